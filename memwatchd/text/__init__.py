@@ -1,0 +1,1 @@
+"""Pure functions on bytes and lines. Nothing here touches a file."""
