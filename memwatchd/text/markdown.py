@@ -1,0 +1,158 @@
+"""Just enough Markdown to tell prose from code, quotes, tables and front matter.
+
+It works on bytes, so a file with undecodable lines can still be read. Where CommonMark is subtle
+it leans towards "not prose", because prose is the only thing that gets moved.
+"""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+Role = Literal["blank", "heading", "item", "text", "quote", "table", "code", "fence", "unclosed", "front"]
+PROSE = ("heading", "item", "text")
+
+_START = re.compile(
+    rb"([ \t]*+)((?:[-*+]|\d{1,9}[.)])[ \t]++)?+"
+    rb"(?:(?P<fence>`{3,}+(?![^`]*+`)|~{3,}+)|(?P<quote>>)|(?P<table>\|)|(?P<heading>#{1,6}(?:\s|$)))?"
+)
+_TABLE_RULE = re.compile(rb"\s*+:?-++:?\s*+(?:\|\s*+:?-++:?\s*+)++\|?\s*+")
+_BACKTICKS = re.compile(rb"`+")
+_LINK = (
+    rb"\[\[[^\[\]]*+\]\]"
+    rb"|\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]\((?:[^()]++|\([^()]*+\))*+\)"
+    rb"|https?://[!-~]++"
+)
+_REFERENCE = rb"(?:\[[^\[\]]*+\])?\[([^\[\]]++)\]"
+# "[auto]: restarted" is a log line, so a definition must lead to something like an address.
+_DEFINITION = (
+    rb"(?m)^ {0,3}\[([^\[\]\n]++)\]:[ \t]*+(?=\S*?(?:[/#]|\.[a-z]))\S++(?:[ \t]++[\"'(][^\n]*+)?[ \t\r]*+$"
+)
+
+
+class Line(NamedTuple):
+    number: int
+    start: int
+    raw: bytes
+    """The line with its line end."""
+    role: Role
+    """`code` is indented code, `fence` a closed fenced block, `unclosed` one that never ends."""
+    indent: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.raw)
+
+    @property
+    def text(self) -> str:
+        return self.raw.decode(errors="replace").rstrip("\r\n")
+
+
+def read_lines(data: bytes) -> list[Line]:
+    """Every line of `data` with its role. A leading BOM belongs to no line."""
+    start = len(BOM_UTF8) if data.startswith(BOM_UTF8) else 0
+    raws = data[start:].splitlines(keepends=True)
+    lines = []
+    for number, (raw, (role, indent)) in enumerate(zip(raws, _roles(raws), strict=True), 1):
+        lines.append(Line(number, start, raw, role, indent))
+        start += len(raw)
+    return lines
+
+
+def _roles(raws: list[bytes]) -> Iterator[tuple[Role, int]]:
+    index = _front_matter_length(raws)
+    yield from [("front", 0)] * index
+    role: Role = "blank"
+    margin = 0  # Where the text of the current list item starts.
+    while index < len(raws):
+        raw, previous, count = raws[index], role, 1
+        start = _START.match(raw)
+        assert start  # Every part of the pattern is optional.
+        indent = len(start[1].expandtabs(4))
+        if raw.isspace():
+            role = "blank"
+        elif indent >= margin + 4 and previous in ("blank", "heading", "code"):
+            role = "code"
+        else:
+            if start[2]:
+                margin = indent + len(start[2])
+            elif indent < margin and (previous == "blank" or start.lastgroup):
+                margin = indent
+            if start["fence"]:
+                role, count = _fence(raws, index, start["fence"], max(indent, margin))
+            else:
+                role = _role(start, previous, raws[index + 1] if index + 1 < len(raws) else b"")
+        for _ in range(count):
+            yield role, indent
+        index += count
+
+
+def _role(start: re.Match[bytes], previous: Role, following: bytes) -> Role:
+    if start["quote"]:
+        return "quote"
+    if start[2]:
+        return "item"
+    if start["heading"]:
+        return "heading"
+    if start["table"] or (b"|" in start.string and (previous == "table" or _TABLE_RULE.fullmatch(following))):
+        return "table"
+    return "text"
+
+
+def _fence(raws: list[bytes], opener: int, mark: bytes, margin: int) -> tuple[Role, int]:
+    for index in range(opener + 1, len(raws)):
+        raw = raws[index]
+        if 0 <= raw.find(mark) < margin + 4 and not raw.strip().strip(mark[:1]):
+            return "fence", index - opener + 1
+    return "unclosed", len(raws) - opener
+
+
+def _front_matter_length(raws: list[bytes]) -> int:
+    # A rule with a blank line under it is only a rule.
+    if len(raws) > 1 and (mark := raws[0].rstrip()) in (b"---", b"+++") and not raws[1].isspace():
+        return next((index + 1 for index in range(1, len(raws)) if raws[index].rstrip() == mark), 0)
+    return 0
+
+
+def code_spans(raw: bytes) -> Iterator[tuple[int, int]]:
+    """The ranges of inline code in one line."""
+    runs = [match.span() for match in _BACKTICKS.finditer(raw)]
+    closers: dict[int, int] = {}
+    next_of_length: dict[int, int] = {}
+    for start, end in reversed(runs):
+        if end - start in next_of_length:
+            closers[start] = next_of_length[end - start]
+        next_of_length[end - start] = end
+    position = 0
+    for start, _ in runs:
+        if start >= position and start in closers:
+            position = closers[start]
+            yield start, position
+
+
+def code_ranges(data: bytes) -> list[tuple[int, int]]:
+    """The sorted byte ranges of all code in `data`: fenced, indented and inline."""
+    ranges = []
+    for line in read_lines(data):
+        if line.role in ("code", "fence", "unclosed"):
+            ranges.append((line.start, line.end))
+        elif b"`" in line.raw:
+            ranges.extend((line.start + start, line.start + end) for start, end in code_spans(line.raw))
+    return ranges
+
+
+def link_labels(data: bytes) -> frozenset[bytes]:
+    """The labels that `data` defines for reference links, in lower case."""
+    return frozenset(label.lower() for label in re.findall(_DEFINITION, data)) if b"]:" in data else frozenset()
+
+
+def prose_of(raw: bytes, labels: frozenset[bytes] = frozenset()) -> str:
+    """One line's text, with a NUL standing for each piece of inline code and each link."""
+    pieces, position = [], 0
+    for start, end in code_spans(raw):
+        pieces.append(raw[position:start])
+        position = end
+    raw = re.sub(_LINK, b"\0", b"\0".join([*pieces, raw[position:]]))
+    if labels:
+        raw = re.sub(_REFERENCE, lambda match: b"\0" if match[1].lower() in labels else match[0], raw)
+    return raw.decode(errors="replace").rstrip()
