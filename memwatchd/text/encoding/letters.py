@@ -1,0 +1,71 @@
+"""Which characters people write, and how often.
+
+The lists rank characters roughly, from general knowledge of each language. The long tail comes from
+the national standards, which put the ideographs of everyday use in a block of their own.
+"""
+
+from functools import cache
+
+# The accented letters of each Latin alphabet: the frequent ones, then the rest.
+ALPHABETS = {
+    "Czech": ("áíéěčřšžý", "ůúňťďó"),
+    "Croatian": ("čšžć", "đ"),
+    "Danish": ("åæø", "é"),
+    "Dutch": ("", "ëéïèö"),
+    "French": ("éèàê", "çôîùâûëïœ"),
+    "German": ("äöüß", "é"),
+    "Hungarian": ("áéóöőí", "üúű"),
+    "Icelandic": ("áí", "ðþæóöúýé"),
+    "Italian": ("àè", "òùìé"),
+    "Polish": ("ąćęłóśż", "ńź"),
+    "Portuguese": ("ãçáéí", "õêóúâôà"),
+    "Romanian": ("ăî", "âşţșț"),
+    "Slovak": ("áíéčšžýúť", "ľôäňďóĺŕ"),
+    "Spanish": ("áéíóñ", "úü"),
+    "Swedish": ("åäö", "é"),
+    "Turkish": ("çüıöşğ", "âî"),
+}
+
+# From the most frequent to the least, Russian first.
+CYRILLIC = "оеаинтсрвлкмдпуяыьзгбчйхжюшцщфэіёъїєјўљњћђџґ"
+
+FREQUENT_SIGNS = "’“”‘«»„–—…°€•·→×\u00a0¿¡"
+OCCASIONAL_SIGNS = "©®™£¥§±µ²³½¼¾÷ºª№‹›←↑↓✓\ufe0f\u200d"
+FREQUENT_WIDE_SIGNS = "，。、：；！？（）「」《》【】・ー\u3000"
+
+FREQUENT_HAN = (
+    "的一是不了在人有我他这中大来上个到说们为子和你地出道也时年得就那要下以生会自着去之过家学对可里后"
+    "小么心多天而能好都然没日于起还发成事只作当想看文无开手十用主行方又如前所本见经头面公同三已老从动"
+    "两长知样现分将外但些与高意进把法此实回二理点月明其种全工话者向情部正名定问力机给等几很业最间新什"
+    "打便位因重被走电四第门相次东海口使再平真信气并加化太水提解立马记务元东数据件字式表示设置项目录输"
+    "入选错误码号系统器类型值参标图片页网接连内容改更修删除添建创执运启停止关闭结果完失败功需必须请求"
+    "应该支持检查测试证认签密钥版程序服配存保读写取获指令命变量格显状态息消返默未效期限制处包安装列单"
+    "按属性组模块源路径步习今任计划决题备份缓库代复档户象称符串空度条件始束间份通联原确每或则否及才"
+    "這來個說們為時會過學對裡後麼沒於還發當無開見經頭從動兩長樣現將與進實點種話問機給幾業間電門記務數"
+    "據設項錄輸選錯誤碼號統類參標圖頁網連內刪執運啟關閉結敗須請應該檢測試證認簽鑰讀寫獲變顯狀態處裝單"
+    "屬組塊徑題備庫檔戶稱條確則資訊預視案値変図択対続読込報場合終実検処効"
+)
+
+FREQUENT_HANGUL = (
+    "이다는의에을를하가고지기로한은서사리자니습도시수어대정인일나으있없해스합아적부상들게것보제전그구"
+    "용주만과와면성라장여소치위우문되내요할동화트드비세오모원마실경신개파러력계음함무않못했었입된됩"
+    "션터크프설명름값표작업행선택중데번호결확변추삭저열목록읽쓰패류키형식공연간방법안거야네까때더잘"
+)
+
+# For each double-byte page: the standard at its core, and that standard's first and last code for
+# everyday characters.
+_EVERYDAY = {
+    "cp936": ("gb2312", 0xB0A1, 0xD7F9),
+    "cp950": ("big5", 0xA440, 0xC67E),
+    "cp932": ("shift_jis", 0x889F, 0x9872),
+    "cp949": ("euc_kr", 0xB0A1, 0xC8FE),
+}
+DOUBLE_BYTE = tuple(_EVERYDAY)
+
+
+@cache
+def everyday(page: str) -> frozenset[str]:
+    """Return the ideographs, or Hangul syllables, in everyday use where a double-byte page is."""
+    standard, first, last = _EVERYDAY[page]
+    decoded = (code.to_bytes(2).decode(standard, "ignore") for code in range(first, last + 1))
+    return frozenset(char for char in decoded if len(char) == 1 and not char.isascii())

@@ -1,0 +1,72 @@
+"""Name and decode encodings as Windows does, where Python's codecs are stricter."""
+
+import codecs
+
+# The pages tried on every damaged line, whatever the settings say.
+CODEPAGES = (
+    *("cp1252", "cp936", "cp1251", "cp932", "cp949", "cp950"),
+    *("cp1250", "cp850", "cp437", "cp866", "cp852"),
+)
+
+# On Windows each of these names means a superset, or one byte order.
+_WINDOWS_NAMES = {
+    "gbk": "cp936",
+    "gb2312": "cp936",
+    "big5": "cp950",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+    "utf-16": "utf-16-le",
+    "utf-32": "utf-32-le",
+}
+_UNKNOWN_TO_PYTHON = {"31j": "cp932", "1200": "utf-16-le", "1201": "utf-16-be", "unicode": "utf-16-le"}
+
+# Python registers these as text codecs, but no file is written in them.
+_NOT_ENCODINGS = ("charmap", "idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape")
+
+
+def codec_name(name: str) -> str:
+    """Return the canonical name of an encoding, or raise LookupError if `name` is not one."""
+    typed = name.strip().lower()
+    bare = typed.removeprefix("windows").removeprefix("cp").lstrip("-_ ")
+    try:
+        found = codecs.lookup(_UNKNOWN_TO_PYTHON.get(bare) or (f"cp{bare}" if bare.isdigit() else typed)).name
+        "".encode(found)  # refuses base64, rot13 and the like
+    except (LookupError, ValueError):
+        found = None
+    if found is None or found in _NOT_ENCODINGS:
+        raise LookupError(f"unknown encoding: {name}")
+    return _WINDOWS_NAMES.get(found, found)
+
+
+def decode_as(raw: bytes, encoding: str) -> str:
+    """Decode as Windows would, without a leading byte order mark, or raise UnicodeError."""
+    encoding = codec_name(encoding)
+    text = decode(raw, encoding)
+    if encoding.startswith(("utf-16", "utf-32")):
+        # Each append may have brought a mark of its own.
+        text = text.replace("\n\ufeff", "\n")
+    return text.removeprefix("\ufeff")
+
+
+def decode(raw: bytes, codec: str) -> str:
+    """Decode as Windows would, given a canonical name, or raise UnicodeError."""
+    return raw.decode(codec, _ERRORS.get(codec, "strict"))
+
+
+def _pass_through(error: UnicodeError) -> tuple[str, int]:
+    """Read each of cp1252's five unassigned bytes as the control character of the same number."""
+    assert isinstance(error, UnicodeDecodeError)
+    return chr(error.object[error.start]), error.start + 1
+
+
+def _read_euro(error: UnicodeError) -> tuple[str, int]:
+    """Read the one-byte euro sign that Windows added to GBK."""
+    assert isinstance(error, UnicodeDecodeError)
+    if error.object[error.start] != 0x80:
+        raise error
+    return "€", error.start + 1
+
+
+_ERRORS = {"cp1252": "memwatchd.cp1252", "cp936": "memwatchd.cp936"}
+codecs.register_error(_ERRORS["cp1252"], _pass_through)
+codecs.register_error(_ERRORS["cp936"], _read_euro)
