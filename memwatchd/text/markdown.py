@@ -61,7 +61,8 @@ def read_lines(data: bytes) -> list[Line]:
 
 def _roles(raws: list[bytes]) -> Iterator[tuple[Role, int]]:
     index = _front_matter_length(raws)
-    yield from [("front", 0)] * index
+    for _ in range(index):
+        yield "front", 0
     role: Role = "blank"
     margin = 0  # Where the text of the current list item starts.
     while index < len(raws):
@@ -143,7 +144,9 @@ def code_ranges(data: bytes) -> list[tuple[int, int]]:
 
 def link_labels(data: bytes) -> frozenset[bytes]:
     """The labels that `data` defines for reference links, in lower case."""
-    return frozenset(label.lower() for label in re.findall(_DEFINITION, data)) if b"]:" in data else frozenset()
+    return (
+        frozenset(label.lower() for label in re.findall(_DEFINITION, data)) if b"]:" in data else frozenset()
+    )
 
 
 def prose_of(raw: bytes, labels: frozenset[bytes] = frozenset()) -> str:

@@ -1,0 +1,30 @@
+"""Errors that are meant for people: each says what happened and what to do next."""
+
+
+class Error(Exception):
+    """The command cannot go on. Nothing was changed unless the message says so."""
+
+
+class SettingsError(Error):
+    """A settings file is unreadable or holds a bad key or value."""
+
+
+class Refused(Error):
+    """This file is not safe to read or change, and trying again soon will not help."""
+
+
+class Busy(Error):
+    """Someone else is using the file. The message is the reason; try again later."""
+
+    def __init__(self, reason: str, retry_in: float | None = None) -> None:
+        super().__init__(reason)
+        self.retry_in = retry_in
+
+
+def describe(error: Exception) -> str:
+    """Say what went wrong without quoting a file: the repr of a decoding error holds its bytes."""
+    if isinstance(error, Error) or type(error).__module__ == "sqlite3":
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return type(error).__name__

@@ -1,0 +1,49 @@
+"""What a pass has to say about a file."""
+
+from typing import Literal, NamedTuple
+
+Kind = Literal[
+    "encoding", "mojibake", "marker", "handoff", "noise", "secret", "wiped", "lesson", "size", "skipped"
+]
+
+
+class Finding(NamedTuple):
+    """One thing noticed or repaired.
+
+    `message` goes to the log, so it never holds memory text. `key` names the finding by its
+    content, so that it stays the same one when lines are added above it.
+    """
+
+    path: str
+    line: int
+    kind: Kind
+    message: str
+    fixed: bool = False
+    sure: bool = True
+    key: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
+
+def key_of(*parts: str | bytes) -> str:
+    """A short, stable name for some content."""
+    from hashlib import blake2b  # Loads OpenSSL, which a healthy file does not need.
+
+    digest = blake2b(digest_size=6)
+    for part in parts:
+        digest.update(part if isinstance(part, bytes) else part.encode(errors="backslashreplace"))
+        digest.update(b"\0")
+    return digest.hexdigest()
+
+
+def condense(findings: list[Finding]) -> list[Finding]:
+    """Fold findings that differ only in their line into the first of them."""
+    groups: dict[Finding, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(finding._replace(line=0, key=""), []).append(finding)
+    return [
+        first._replace(message=f"{first.message} (and {len(rest)} more like it)") if rest else first
+        for first, *rest in groups.values()
+    ]

@@ -1,0 +1,154 @@
+"""Changes to a file's bytes: applying them, and finding them again after the file has moved on."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+_CONTEXT = 64
+_LINE_ENDS = (b"\n", b"\r", b"\n\0", b"\n\0\0\0")  # The last two are UTF-16 and UTF-32.
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    new: bytes
+    reading: str = ""
+    """The encoding that the old bytes were read as, if this is a repair."""
+    sure: bool = True
+
+
+class Trace(NamedTuple):
+    """What an edit left behind: `new` stands at `at`, between `left` and `right`, in place of `old`."""
+
+    at: int
+    old: bytes
+    new: bytes
+    left: bytes = b""
+    right: bytes = b""
+    reading: str = ""
+    sure: bool = True
+
+
+class Step(NamedTuple):
+    """Edits of one kind that were made together. A change is a series of steps."""
+
+    kind: str
+    traces: list[Trace]
+
+
+def apply(data: bytes, kind: str, edits: Sequence[Edit]) -> tuple[bytes, Step]:
+    """Make sorted, disjoint edits. Returns the result and what is needed to reverse them."""
+    pieces, places, position, length = [], [], 0, 0
+    for edit in edits:
+        pieces += [data[position : edit.start], edit.new]
+        places.append(length + edit.start - position)
+        position, length = edit.end, places[-1] + len(edit.new)
+    result = b"".join([*pieces, data[position:]])
+    traces = []
+    for at, edit in zip(places, edits, strict=True):
+        end = at + len(edit.new)
+        left, right = result[max(0, at - _CONTEXT) : at], result[end : end + _CONTEXT]
+        traces.append(Trace(at, data[edit.start : edit.end], edit.new, left, right, edit.reading, edit.sure))
+    return result, Step(kind, traces)
+
+
+def reverse(data: bytes, traces: Iterable[Trace]) -> list[Edit]:
+    """Edits that put the old bytes back and keep whatever was written since.
+
+    Removed lines always return, at the end if their neighbours are gone. Replaced text that has
+    since been edited stays as the person left it.
+    """
+    edits, drift = [], 0
+    for trace in traces:
+        at = _locate(data, trace, trace.at + drift)
+        if at is not None:
+            drift = at - trace.at
+        if not trace.new:
+            edits.append(_reinsertion(data, trace, len(data) if at is None else at))
+        elif at is not None:
+            edits.append(Edit(at, at + len(trace.new), trace.old))
+        else:
+            edits += _surviving_lines(data, trace)
+    return disjoint(edits)
+
+
+def disjoint(edits: Iterable[Edit]) -> list[Edit]:
+    """Sort edits, dropping any replacement that overlaps an earlier one."""
+    kept: list[Edit] = []
+    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
+        if not kept or edit.start >= kept[-1].end:
+            kept.append(edit)
+        elif edit.start == edit.end:
+            kept.append(edit._replace(start=kept[-1].end, end=kept[-1].end))
+    return kept
+
+
+def _locate(data: bytes, trace: Trace, expected: int) -> int | None:
+    for left, right in ((trace.left, trace.right), (trace.left, b""), (b"", trace.right)):
+        if left or right:
+            wanted, guess = left + trace.new + right, max(0, expected - len(left))
+            if data.startswith(wanted, guess):
+                return guess + len(left)
+            found = [
+                at for at in (data.find(wanted, guess), data.rfind(wanted, 0, guess + len(wanted))) if at >= 0
+            ]
+            if found:
+                return min(found, key=lambda at: abs(at - guess)) + len(left)
+    if not trace.left and data.startswith(trace.new):
+        return 0
+    return data.find(trace.new) if trace.new and data.count(trace.new) == 1 else None
+
+
+def _reinsertion(data: bytes, trace: Trace, at: int) -> Edit:
+    """Put removed lines back without joining them to a neighbour."""
+    old, in_place = trace.old, data.endswith(trace.left, 0, at)
+    if not in_place and at < len(data):
+        at = data.rfind(b"\n", 0, at) + 1
+    elif not in_place and not is_terminated(data):
+        old = line_end(data) + old
+    if at < len(data) and not is_terminated(old):
+        old += line_end(data)
+    return Edit(at, at, old)
+
+
+def _surviving_lines(data: bytes, trace: Trace) -> Iterator[Edit]:
+    olds, news = trace.old.splitlines(), trace.new.splitlines()
+    if len(olds) != len(news) or b"\0" in trace.old:
+        return
+    originals = {new: old for old, new in zip(olds, news, strict=True) if old != new}
+    for line in re.finditer(rb"[^\r\n]+", data):
+        if line[0] in originals:
+            yield Edit(*line.span(), originals[line[0]])
+
+
+def restore(saved: bytes, data: bytes) -> bytes:
+    """A saved version of a file, followed by whatever `data` adds to it."""
+    old, new = saved.splitlines(keepends=True), data.splitlines(keepends=True)
+    head = _shared_length(old, new)
+    tail = _shared_length(old[head:][::-1], new[head:][::-1])
+    added = b"".join(new[head : len(new) - tail]).removeprefix(b"\xef\xbb\xbf")
+    return saved + (line_end(saved) if added and not is_terminated(saved) else b"") + added
+
+
+def _shared_length(first: list[bytes], second: list[bytes]) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
+
+
+def is_terminated(data: bytes) -> bool:
+    """Whether the last line is complete."""
+    return not data or data.endswith(_LINE_ENDS)
+
+
+def line_end(data: bytes) -> bytes:
+    """The line end that the file used last."""
+    return b"\r\n" if data.endswith(b"\r\n", 0, data.rfind(b"\n") + 1) else b"\n"
+
+
+def line_numbers(data: bytes, offsets: Iterable[int]) -> Iterator[int]:
+    """The line that each of the sorted offsets is on."""
+    number, position = 1, 0
+    for offset in offsets:
+        number += data.count(b"\n", position, offset)
+        position = offset
+        yield number

@@ -1,0 +1,138 @@
+"""Decide what one file's bytes should become."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memwatchd.findings import Finding, Kind, key_of
+from memwatchd.text.display import plural, quoted
+from memwatchd.text.edits import Edit, Step, apply, line_numbers
+from memwatchd.text.encoding import Damage, find_damage
+from memwatchd.text.markers import Block, Sequel, find_marked
+from memwatchd.text.spared import hide
+
+# Taking a line out can turn indented code below it into prose, which a second round then sees.
+_MAX_ROUNDS = 8
+
+
+class Rules(NamedTuple):
+    """Everything besides a file's bytes that decides its plan."""
+
+    markers: Sequence[str]
+    codepages: Sequence[str]
+    snapshot: bytes | None = None
+    spared: Sequence[tuple[str, bytes]] = ()
+    sequel: Sequel | None = None
+    quiet: bool = True
+    """False while the writer may still be at work: a block that is open then stays for now."""
+
+
+class Plan:
+    """The steps from `before` to `after`, and the findings behind them."""
+
+    def __init__(self, name: str, data: bytes) -> None:
+        self.name = name
+        self.before = self.after = data
+        self.steps: list[Step] = []
+        self.repairs: list[Finding] = []
+        """What the steps put right, by line of the file as it was."""
+        self.reports: list[Finding] = []
+        """What they leave to a person, by line of the file as it was."""
+        self.moved: list[bytes] = []
+        """Lines for the audit log, without line ends."""
+        self.held_back = False
+        self.sequel: Sequel | None = None
+        self._removed: list[int] = []
+
+    def edit(self, kind: str, edits: Sequence[Edit]) -> Step:
+        self.after, step = apply(self.after, kind, edits)
+        if edits:
+            self.steps.append(step)
+        return step
+
+    def repair(self, line: int, kind: Kind, message: str, sure: bool = True) -> None:
+        self.repairs.append(Finding(self.name, line, kind, message, sure=sure))
+
+    def report(self, line: int, kind: Kind, message: str, content: bytes) -> None:
+        self.reports.append(Finding(self.name, line, kind, message, key=key_of(kind, content)))
+
+    def move(self, blocks: list[Block]) -> Step:
+        for block in blocks:
+            count = plural(len(block.lines), "line")
+            self.repair(block.lines[0].number, "marker", f"{count} of automation, marked {block.marker}")
+            self.moved += [line.raw.rstrip(b"\r\n") for line in block.lines]
+            self._removed += [line.number for line in block.lines]
+        return self.edit("marker", [Edit(block.lines[0].start, block.lines[-1].end, b"") for block in blocks])
+
+    def reports_after(self) -> list[Finding]:
+        """The reports, by line of the file once the plan is carried out."""
+        removed = sorted(self._removed)
+        return [
+            report._replace(line=report.line - bisect_left(removed, report.line)) for report in self.reports
+        ]
+
+
+def make_plan(name: str, data: bytes, rules: Rules) -> Plan:
+    """Plan for the file that the person knows as `name`. Planning the result again changes nothing."""
+    plan = Plan(name, data)
+    _repair_encodings(plan, rules)
+    _reroute(plan, rules)
+    return plan
+
+
+def _repair_encodings(plan: Plan, rules: Rules) -> None:
+    data = plan.after
+    found = find_damage(hide(data, rules.spared), rules.codepages, rules.snapshot)
+    # A UTF-16 character can hold a newline's byte, so lines are counted in the repaired text.
+    edits = [
+        Edit(damage.start, damage.end, damage.text.encode(), damage.encoding, damage.sure)
+        for damage in found
+        if damage.text is not None
+    ]
+    offsets, growth = [], 0
+    for damage in found:
+        offsets.append(damage.start + growth)
+        growth += 0 if damage.text is None else len(damage.text.encode()) - (damage.end - damage.start)
+    plan.edit("encoding", edits)
+    for damage, line in zip(found, line_numbers(plan.after, offsets), strict=True):
+        if damage.text is None:
+            plan.report(line, "encoding", _way_forward(damage), data[damage.start : damage.end])
+        else:
+            plan.repair(line, "encoding", _diagnosis(damage, plan.name), damage.sure)
+
+
+def _diagnosis(damage: Damage, name: str) -> str:
+    if damage.sure:
+        return f"text in {damage.encoding}, not UTF-8"
+    return (
+        f"text that is probably {damage.encoding}, but it is a close call; "
+        f"if it reads wrong, run: memwatchd fix --as {damage.runner_up or 'ENCODING'} {quoted(name)}"
+    )
+
+
+def _way_forward(damage: Damage) -> str:
+    if damage.encoding == "binary":
+        return "binary data, not text; it was left alone, so delete it or move it to a file of its own"
+    return "UTF-8 that has lost bytes; it was left alone, so retype it or restore it from git or a backup"
+
+
+def _reroute(plan: Plan, rules: Rules) -> None:
+    sequel = rules.sequel
+    for attempt in range(_MAX_ROUNDS):
+        blocks, trapped = find_marked(hide(plan.after, rules.spared), rules.markers, sequel)
+        if trapped and attempt == 0:
+            message = "a code fence that never closes hides the marked lines after it; close the fence"
+            plan.report(trapped.number, "marker", message, trapped.raw)
+        if blocks and blocks[-1].open and not rules.quiet:
+            plan.held_back = True
+            blocks.pop()
+        if not blocks:
+            return
+        last, first = blocks[-1], blocks[-1].lines[0]
+        at_end = last.lines[-1].end == len(plan.after)
+        plan.move(blocks)
+        if at_end and sequel and first.start == sequel.offset and first.indent > sequel.indent:
+            plan.sequel = sequel._replace(offset=len(plan.after))
+        elif at_end and first.role == "item":
+            plan.sequel = Sequel(len(plan.after), first.indent, last.marker)
+        sequel = None
