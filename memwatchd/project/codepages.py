@@ -1,0 +1,32 @@
+"""The code pages that this machine's programs are likely to write."""
+
+import os
+import re
+import sys
+
+# ANSI, then OEM where it differs, as Windows pairs them for each language.
+_BY_LOCALE = {
+    "zh_tw zh_hk zh_mo": ("cp950",),
+    "zh": ("cp936",),
+    "ja": ("cp932",),
+    "ko": ("cp949",),
+    "ru uk be bg": ("cp1251", "cp866"),
+    "pl cs sk hu sl hr ro": ("cp1250", "cp852"),
+    "en_us": ("cp1252", "cp437"),
+    "en de fr es it pt nl sv da nb fi ca": ("cp1252", "cp850"),
+}
+
+
+def machine_codepages() -> tuple[str, ...]:
+    if sys.platform == "win32":
+        from ctypes import windll
+
+        numbers = dict.fromkeys([windll.kernel32.GetACP(), windll.kernel32.GetOEMCP()])
+        return tuple(f"cp{number}" for number in numbers if number != 65001)  # 65001 is UTF-8.
+    # Python overwrites LC_CTYPE with C.UTF-8 when it coerces the C locale, so skip that value.
+    names = (os.environ.get(variable, "") for variable in ("LC_ALL", "LC_CTYPE", "LANG"))
+    locale = next((m[0] for name in names if (m := re.match(r"[a-z]{2}_[a-z]{2}", name.lower()))), "")
+    for locales, pages in _BY_LOCALE.items():
+        if {locale, locale[:2]} & set(locales.split()):
+            return pages
+    return ()

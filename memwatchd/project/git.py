@@ -1,0 +1,139 @@
+"""Ask git about a project without changing anything in it."""
+
+import os
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from memwatchd.errors import Busy
+
+_OPERATIONS = {
+    "rebase-merge": "a rebase",
+    "rebase-apply": "a rebase",
+    "MERGE_HEAD": "a merge",
+    "CHERRY_PICK_HEAD": "a cherry-pick",
+    "REVERT_HEAD": "a revert",
+    "sequencer": "a cherry-pick or revert",
+    "BISECT_LOG": "a bisect",
+}
+_SETTLE_SECONDS = 1.0
+# A git hook that runs us passes these on, and they would point git at another repository.
+_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+
+
+class Repository(NamedTuple):
+    """One working tree. `private` and `common` differ only in a linked worktree."""
+
+    top: Path
+    private: Path
+    common: Path
+
+    def run(self, *arguments: str | Path) -> bytes | None:
+        """Git's output, or None if git says no or is not installed."""
+        import subprocess
+
+        environment = {name: value for name, value in os.environ.items() if name not in _LOCATING}
+        try:
+            done = subprocess.run(
+                # A repository's own settings can name programs for these to run.
+                [
+                    "git",
+                    "-c",
+                    "core.fsmonitor=false",
+                    "-c",
+                    "log.showSignature=false",
+                    "-C",
+                    self.top,
+                    *arguments,
+                ],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                check=False,
+                timeout=20,
+                env={**environment, "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        except FileNotFoundError:
+            return None
+        except subprocess.TimeoutExpired:
+            raise Busy("git is not answering", retry_in=60) from None
+        return done.stdout if done.returncode == 0 else None
+
+    def name(self, path: Path) -> str:
+        return path.relative_to(self.top).as_posix()
+
+    def pathspec(self, path: Path) -> str:
+        return f":(literal){self.name(path)}"
+
+    def content(self, path: Path, commit: str = "HEAD") -> bytes | None:
+        return self.run("cat-file", "blob", f"{commit}:{self.name(path)}")
+
+    def is_committed(self, path: Path, data: bytes) -> bool:
+        """Whether `data` is what HEAD holds, give or take the line ends that git converts."""
+        blob = self.content(path)
+        return blob is not None and (
+            blob == data or blob.replace(b"\r\n", b"\n") == data.replace(b"\r\n", b"\n")
+        )
+
+    def is_tracked(self, path: Path) -> bool:
+        return bool(self.run("ls-files", "--", self.pathspec(path)))
+
+    def is_ignored(self, path: Path) -> bool:
+        """Whether `git add .` would pass over the file, which it never does with a tracked one."""
+        return self.run("check-ignore", "--quiet", "--", f"./{self.name(path)}") is not None
+
+    def require_idle(self) -> None:
+        """Raise `Busy` while git is in the middle of something."""
+        for name, operation in _OPERATIONS.items():
+            if os.path.lexists(self.private / name):
+                raise Busy(f"git is in the middle of {operation}")
+        if os.path.lexists(lock := self.private / "index.lock"):
+            raise Busy(f"git is at work; if it has crashed, delete {lock}")
+
+    def require_settled(self, modified: float) -> None:
+        """Raise `Busy` if git may have just written a file with this mtime and not yet moved HEAD."""
+        try:
+            indexed = (self.private / "index").stat().st_mtime
+        except FileNotFoundError:
+            return
+        if modified <= indexed and 0 <= (age := time.time() - indexed) < _SETTLE_SECONDS:
+            raise Busy("git is at work", retry_in=_SETTLE_SECONDS - age)
+
+    def linked_worktrees(self) -> list[Path]:
+        """The tops of the linked worktrees that exist and point back at this repository."""
+        tops = []
+        for pointer in sorted((self.common / "worktrees").glob("*/gitdir")):
+            if (
+                (target := _follow(pointer))
+                and (other := _open(target.parent))
+                and other.private == pointer.parent
+            ):
+                tops.append(other.top)
+        return tops
+
+    @property
+    def main_top(self) -> Path:
+        """The top of the main working tree, or of this one if the repository is bare."""
+        linked = self.common.name == ".git" and _follow(self.private / "gitdir") == self.top / ".git"
+        return self.common.parent if linked else self.top
+
+
+def find_repository(folder: Path) -> Repository | None:
+    return next(filter(None, map(_open, (folder, *folder.parents))), None)
+
+
+def _open(top: Path) -> Repository | None:
+    entry = top / ".git"
+    private = entry.resolve() if os.path.isdir(entry) else _follow(entry, b"gitdir: ")
+    if private is None or not os.path.isfile(private / "HEAD"):
+        return None
+    return Repository(top, private, _follow(private / "commondir") or private)
+
+
+def _follow(pointer: Path, prefix: bytes = b"") -> Path | None:
+    """The path written in one of git's pointer files."""
+    try:
+        target = os.fsdecode(pointer.read_bytes().removeprefix(prefix).rstrip(b"\r\n"))
+        return Path(os.path.realpath(pointer.parent / target))
+    except (OSError, ValueError):
+        return None

@@ -1,0 +1,103 @@
+"""Read and check `.memwatchd.toml` and the user's `config.toml`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memwatchd.errors import SettingsError, describe
+
+PROJECT_FILE = ".memwatchd.toml"
+_MAX_BYTES = 64 * 1024
+
+
+class Settings(NamedTuple):
+    folder: str | None = None
+    """None: whichever known layout the project has."""
+    files: tuple[str, ...] = ()
+    markers: tuple[str, ...] = ("[auto]", "[auto-fix]", "[automated]", "[自动]", "[自动巡检]")
+    codepages: tuple[str, ...] | None = None
+    """None: this machine's."""
+    remind_every_minutes: float = 60
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str) or not value.strip() or any(c in value for c in "\0\r\n"):
+        raise ValueError
+    return value
+
+
+def _path(value: object) -> str:
+    return _text(value).replace("\\", "/")
+
+
+def _marker(value: object) -> str:
+    return _text(value).strip()
+
+
+def _codepage(value: object) -> str:
+    from memwatchd.text.encoding import codec_name
+
+    try:
+        return codec_name(str(value) if isinstance(value, int) else _text(value))
+    except LookupError:
+        raise ValueError from None
+
+
+def _minutes(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not value >= 0:
+        raise ValueError
+    return value
+
+
+def _list_of(check: Callable[[object], str]) -> Callable[[object], tuple[str, ...]]:
+    def check_list(value: object) -> tuple[str, ...]:
+        if not isinstance(value, list):
+            raise ValueError
+        return tuple(dict.fromkeys(map(check, value)))
+
+    return check_list
+
+
+_KEYS: dict[str, tuple[Callable[[object], object], str]] = {
+    "folder": (_path, 'a path, such as "memory"'),
+    "files": (_list_of(_path), 'a list of paths, such as ["CLAUDE.md"]'),
+    "markers": (_list_of(_marker), 'a list of one-line texts that are not empty, such as ["[auto]"]'),
+    "codepages": (_list_of(_codepage), 'a list of known code pages, such as ["cp936"]'),
+    "remind_every_minutes": (_minutes, "a number of minutes, such as 60"),
+}
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The checked values that one file sets. A missing file sets none."""
+    try:
+        if path.stat().st_size > _MAX_BYTES or not path.is_file():
+            raise SettingsError(f"{path} is not a settings file: it must be a plain file of at most 64 KB.")
+        text = path.read_text(encoding="utf-8-sig")
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8. Save it again as UTF-8.") from None
+    except OSError as error:
+        raise SettingsError(f"{path} cannot be read: {describe(error)}.") from error
+    import tomllib
+
+    try:
+        return {key: _checked(path, key, value) for key, value in tomllib.loads(text).items()}
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"{path} is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise SettingsError(f"{path} is nested too deeply to be a settings file.") from None
+
+
+def _checked(path: Path, key: str, value: object) -> object:
+    if key not in _KEYS:
+        from difflib import get_close_matches
+
+        guess = get_close_matches(key.lower(), _KEYS, n=1)
+        advice = f"Did you mean `{guess[0]}`?" if guess else f"Remove it; the keys are {', '.join(_KEYS)}."
+        raise SettingsError(f"{path}: unknown key `{key}`. {advice}")
+    check, expected = _KEYS[key]
+    try:
+        return check(value)
+    except ValueError:
+        raise SettingsError(f"{path}: `{key}` must be {expected}.") from None
