@@ -1,0 +1,1 @@
+"""One file through one pass: plan, rewrite, record."""

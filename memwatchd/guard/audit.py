@@ -1,0 +1,93 @@
+"""The audit log, where rerouted lines go."""
+
+import os
+import re
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from memwatchd.errors import Refused
+from memwatchd.project.git import Repository, find_repository
+from memwatchd.project.layout import AUDIT_LOG, LOCAL_AUDIT_LOG
+from memwatchd.project.project import Project, is_audit_log
+from memwatchd.rewrite import open_to_append
+from memwatchd.text.display import printable
+from memwatchd.text.edits import is_terminated, line_end
+
+_TAIL_BYTES = 4096
+
+
+def choose_log(project: Project, source: Path) -> Path:
+    """The real path of the log for lines from `source`, kept out of commits unless git tracks it."""
+    log = _locate(project.home, AUDIT_LOG)
+    if _is_private(log) or not _is_ignored(source):
+        return log
+    log = _locate(project.home, LOCAL_AUDIT_LOG)
+    if not _is_private(log):
+        raise Refused(f"is ignored by git but {log.name} is not, so its marked lines were not moved there")
+    return log
+
+
+def _locate(home: Project, name: str) -> Path:
+    path = home.named(name) or home.folder / name
+    try:
+        real = home.confine(path)
+        if not is_audit_log(real):
+            raise Refused("is a link to a file that is not an audit log")
+    except Refused as error:
+        raise Refused(f"has marked lines that cannot be moved: {home.name(path)} {error}") from None
+    return real
+
+
+def _is_ignored(path: Path) -> bool:
+    repository = find_repository(path.parent)
+    return repository is not None and repository.is_ignored(path)
+
+
+def _is_private(log: Path) -> bool:
+    """Whether no commit will pick the log up, after making it so where git does not track it."""
+    repository = find_repository(log.parent)
+    if repository is None or repository.is_ignored(log):
+        return True
+    if repository.is_tracked(log):
+        return False
+    _exclude(repository, log)
+    return repository.is_ignored(log)
+
+
+def _exclude(repository: Repository, log: Path) -> None:
+    pattern = b"/" + re.sub(rb"[\\*?\[]", rb"\\\g<0>", os.fsencode(repository.name(log))).replace(b"\n", b"?")
+    path = repository.common / "info" / "exclude"
+    if Path(os.path.realpath(path)) != path:
+        return
+    path.parent.mkdir(exist_ok=True)
+    with open(path, "a+b") as file:
+        file.seek(0)
+        present = file.read()
+        if pattern not in present.splitlines():
+            file.write((b"" if is_terminated(present) else b"\n") + pattern + b"\n")
+
+
+def append(log: Path, source: Path, name: str, lines: list[bytes]) -> int:
+    """Add the lines durably, each after the time and `name`. Returns the number of bytes added."""
+    prefix = f"- {datetime.now().astimezone():%Y-%m-%d %H:%M:%S %z} {printable(name)}: ".encode()
+    log.parent.mkdir(parents=True, exist_ok=True)
+    # A new log is no more readable than the file that its first lines come from.
+    with open_to_append(log, mode=source.stat().st_mode & 0o666 | 0o600) as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size - _TAIL_BYTES))
+        tail = file.read(_TAIL_BYTES)
+        end = line_end(tail)
+        text = (b"" if is_terminated(tail) else end) + b"".join(prefix + line + end for line in lines)
+        written = 0
+        try:
+            while written < len(text):
+                written += file.write(text[written:])
+            os.fsync(file.fileno())
+        except OSError:
+            # The lines stay in their file, so take back the part that fitted, unless a script wrote too.
+            with suppress(OSError):
+                if os.fstat(file.fileno()).st_size == size + written:
+                    file.truncate(size)
+            raise
+    return len(text)

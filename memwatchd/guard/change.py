@@ -1,0 +1,190 @@
+"""Carry out a planned change so that no crash and no other writer can lose a line."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from memwatchd.errors import Busy, Error
+from memwatchd.findings import Finding
+from memwatchd.history import events, journal
+from memwatchd.history.database import Database, transaction
+from memwatchd.project.git import find_repository
+from memwatchd.project.project import Project
+from memwatchd.rewrite import has_writers, hold, open_to_append, read_file
+from memwatchd.rewrite.held import QUIET_SECONDS, Held, Terms
+from memwatchd.rewrite.in_place import InPlace, progress
+from memwatchd.rewrite.swap import Swap
+from memwatchd.text.edits import is_terminated
+
+_LOCK_SECONDS = 2
+
+
+def unrest(modified: float) -> float:
+    """Seconds until a file with this mtime counts as quiet. A clock that runs ahead cannot add to them."""
+    age = time.time() - modified
+    return QUIET_SECONDS - age if -0.1 < age < QUIET_SECONDS else 0
+
+
+class Changer:
+    """Changes one file. `conflicts` collects the versions that it had to put in the history."""
+
+    def __init__(self, db: Database, state: Path, project: Project, path: Path, *, asked: bool) -> None:
+        self.conflicts: list[Finding] = []
+        self._db = db
+        self._state = state
+        self._project = project
+        self._path = path
+        self._asked = asked
+
+    def change(
+        self,
+        before: bytes,
+        after: bytes,
+        record: Callable[[], int],
+        log: Callable[[], None] = lambda: None,
+        *,
+        unrest: float = 0,
+    ) -> int:
+        """Turn `before` into `after`, keeping any lines appended since `before` was read.
+
+        `record` adds the event and returns its id, and `log` saves the lines that leave the file.
+        Both reach the disk before the file changes. Raises `Busy` if it changed in another way.
+        """
+        with self._turn():
+            self._recover()
+            try:
+                with hold(self._path, Terms(unrest, self._asked)) as held:
+                    now = held.read()
+                    if now != before and not (is_terminated(before) and now.startswith(before)):
+                        raise Busy("it is still being written", retry_in=0)
+                    if repository := find_repository(self._path.parent):
+                        repository.require_idle()
+                    with transaction(self._db, durable=True):
+                        event = record()
+                        entry = journal.Entry(
+                            self._path, event, held.sibling, now, after + now[len(before) :]
+                        )
+                        journal.write(self._db, entry)
+                    self._carry_out(held, entry, log)
+                    return event
+            except (Error, OSError, sqlite3.Error):
+                with suppress(Error, OSError, sqlite3.Error):  # The next pass tries again.
+                    self._recover()
+                raise
+
+    def recover(self) -> None:
+        """Finish or take back whatever change was interrupted. Raises `Busy`."""
+        if journal.read(self._db, self._path):
+            with self._turn():
+                self._recover()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """One change at a time, so that a journal entry seen from here belongs to nobody alive."""
+        from filelock import FileLock, Timeout
+
+        try:
+            with FileLock(self._state / "change.lock", timeout=_LOCK_SECONDS, mode=0o600):
+                yield
+        except Timeout:
+            raise Busy("another memwatchd process is changing a file") from None
+
+    def _carry_out(self, held: Held, entry: journal.Entry, log: Callable[[], None] = lambda: None) -> None:
+        held.prepare(entry.before, entry.after)
+        log()
+        held.commit(entry.before, entry.after)
+        if isinstance(held, Swap):
+            with suppress(Busy):  # The change is made; `recover` sees to the rest.
+                self._retire(entry, held.sibling, held.append)
+        else:
+            journal.drop(self._db, self._path)
+
+    def _recover(self) -> None:
+        entry = journal.read(self._db, self._path)
+        if entry is None:
+            return
+        if entry.sibling:
+            self._recover_swap(entry, entry.sibling)
+        elif not self._path.exists():
+            self._close(entry, saved=entry.before)
+        else:
+            with hold(self._path, Terms(unrest(self._path.stat().st_mtime), unprotected=True)) as held:
+                self._recover_in_place(held, entry)
+
+    def _recover_in_place(self, held: Held, entry: journal.Entry) -> None:
+        data = held.read()
+        state, wanted = progress(data, entry.before, entry.after)
+        if state == "untouched" and entry.event is None and data.startswith(entry.before):
+            wanted = entry.after + data[len(entry.before) :]
+        if state == "torn" and isinstance(held, InPlace):
+            # Under the same journal entry, because nothing else can make sense of a torn file.
+            held.overwrite(entry.before, entry.after)
+            data = held.read()
+        tidy = journal.Entry(self._path, None, held.sibling, data, wanted)
+        with transaction(self._db, durable=True):
+            self._close(
+                entry, happened=state != "untouched", saved=entry.before if state == "unknown" else None
+            )
+            if data != wanted:
+                journal.write(self._db, tidy)
+        if data != wanted:
+            self._carry_out(held, tidy)
+
+    def _recover_swap(self, entry: journal.Entry, sibling: Path) -> None:
+        data = read_file(self._path).data if self._path.exists() else b""
+        unswapped = data.startswith(entry.before) and not (
+            len(entry.after) > len(entry.before) and data.startswith(entry.after)
+        )
+        if not sibling.exists():
+            self._close(entry, happened=not unswapped)
+        elif (left := read_file(sibling).data) == entry.after or (unswapped and entry.after.startswith(left)):
+            self._close(entry, happened=False)
+            sibling.unlink()
+        else:
+            self._retire(entry, sibling, partial(_append, self._path))
+
+    def _retire(self, entry: journal.Entry, displaced: Path, append: Callable[[bytes], None]) -> None:
+        """Delete the file that a swap displaced, once all that was written to it is somewhere else."""
+        if has_writers(displaced):
+            raise Busy(f"a program is still writing to its previous version, {displaced.name}")
+        data = read_file(displaced).data
+        if not data.startswith(entry.before):
+            with transaction(self._db, durable=True):
+                self._save(data)
+        elif late := data[len(entry.before) :]:
+            append(late)
+        displaced.unlink()
+        journal.drop(self._db, self._path)
+
+    def _close(self, entry: journal.Entry, *, happened: bool = True, saved: bytes | None = None) -> None:
+        with transaction(self._db):
+            journal.drop(self._db, self._path)
+            if entry.event and not happened:
+                events.retract(self._db, entry.event)
+            if saved:
+                self._save(saved)
+
+    def _save(self, version: bytes) -> None:
+        summary = "another program saved it during a repair; the version that lost is kept here"
+        event = events.record(
+            self._db, self._project.home.root, self._path, "conflict", summary, events.saved_version(version)
+        )
+        message = (
+            "was saved by another program during a repair, and the version that lost is in the history; "
+            f"see it with `memwatchd history {event}`, or bring it back with `memwatchd undo {event}`"
+        )
+        self.conflicts.append(
+            Finding(self._project.name(self._path), 0, "wiped", message, key=f"event {event}")
+        )
+
+
+def _append(path: Path, data: bytes) -> None:
+    with open_to_append(path, mode=0o600) as file:
+        rest = memoryview(data)
+        while rest:
+            rest = rest[file.write(rest) :]
+        os.fsync(file.fileno())

@@ -1,0 +1,138 @@
+"""Reverse a change, or redo an encoding repair from the bytes that it saved."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from memwatchd.errors import Busy, Error, Refused, describe
+from memwatchd.findings import Finding
+from memwatchd.guard.change import Changer, unrest
+from memwatchd.history import events, files
+from memwatchd.history.database import Database
+from memwatchd.project.layout import AUDIT_LOG
+from memwatchd.project.project import Project
+from memwatchd.rewrite import read_file
+from memwatchd.text.edits import Edit, Step, Trace, apply, disjoint, line_numbers, restore, reverse
+from memwatchd.text.encoding import decode_as, find_damage
+
+_PATIENCE_SECONDS = 5
+_Result = TypeVar("_Result")
+
+
+def undo(db: Database, state: Path, project: Project, event: events.Event) -> int:
+    """Reverse `event`, keeping what was written since. Returns the id of the change that does it."""
+    if event.undone_by:
+        raise Error(
+            f"Change {event.id} is already undone. To redo it, run `memwatchd undo {event.undone_by}`."
+        )
+    if not event.reversible:
+        raise Error(f"Event {event.id} changed nothing, so there is nothing to undo.")
+    original = events.steps_of(db, event.id)
+
+    def attempt(changer: Changer) -> int:
+        if original[0].kind == "saved" and not event.path.exists():
+            event.path.parent.mkdir(parents=True, exist_ok=True)
+            event.path.touch()
+        data, modified = read_file(event.path)
+        after, steps = data, []
+        for step in reversed(original):
+            after, undone = apply(after, "undo", _reversal(after, step))
+            steps.append(undone)
+        if after == data:
+            raise Error(
+                f"The text of change {event.id} has been edited since. See `memwatchd history {event.id}`."
+            )
+        restored = [
+            (step.kind, t.old) for step in original if step.kind != "undo" for t in step.traces if t.old
+        ]
+
+        def record() -> int:
+            by = events.record(db, event.project, event.path, "undo", f"undid change {event.id}", steps)
+            events.mark_undone(db, event, by, [item for item in restored if item[0] != "saved"])
+            return by
+
+        return changer.change(data, after, record, unrest=unrest(modified))
+
+    return _patiently(db, state, project, event.path, attempt)
+
+
+def _reversal(data: bytes, step: Step) -> list[Edit]:
+    if step.kind == "saved":
+        return [Edit(0, len(data), restore(step.traces[0].old, data), sure=False)]
+    # What an undo removes may exist nowhere else.
+    return [edit._replace(sure=bool(edit.new)) for edit in reverse(data, step.traces)]
+
+
+def reread(db: Database, state: Path, project: Project, path: Path, encoding: str) -> list[Finding]:
+    """Read a file's damage as `encoding`: what it holds now, or else what its last repair saved."""
+    name = project.name(path)
+
+    def attempt(changer: Changer) -> list[Finding]:
+        data, modified = read_file(path)
+        damaged = [
+            Edit(
+                damage.start,
+                damage.end,
+                data[damage.start : damage.end],
+                sure=damage.sure and bool(damage.text),
+            )
+            for damage in find_damage(data, (encoding, *project.codepages), files.snapshot(db, path))
+        ]
+        doubtful = [edit for edit in damaged if not edit.sure]
+        edits = doubtful or damaged or _saved_bytes(data, events.repairs_of(db, path))
+        if not edits:
+            raise Error(
+                f"{name} holds no damage, and no repair that can be redone. If the line has moved to "
+                f"{AUDIT_LOG}, bring it back with `memwatchd undo` first."
+            )
+        raw, restoring = apply(data, "undo", edits)
+        try:
+            readings = [_reading(trace, encoding) for trace in restoring.traces]
+        except UnicodeError:
+            raise Error(f"Those bytes of {name} are not {encoding}. Nothing was changed.") from None
+        after, repairing = apply(raw, "encoding", readings)
+        message = f"repaired text in {encoding}, as asked"
+        if after != data:
+            steps = [restoring, repairing]
+            changer.change(
+                data,
+                after,
+                lambda: events.record(db, project.home.root, path, "encoding", message, steps),
+                unrest=unrest(modified),
+            )
+        lines = line_numbers(after, (trace.at for trace in repairing.traces))
+        return [Finding(name, line, "encoding", message, fixed=True) for line in lines]
+
+    return _patiently(db, state, project, path, attempt)
+
+
+def _reading(trace: Trace, encoding: str) -> Edit:
+    return Edit(trace.at, trace.at + len(trace.new), decode_as(trace.new, encoding).encode(), encoding)
+
+
+def _saved_bytes(data: bytes, repairs: list[Trace]) -> list[Edit]:
+    """Edits that put back the latest close call, and others read alike; else the latest repair."""
+    close_calls = [trace for trace in repairs if not trace.sure]
+    latest = next((trace for trace in close_calls if reverse(data, [trace])), None)
+    if latest is None:
+        return next(filter(None, (reverse(data, [trace]) for trace in repairs)), [])
+    alike = (trace for trace in close_calls if trace.reading == latest.reading)
+    return disjoint(edit for trace in alike for edit in reverse(data, [trace]))
+
+
+def _patiently(
+    db: Database, state: Path, project: Project, path: Path, attempt: Callable[[Changer], _Result]
+) -> _Result:
+    changer = Changer(db, state, project, path, asked=True)
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            if project.confine(path) != path:
+                raise Refused("has become a link")
+            changer.recover()
+            return attempt(changer)
+        except (Busy, Refused, OSError) as error:
+            if not isinstance(error, Busy) or time.monotonic() > deadline:
+                raise Error(f"{project.name(path)} was not changed: {describe(error)}.") from error
+            time.sleep(0.2)

@@ -1,0 +1,1 @@
+"""What memwatchd remembers: changes and how to reverse them, snapshots, and what it has told."""

@@ -1,0 +1,81 @@
+"""What every way of holding a file has in common."""
+
+import os
+import stat
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import NamedTuple
+
+from memwatchd.errors import Busy, Refused
+
+MAX_BYTES = 64 * 1024 * 1024
+QUIET_SECONDS = 2.0
+
+
+class Content(NamedTuple):
+    data: bytes
+    modified: float
+
+
+class Terms(NamedTuple):
+    """How far a caller will go when the safest hold is not to be had."""
+
+    unrest: float
+    """Seconds until the file counts as quiet."""
+    unprotected: bool
+    """A person asked, so go ahead even where writers cannot be kept out."""
+
+    def require_quiet(self, reason: str) -> None:
+        if self.unrest > 0:
+            raise Busy(reason, retry_in=self.unrest)
+
+
+class CannotHold(Refused):
+    """Writers cannot be kept out of this file, so only an explicit command changes it."""
+
+
+class Held(ABC):
+    """An open file. A change is `prepare`, then `commit`; the journal covers a crash in either."""
+
+    sibling: Path | None = None
+
+    def __init__(self, path: Path, fd: int) -> None:
+        self.path = path
+        self.fd = fd
+
+    def read(self) -> bytes:
+        return read_all(self.fd)
+
+    @abstractmethod
+    def prepare(self, before: bytes, after: bytes) -> None:
+        """Do all that can fail for lack of room, while the text is still as it was."""
+
+    @abstractmethod
+    def commit(self, before: bytes, after: bytes) -> None: ...
+
+    def require_same_file(self) -> None:
+        if not os.path.samestat(os.fstat(self.fd), os.stat(self.path)):
+            raise Busy("another program is saving it")
+
+
+def check_plain(found: os.stat_result) -> None:
+    if not stat.S_ISREG(found.st_mode):
+        raise Refused("is not a plain file, so it was not opened")
+
+
+def check_size(found: os.stat_result) -> None:
+    if found.st_size > MAX_BYTES:
+        raise Refused("is larger than 64 MB, so it is not guarded; move its older part to another file")
+
+
+def read_all(fd: int) -> bytes:
+    with open(fd, "rb", buffering=0, closefd=False) as file:
+        file.seek(0)
+        return file.readall()
+
+
+def write_at(fd: int, offset: int, data: bytes) -> None:
+    os.lseek(fd, offset, os.SEEK_SET)
+    rest = memoryview(data)
+    while rest:  # One call, unless the disk is filling up.
+        rest = rest[os.write(fd, rest) :]

@@ -1,0 +1,90 @@
+"""Hold a file on Linux: with a write lease, or else by swapping if others only read it."""
+
+import ctypes
+import errno
+import fcntl
+import os
+import re
+import signal
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from memwatchd.errors import Busy
+from memwatchd.rewrite.held import CannotHold, Held, Terms
+from memwatchd.rewrite.in_place import InPlace
+from memwatchd.rewrite.posix import opened
+from memwatchd.rewrite.swap import Swap, System
+
+_AT_FDCWD = -100
+_RENAME_EXCHANGE = 2
+# Some of these grant leases, but a lease says nothing about writers on the other side.
+_SHARED = re.compile(
+    r"nfs4?|cifs|smb3|9p|drvfs|virtiofs|vboxsf|ceph|afs|fuse\.(sshfs|rclone|vmhgfs-fuse|grpcfuse)"
+)
+
+
+@contextmanager
+def hold(path: Path, terms: Terms) -> Iterator[Held]:
+    """Hold `path` for a change. Raises `Busy`, or `CannotHold`."""
+    with opened(path, os.O_RDWR) as fd:
+        try:
+            if _is_shared(fd):
+                raise CannotHold("it is on a shared drive")
+            held = _lease(fd, fcntl.F_WRLCK)
+        except CannotHold:
+            if not terms.unprotected:
+                raise
+            terms.require_quiet("it is still being written")
+            held = True
+        if held:
+            yield InPlace(path, fd)
+            return
+    if has_writers(path):
+        raise Busy("another program has it open for writing")
+    terms.require_quiet("another program has it open")
+    with opened(path, os.O_RDONLY) as fd, closing(Swap(path, fd, _SYSTEM)) as swap:
+        yield swap
+
+
+def has_writers(path: Path) -> bool:
+    with opened(path, os.O_RDONLY) as fd:
+        return not _lease(fd, fcntl.F_RDLCK)
+
+
+def _lease(fd: int, kind: int) -> bool:
+    """Take a lease that lasts until `fd` is closed. False if someone has the file open."""
+    # The kernel signals when someone waits. SIGIO, the default, would kill us; SIGURG is ignored.
+    fcntl.fcntl(fd, fcntl.F_SETSIG, signal.SIGURG)
+    try:
+        fcntl.fcntl(fd, fcntl.F_SETLEASE, kind)
+    except BlockingIOError:
+        return False
+    except PermissionError:
+        raise CannotHold("it belongs to another user") from None
+    except OSError as error:
+        if error.errno == errno.EINVAL:
+            raise CannotHold("its file system has no leases") from None
+        raise
+    return True
+
+
+def _is_shared(fd: int) -> bool:
+    device = os.fstat(fd).st_dev
+    if os.major(device):  # Only local disks have a major number.
+        return False
+    with suppress(FileNotFoundError), open("/proc/self/mountinfo", errors="replace") as mounts:
+        for mount in mounts:
+            if mount.split()[2] == f"0:{os.minor(device)}":
+                return _SHARED.fullmatch(mount.split(" - ")[1].split()[0]) is not None
+    return False
+
+
+def _exchange(first: Path, second: Path) -> None:
+    renameat2 = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
+    if renameat2 is None or renameat2(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE):
+        code = ctypes.get_errno() if renameat2 else errno.ENOSYS
+        raise OSError(code, os.strerror(code))
+
+
+_SYSTEM = System(_exchange, has_writers, keep_out=lambda fd: _lease(fd, fcntl.F_WRLCK))

@@ -1,0 +1,33 @@
+"""Open memory files on Linux and macOS. Paths are already real, so a link here is a late swap."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import FileIO
+from pathlib import Path
+
+from memwatchd.rewrite.held import Content, check_plain, check_size, read_all
+
+
+@contextmanager
+def opened(path: Path, flags: int) -> Iterator[int]:
+    found = os.lstat(path)
+    check_plain(found)  # Opening a named pipe would block.
+    check_size(found)
+    fd = os.open(path, flags | os.O_NOFOLLOW)
+    try:
+        yield fd
+    finally:
+        os.close(fd)
+
+
+def read_file(path: Path) -> Content:
+    with opened(path, os.O_RDONLY) as fd:
+        return Content(read_all(fd), os.fstat(fd).st_mtime)
+
+
+def open_to_append(path: Path, mode: int) -> FileIO:
+    """Open a file of any size for appending and reading. `mode` applies if it is new."""
+    with suppress(FileNotFoundError):
+        check_plain(os.lstat(path))
+    return FileIO(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW, mode), "a+")
