@@ -1,0 +1,3 @@
+from memwatchd.cli import main
+
+main()

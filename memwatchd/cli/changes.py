@@ -1,0 +1,105 @@
+"""`history` and `undo`: what was done, and the way back."""
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from memwatchd.cli.output import json_option, say, say_json
+from memwatchd.errors import Error
+from memwatchd.guard import undo as undoing
+from memwatchd.history import events
+from memwatchd.history.database import Database, open_database
+from memwatchd.project.git import find_repository
+from memwatchd.project.layout import find_root, require_root
+from memwatchd.project.places import Places, find_places
+from memwatchd.project.project import Project, load_project
+
+_id_argument = click.argument("event_id", metavar="[ID]", required=False, type=click.IntRange(0, 2**63 - 1))
+
+
+@click.command()
+@_id_argument
+@click.option(
+    "-n", "count", type=click.IntRange(1, 10**9), default=50, show_default=True, help="How many to list."
+)
+@click.option("--all", "everywhere", is_flag=True, help="List every project's.")
+@json_option
+def history(event_id: int | None, count: int, everywhere: bool, as_json: bool) -> None:
+    """List what was changed or noticed, or show the text of one change."""
+    places = find_places()
+    db = open_database(places.state)
+    root = None if everywhere or event_id else find_root(Path.cwd().resolve())
+    project = root and load_project(places, root).home.root
+    listed = [_require(db, event_id)] if event_id else list(events.latest(db, project, count))[::-1]
+    for event in listed:
+        if as_json:
+            say_json(event_fields(event))
+        else:
+            say(describe_event(event, relative=project is not None))
+    if event_id and not as_json:
+        for step in events.steps_of(db, event_id):
+            for trace in step.traces:
+                for sign, colour, text in (("-", "red", trace.old), ("+", "green", trace.new)):
+                    for line in text.splitlines():
+                        say(f"{sign} {line.decode(errors='backslashreplace')}", colour)
+    if not listed and not as_json:
+        say("Nothing has been changed or noticed.")
+
+
+@click.command()
+@_id_argument
+def undo(event_id: int | None) -> None:
+    """Reverse a change, keeping what was written since. The default is this project's last."""
+    places = find_places()
+    db = open_database(places.state)
+    event = _require(db, event_id) if event_id is not None else _last_change(db, places)
+    by = undoing.undo(db, places.state, _project_of(places, event), event)
+    say(f"Undid change {event.id} in {_name(event)}. To redo it, run: memwatchd undo {by}")
+
+
+def _require(db: Database, event_id: int) -> events.Event:
+    if event := events.get(db, event_id):
+        return event
+    raise Error(f"There is no change {event_id}. `memwatchd history` lists those that are kept.")
+
+
+def _last_change(db: Database, places: Places) -> events.Event:
+    root = load_project(places, require_root(None)).home.root
+    for event in events.latest(db, root):
+        if event.reversible and not event.undone_by and event.kind != "undo":
+            return event
+    raise Error(f"There is no change to undo in {root}.")
+
+
+def _project_of(places: Places, event: events.Event) -> Project:
+    """The project or, if the file is in one, its linked worktree."""
+    project = load_project(places, event.project)
+    here, main = find_repository(event.path.parent), project.repository
+    if here and main and here != main and here.common == main.common:
+        return load_project(places, here.top / project.root.relative_to(main.top))
+    return project
+
+
+def _name(event: events.Event) -> str:
+    path = event.path
+    return path.relative_to(event.project).as_posix() if path.is_relative_to(event.project) else str(path)
+
+
+def describe_event(event: events.Event, *, relative: bool) -> str:
+    when = f"{datetime.fromtimestamp(event.time):%Y-%m-%d %H:%M}"
+    undone = f" (undone by {event.undone_by})" if event.undone_by else ""
+    return f"{event.id:>4}  {when}  {_name(event) if relative else event.path}  {event.summary}{undone}"
+
+
+def event_fields(event: events.Event) -> dict[str, object]:
+    return {
+        "id": event.id,
+        "time": datetime.fromtimestamp(event.time).astimezone().isoformat(timespec="seconds"),
+        "project": str(event.project),
+        "path": _name(event),
+        "kind": event.kind,
+        "message": event.summary,
+        "reversible": event.reversible,
+        "undone_by": event.undone_by,
+    }

@@ -1,0 +1,75 @@
+"""`run` and `log`: the daemon, and what it says."""
+
+import sys
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from memwatchd.cli.output import DIRECTORY, say
+from memwatchd.project.layout import require_root
+from memwatchd.project.places import find_places
+from memwatchd.project.project import load_project
+
+
+@click.command()
+@click.argument("directories", metavar="[DIR]...", nargs=-1, type=DIRECTORY)
+def run(directories: tuple[Path, ...]) -> None:
+    """Run the daemon in the foreground, on these projects or else the registered ones."""
+    from memwatchd.daemon.presence import AlreadyRunning, sole_daemon
+
+    places = find_places()
+    places.create()
+    roots = [load_project(places, require_root(directory)).root for directory in directories]
+    try:
+        with sole_daemon(places):
+            from memwatchd.daemon.run import run as run_daemon
+
+            run_daemon(places, roots)
+    except AlreadyRunning as error:
+        click.echo(error, err=True)
+        sys.exit(1)
+
+
+@click.command()
+@click.option("-f", "--follow", is_flag=True, help="Keep printing new lines.")
+@click.option(
+    "-n", "count", type=click.IntRange(0, 10**9), default=20, show_default=True, help="Lines to start with."
+)
+def log(follow: bool, count: int) -> None:
+    """Print the end of the daemon's log."""
+    reader = _LogReader(find_places().log_file)
+    lines = deque(reader.read(), maxlen=count)
+    for line in lines:
+        say(line)
+    if count and not lines and not follow:
+        say("The log is empty: the daemon has not run yet.")
+    with suppress(KeyboardInterrupt):
+        while follow:
+            time.sleep(0.2)
+            for line in reader.read():
+                say(line)
+
+
+class _LogReader:
+    """Reads on across rotations. It keeps no file open, because on Windows that would block them."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._offsets: dict[bytes, int] = {}
+
+    def read(self) -> Iterator[str]:
+        """The complete lines not read before, oldest first."""
+        rotated = sorted(self._path.parent.glob(f"{self._path.stem}.*{self._path.suffix}"))
+        for path in (*rotated, self._path):
+            with suppress(FileNotFoundError), open(path, "rb") as file:
+                # Rotation renames a file, so it is known by how it begins.
+                identity = file.readline()
+                offset = file.seek(self._offsets.get(identity, 0))
+                text = file.read()
+                text = text[: text.rfind(b"\n") + 1]
+                self._offsets[identity] = offset + len(text)
+                yield from text.decode(errors="replace").splitlines()

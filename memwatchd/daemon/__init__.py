@@ -1,0 +1,1 @@
+"""Decide when: watch the projects, and run the guard and the reminder at the right moments."""

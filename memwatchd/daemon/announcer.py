@@ -1,0 +1,102 @@
+"""Pass findings on to the log, the history and the desktop, each of them once."""
+
+import sqlite3
+import sys
+import traceback
+from contextlib import suppress
+from pathlib import Path
+
+from loguru import logger
+
+from memwatchd.errors import describe
+from memwatchd.findings import Finding, condense
+from memwatchd.history import events, files
+from memwatchd.history.database import Database, transaction
+from memwatchd.notify.notifier import Notifier
+from memwatchd.project.places import Places, private
+from memwatchd.project.project import Project
+from memwatchd.text.display import printable
+
+_FORMAT = "{time:YYYY-MM-DD HH:mm:ss} {level: <7} {message}"
+
+
+def start_log(places: Places) -> None:
+    """Only the daemon writes the log: several processes that rotate one file lose lines."""
+    logger.remove()
+    if sys.stdout:
+        logger.add(sys.stdout, format=_FORMAT, colorize=False, diagnose=False)
+    logger.add(
+        places.log_file,
+        format=_FORMAT,
+        rotation="1 MB",
+        retention=5,
+        encoding="utf-8",
+        diagnose=False,
+        opener=private,
+    )
+
+
+def log(level: str, message: str) -> None:
+    logger.log(level, "{}", printable(message))
+
+
+def log_fault(doing: str, error: Exception) -> None:
+    """Log where an unexpected error came from, but not its message, which may quote a file."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    log("ERROR", f"{doing} failed: {describe(error)} at {Path(frame.filename).name}:{frame.lineno}")
+
+
+class Announcer:
+    def __init__(self) -> None:
+        self.trouble: str | None = None
+        """Why notifications are not arriving."""
+        self._notifier = Notifier(self._note_trouble)
+        self._problems: dict[Path, list[Finding]] = {}
+
+    def announce(self, root: Path, findings: list[Finding]) -> None:
+        for finding in condense(findings):
+            log(
+                "INFO" if finding.fixed and finding.sure else "WARNING",
+                f"{root}: {finding.place} {finding.message}",
+            )
+            self._notifier.tell(root, finding)
+
+    def announce_pass(self, db: Database, project: Project, path: Path, findings: list[Finding]) -> None:
+        """Announce every repair, and each finding that the person has not heard of."""
+        self.announce_problems(
+            project.root, path, [finding for finding in findings if finding.kind == "skipped"]
+        )
+        news = [finding for finding in findings if finding.fixed or finding.kind == "wiped"]
+        if reports := [
+            finding for finding in findings if finding.kind not in ("skipped", "wiped") and not finding.fixed
+        ]:
+            with suppress(sqlite3.Error), transaction(db):  # On a full disk, they stay news until later.
+                fresh = {key for key in {report.key for report in reports} if files.is_news(db, path, key)}
+                reports = [report for report in reports if report.key in fresh]
+                for report in condense(reports):
+                    events.record(
+                        db, project.home.root, path, report.kind, f"line {report.line}: {report.message}"
+                    )
+                news += reports
+        self.announce(project.root, news)
+
+    def announce_problems(self, root: Path, source: Path, problems: list[Finding]) -> None:
+        """Announce what keeps `source` from being guarded, when that begins.
+
+        This is remembered only for the run, so each start repeats it and it needs no disk.
+        """
+        known = self._problems.pop(source, [])
+        if problems:
+            self._problems[source] = problems
+        self.announce(root, [problem for problem in problems if problem not in known])
+
+    def problems(self, source: Path) -> list[Finding]:
+        return self._problems.get(source, [])
+
+    def close(self) -> None:
+        self._notifier.close()
+
+    def _note_trouble(self, trouble: str | None) -> None:
+        if trouble and not self.trouble:
+            log("WARNING", f"notifications are held back: {trouble}")
+        self.trouble = trouble

@@ -1,0 +1,180 @@
+"""The one thread that surveys projects and changes files."""
+
+import os
+import sqlite3
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from memwatchd import __version__
+from memwatchd.daemon.agenda import Agenda
+from memwatchd.daemon.announcer import Announcer, log, log_fault
+from memwatchd.daemon.presence import ProjectReport, Publisher
+from memwatchd.daemon.roster import Post, Roster
+from memwatchd.daemon.watcher import Watcher
+from memwatchd.errors import Busy, SettingsError
+from memwatchd.findings import Finding
+from memwatchd.guard.guard import Guard, Outcome
+from memwatchd.handoff.updates import observe
+from memwatchd.history import events, files, journal, reminders
+from memwatchd.history.database import open_database
+from memwatchd.project.layout import HANDOFF
+from memwatchd.project.listing import is_markdown, signature
+from memwatchd.project.places import Places
+from memwatchd.project.project import Project
+from memwatchd.project.registry import registered
+from memwatchd.text.display import plural
+
+Task = Path | Literal["survey", "prune"]
+
+_OVERDUE_SECONDS = 5
+_STUCK_SECONDS = 600
+_FAILED_RETRY_SECONDS = 5
+_CHANGES_BETWEEN_PRUNES = 200
+
+
+class _Wait(NamedTuple):
+    since: float
+    reason: str
+    not_before: float
+
+
+class Worker:
+    def __init__(self, places: Places, roots: list[Path], announcer: Announcer) -> None:
+        """Guard `roots`, or the registered projects if there are none."""
+        self.agenda: Agenda[Task] = Agenda()
+        self.roster = Roster(places)
+        self._places = places
+        self._given = dict.fromkeys(roots, time.time())
+        self._roots = self._given
+        self._announcer = announcer
+        self._db = open_database(places.state)
+        self._guard = Guard(self._db, places.state, "watch")
+        self._publisher = Publisher(places, __version__)
+        self._owners: dict[Path, Post] = {}
+        self._waits: dict[Path, _Wait] = {}
+        self._registry_seen: object = "never"
+        self._changes = 0
+        self._watcher = Watcher(self._on_file, lambda: self.agenda.add("survey", 0.02))
+
+    def run(self) -> None:
+        """Work until the agenda is closed."""
+        self.agenda.add("survey")
+        while task := self.agenda.take():
+            try:
+                if isinstance(task, Path):
+                    self._visit(task)
+                elif task == "survey":
+                    self._survey()
+                else:
+                    events.prune(self._db)
+                    files.prune(self._db)
+            except Exception as error:  # noqa: BLE001 - One file or project must never stop the rest.
+                log_fault(f"the pass over {task}" if isinstance(task, Path) else task, error)
+                if isinstance(task, Path) and (post := self._owners.get(task)) and post.project:
+                    fault = Finding(post.project.name(task), 0, "skipped", "hit a fault; see `memwatchd log`")
+                    self._announcer.announce_problems(post.root, task, [fault])
+        self._watcher.close()
+        self._db.close()
+
+    def _on_file(self, path: Path) -> None:
+        """Runs on the watcher's thread."""
+        if path in self._owners:
+            wait = self._waits.get(path)
+            self.agenda.add(path, wait.not_before - time.monotonic() if wait else 0)
+        elif is_markdown(path.name):
+            self.agenda.add("survey", 0.02)
+
+    def _survey(self) -> None:
+        self._read_registry()
+        known = self.roster.posts
+        if self.roster.refresh(self._roots):
+            self._take_stock(known)
+        posts = self.roster.posts.values()
+        self._watcher.watch(watch for post in posts for watch in post.watches)
+        for post in posts:
+            for path in post.changed_files():
+                self.agenda.add(path)
+        self._publisher.publish(
+            {str(post.root): self._report(post) for post in posts}, self._announcer.trouble
+        )
+
+    def _read_registry(self) -> None:
+        path = self._places.registry_file
+        if self._given or self._registry_seen == (seen := signature(path)):
+            return
+        self._registry_seen, problems = seen, []
+        try:
+            self._roots = registered(self._places)
+        except SettingsError as error:
+            problems.append(Finding(path.name, 0, "skipped", f"was not loaded: {error}"))
+        self._announcer.announce_problems(path.parent, path, problems)
+        if not self._roots:
+            log("WARNING", "no project is registered; run `memwatchd init` in one")
+
+    def _take_stock(self, known: dict[Path, Post]) -> None:
+        posts = self.roster.posts
+        previous, self._owners = self._owners, {path: post for post in posts.values() for path in post.files}
+        for root in known.keys() - posts.keys():
+            log("INFO", f"{root}: no longer guarded")
+        for root, post in posts.items():
+            if root not in known and post.project:
+                log("INFO", f"{root}: guarding {plural(len(post.files), 'file')}")
+            self._announcer.announce_problems(root, root, post.problems)
+        with suppress(sqlite3.Error):
+            for post in posts.values():
+                if post.project and post.root in self._roots:
+                    reminders.start_guarding(self._db, post.project.home.root, self._roots[post.root])
+            # A file that is gone gets one more pass, which may have a journal entry to put in the history.
+            for path in (previous.keys() | set(journal.unfinished(self._db))) - self._owners.keys():
+                self._waits.pop(path, None)
+                around = (post for root, post in posts.items() if path.is_relative_to(root))
+                if not os.path.lexists(path) and (owner := next(around, None)) and owner.project:
+                    self._pass(owner.project, path, overdue=True)
+
+    def _visit(self, path: Path) -> None:
+        post = self._owners.get(path)
+        if post is None or post.project is None:
+            return
+        post.files[path] = signature(path)
+        started, wait = time.monotonic(), self._waits.pop(path, None)
+        since = wait.since if wait else started
+        outcome = self._pass(post.project, path, overdue=started - since > _OVERDUE_SECONDS)
+        now = time.monotonic()
+        if any(finding.fixed for finding in outcome.findings):
+            since = now
+            self._changes += 1
+            if self._changes % _CHANGES_BETWEEN_PRUNES == 0:
+                self.agenda.add("prune")
+        if outcome.failed:
+            self.agenda.add(path, _FAILED_RETRY_SECONDS)
+        elif outcome.busy:
+            rest = 3 * (now - started)  # A file that stays busy gets at most a quarter of our time.
+            retry_in = outcome.busy.retry_in
+            self._waits[path] = _Wait(since, str(outcome.busy), now + rest)
+            self.agenda.add(path, max(rest, min((now - since) / 2, 2) if retry_in is None else retry_in))
+            if now - since > _STUCK_SECONDS:
+                stuck = Finding(
+                    post.project.name(path), 0, "skipped", f"cannot be repaired yet: {outcome.busy}"
+                )
+                self._announcer.announce_problems(post.root, path, [stuck])
+
+    def _pass(self, project: Project, path: Path, *, overdue: bool) -> Outcome:
+        if path.name.lower() == HANDOFF:
+            with suppress(Busy, sqlite3.Error):  # The reminder looks again before it judges.
+                observe(self._db, project)
+        outcome = self._guard.visit(project, path, overdue=overdue)
+        if outcome.findings or not outcome.busy:
+            self._announcer.announce_pass(self._db, project, path, outcome.findings)
+        return outcome
+
+    def _report(self, post: Post) -> ProjectReport:
+        problems = post.problems + [
+            problem for path in post.files for problem in self._announcer.problems(path)
+        ]
+        return ProjectReport(
+            polled=not self._watcher.covers(post.watches),
+            problems=[f"{problem.place} {problem.message}" for problem in problems],
+            waiting={str(path): wait.reason for path, wait in self._waits.items() if path in post.files},
+        )

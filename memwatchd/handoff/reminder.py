@@ -1,0 +1,56 @@
+"""Decide whether a commit calls for a reminder."""
+
+from datetime import date, datetime, time, timedelta
+
+from memwatchd.findings import Finding
+from memwatchd.handoff.commits import Commit, commits_since
+from memwatchd.handoff.updates import find_handoff, observe
+from memwatchd.history import events, files, reminders
+from memwatchd.history.database import Database, transaction
+from memwatchd.project.project import Project
+
+# A commit just before midnight is noticed just after it.
+_GRACE = timedelta(minutes=10)
+
+
+def remind(db: Database, project: Project, now: datetime) -> Finding | None:
+    """Judge the commits not judged before, and return the reminder that is due, if any.
+
+    `now` is local time. Raises `Busy` while git is at work.
+    """
+    root = project.home.root
+    times = reminders.times(db, root)
+    if project.repository is None or times is None:
+        return None
+    guarded_since, reminded = times
+    observe(db, project)
+    since = max(guarded_since, min(datetime.combine(now, time.min), now - _GRACE).timestamp())
+    commits = commits_since(project.repository, project.root, since)
+    with transaction(db):
+        news = [commit for commit in commits if files.is_news(db, root, commit.id)]
+        if not news or is_updated(db, project, news[-1]):
+            return None
+        if 0 <= now.timestamp() - reminded < project.settings.remind_every_minutes * 60:
+            return None
+        if find_handoff(project) is None and date.fromtimestamp(reminded) == now.date():
+            return None
+        finding = reminder_for(project, news[-1])
+        reminders.mark_reminded(db, root, now.timestamp())
+        events.record(db, root, project.memory.root / finding.path, "handoff", finding.message)
+    return finding
+
+
+def is_updated(db: Database, project: Project, commit: Commit) -> bool:
+    """Whether the handoff's text changed on the commit's local day, or since."""
+    midnight = datetime.combine(date.fromtimestamp(commit.time), time.min)
+    return reminders.handoff_updated(db, project.home.root) >= midnight.timestamp()
+
+
+def reminder_for(project: Project, commit: Commit) -> Finding:
+    owner, handoff = project.memory, find_handoff(project)
+    landed = f'commit {commit.id[:7]} "{commit.subject[:60]}" landed'
+    if handoff is None:
+        message = f"does not exist, and {landed}; `memwatchd init` creates it"
+    else:
+        message = f"was not updated today, and {landed}; write down what the next conversation must know"
+    return Finding(owner.name(handoff or owner.folder / "HANDOFF.md"), 0, "handoff", message, key=commit.id)

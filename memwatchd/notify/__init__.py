@@ -1,0 +1,1 @@
+"""Tell the person, on their desktop."""
