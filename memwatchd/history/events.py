@@ -20,6 +20,7 @@ _LIMITS: dict[Keep, tuple[int, float]] = {
     "only copy": (90, float("inf")),
 }
 _ROW_BYTES = 200
+_TRACE = "at, old, new, above, below, reading, sure"
 _COLUMNS = "id, time, project, path, kind, summary, undone_by, EXISTS (SELECT 1 FROM traces WHERE event = id)"
 
 
@@ -81,7 +82,7 @@ def latest(db: Database, project: Path | None, limit: int = -1) -> Iterator[Even
 
 def steps_of(db: Database, event: int) -> list[Step]:
     rows = db.execute(
-        "SELECT step, kind, at, old, new, above, below, reading, sure FROM traces WHERE event = ? ORDER BY rowid",
+        f"SELECT step, kind, {_TRACE} FROM traces WHERE event = ? ORDER BY rowid",
         (event,),
     )
     groups = groupby(rows, key=lambda row: row[:2])
@@ -91,7 +92,7 @@ def steps_of(db: Database, event: int) -> list[Step]:
 def repairs_of(db: Database, path: Path) -> list[Trace]:
     """The encoding repairs of one file that still stand, newest first."""
     rows = db.execute(
-        """SELECT at, old, new, above, below, reading, sure FROM traces JOIN events ON id = event
+        f"""SELECT {_TRACE} FROM traces JOIN events ON id = event
         WHERE path = ? AND traces.kind = 'encoding' AND reading != '' AND undone_by IS NULL
         ORDER BY traces.rowid DESC""",
         (path,),

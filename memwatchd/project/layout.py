@@ -71,19 +71,14 @@ def find_root(start: Path) -> Path | None:
         if os.path.lexists(folder / PROJECT_FILE):
             return folder
         found = find_folder(folder)
-        # A memory folder holds a HANDOFF.md too, and `.claude` holds a `memory`, so a parent that
-        # claims them comes first.
+        # A memory folder holds a HANDOFF.md too, and `.claude` holds a `memory`, so look further up.
         if found == "." or (found and folder.name == ".claude"):
             fallback = fallback or folder
         elif found:
-            return folder if fallback is None or _claims(folder / found, fallback) else fallback
+            return folder
         if os.path.lexists(folder / ".git"):
             break
     return fallback
-
-
-def _claims(memory: Path, other: Path) -> bool:
-    return other.is_relative_to(memory) or memory.is_relative_to(other)
 
 
 def require_root(directory: Path | None) -> Path:

@@ -101,7 +101,7 @@ def _locate(data: bytes, trace: Trace, expected: int) -> int | None:
 
 def _reinsertion(data: bytes, trace: Trace, at: int) -> Edit:
     """Put removed lines back without joining them to a neighbour."""
-    old, in_place = trace.old, data.endswith(trace.left, 0, at)
+    old, in_place = trace.old, data.endswith(trace.left, 0, at) if trace.left else at == 0
     if not in_place and at < len(data):
         at = data.rfind(b"\n", 0, at) + 1
     elif not in_place and not is_terminated(data):

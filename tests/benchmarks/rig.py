@@ -1,0 +1,89 @@
+"""What the benchmarks share: throwaway projects, a real daemon, and a way to print figures."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+
+MEMWATCHD = [sys.executable, "-m", "memwatchd"]
+GBK_LINE = "- 今天修好了登录超时的问题，原因是缓存没有清理。\r\n".encode("cp936")
+
+
+@contextmanager
+def scratch():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        os.environ["MEMWATCHD_HOME"] = str(folder / "state")
+        os.environ["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={folder}/no-bus"
+        yield folder
+
+
+def notes(size):
+    """About `size` bytes of a diary in two languages."""
+    days, length = [], 0
+    while length < size:
+        n = len(days)
+        days.append(
+            f"## {2000 + n // 336}-{n // 28 % 12 + 1:02}-{n % 28 + 1:02}\n\n"
+            f"- Moved the retry logic of job {n} into `worker.py`, because the scheduler lost it on restart.\n"
+            f"- 第 {n} 次发布之前，先确认数据库迁移已经跑完，再切换流量。\n\n".encode()
+        )
+        length += len(days[-1])
+    return b"".join(days)
+
+
+def project(root, files):
+    """A git repository with these memory files committed."""
+    (root / "memory").mkdir(parents=True)
+    (root / ".memwatchd.toml").write_text('codepages = ["cp936"]\n')
+    for name, data in files.items():
+        (root / "memory" / name).write_bytes(data)
+    git = ["git", "-C", root, "-c", "user.name=bench", "-c", "user.email=bench@localhost"]
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "start"]):
+        subprocess.run([*git, *arguments], check=True, capture_output=True)
+    return root
+
+
+@contextmanager
+def running(command):
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    try:
+        time.sleep(1)
+        while process.cpu_percent(1) > 2:  # Until the first pass over everything is done.
+            pass
+        yield process
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def daemon(*roots):
+    return running([*MEMWATCHD, "run", *roots])
+
+
+def time_to_clean(path, line, growth):
+    """Seconds from appending `line` until the file has its final size. Uses stat, which breaks no lease."""
+    wanted = path.stat().st_size + growth
+    start = time.perf_counter()
+    with open(path, "ab") as file:
+        file.write(line)
+    while path.stat().st_size != wanted:
+        assert time.perf_counter() - start < 60, "the daemon did not respond"
+        time.sleep(0.0005)
+    with open(path, "rb"):  # Waits for the hold to end.
+        return time.perf_counter() - start
+
+
+def percentiles(seconds):
+    cuts = statistics.quantiles(seconds, n=100, method="inclusive")
+    return f"p50 {cuts[49] * 1000:.1f} ms, p95 {cuts[94] * 1000:.1f} ms, p99 {cuts[98] * 1000:.1f} ms"
+
+
+def megabytes(process):
+    return f"{process.memory_info().rss / 1e6:.1f} MB"

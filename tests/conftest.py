@@ -1,0 +1,77 @@
+import os
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from desktop import Desktop
+from hypothesis import HealthCheck, settings
+from support import Daemon, Sandbox
+
+from memwatchd.history.database import open_database
+from memwatchd.project.places import find_places
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees the real home folder, desktop or git settings."""
+    home = tmp_path.resolve() / "home"
+    home.mkdir()
+    for name in list(os.environ):
+        if name.startswith(("GIT_", "XDG_", "LC_", "CLAUDE")):
+            monkeypatch.delenv(name)
+    (home / ".gitconfig").write_text("[user]\nname = test\nemail = test@localhost\n[core]\neditor = true\n")
+    for name, value in {
+        "HOME": home,
+        "USERPROFILE": home,
+        "MEMWATCHD_HOME": home / "state",
+        "GIT_CONFIG_NOSYSTEM": 1,
+        "DBUS_SESSION_BUS_ADDRESS": f"unix:path={home}/no-bus",
+        "LANG": "C.UTF-8",
+        "PYTHONIOENCODING": "utf-8",
+    }.items():
+        monkeypatch.setenv(name, str(value))
+    return home
+
+
+@pytest.fixture
+def box(tmp_path):
+    box = Sandbox(tmp_path.resolve() / "项目 one")
+    box.settings("")
+    return box
+
+
+@pytest.fixture
+def db():
+    with closing(open_database(find_places().state)) as db:
+        yield db
+
+
+@pytest.fixture
+def start():
+    """Starts real daemons, and stops them after the test."""
+    daemons = []
+
+    def start(*roots, ready="guarding"):
+        daemons.append(Daemon(*roots))
+        daemons[-1].await_log(ready)
+        return daemons[-1]
+
+    yield start
+    for daemon in daemons:
+        daemon.process.kill()
+        daemon.process.wait()
+        assert " ERROR " not in daemon.log
+
+
+@pytest.fixture
+def desktop(monkeypatch):
+    # A socket's path must be short.
+    with tempfile.TemporaryDirectory() as folder, closing(Desktop(Path(folder))) as desktop:
+        monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", desktop.address)
+        yield desktop

@@ -1,0 +1,148 @@
+"""A project to play in, and ways to wait for things."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from memwatchd.guard.guard import Guard
+from memwatchd.history.database import open_database
+from memwatchd.project.places import find_places
+from memwatchd.project.project import load_project
+
+CHECKOUT = Path(__file__).parent.parent
+MEMWATCHD = [sys.executable, "-m", "memwatchd"]
+CHINESE = "- 今天修好了登录超时的问题，原因是缓存没有清理。"
+YESTERDAY = time.time() - 86400 * 1.5
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
+
+
+def missing(reason):
+    """Skip a test that this machine cannot run. CI must be able to run them all."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def need(*programs):
+    if absent := [program for program in programs if not shutil.which(program)]:
+        missing(f"needs {', '.join(absent)}")
+
+
+def wait_for(condition, seconds=20):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out waiting"
+        time.sleep(0.02)
+    return value
+
+
+def memwatchd(*arguments, cwd=None, expect=0, **options):
+    done = subprocess.run(
+        [*MEMWATCHD, *map(str, arguments)],
+        cwd=cwd,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=90,
+        **options,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert expect is None or done.returncode == expect, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+class Sandbox:
+    """A project. File names are relative to its memory folder."""
+
+    def __init__(self, root):
+        self.root = root
+        self.memory = root / "memory"
+        self.memory.mkdir(parents=True, exist_ok=True)
+
+    def write(self, name, data, modified=YESTERDAY):
+        """Write a file that has long been quiet, unless `modified` is None."""
+        path = self.memory / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data.encode() if isinstance(data, str) else data)
+        if modified:
+            os.utime(path, (modified, modified))
+        return path
+
+    def append(self, name, data):
+        with open(self.memory / name, "ab") as file:
+            file.write(data.encode() if isinstance(data, str) else data)
+
+    def read(self, name):
+        try:
+            return (self.memory / name).read_bytes().decode(errors="surrogateescape")
+        except FileNotFoundError:
+            return ""
+
+    def logged(self, name="audit-log.md"):
+        """The rerouted lines, without their time and source."""
+        return [line.split(".md: ", 1)[1] for line in self.read(name).splitlines() if ".md: " in line]
+
+    def settings(self, text):
+        (self.root / ".memwatchd.toml").write_bytes(text.encode())
+
+    def cli(self, *arguments, expect=0, **options):
+        return memwatchd(*arguments, cwd=self.root, expect=expect, **options)
+
+    def json(self, *arguments, expect=None):
+        return [json.loads(line) for line in self.cli(*arguments, "--json", expect=expect).splitlines()]
+
+    def git(self, *arguments, when=None, check=True):
+        need("git")
+        dates = dict.fromkeys(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"], f"{int(when)} +0000") if when else {}
+        command = ["git", *map(str, arguments)]
+        done = subprocess.run(
+            command, cwd=self.root, capture_output=True, encoding="utf-8", env=os.environ | dates
+        )
+        assert done.returncode == 0 or not check, done.stderr
+        return done.stdout.strip()
+
+    def commit(self, message="work", when=None):
+        if not (self.root / ".git").exists():
+            self.git("init", "--initial-branch=main")
+        self.git("add", "--all")
+        self.git("commit", "--allow-empty", "-m", message, when=when)
+        return self.git("rev-parse", "--short=7", "HEAD")
+
+    def load(self):
+        return load_project(find_places(), self.root)
+
+    def visit(self, name, mode="fix", **options):
+        """One pass in this process."""
+        state = find_places().state
+        with closing(open_database(state)) as db:
+            return Guard(db, state, mode).visit(self.load(), self.memory / name, **options)
+
+
+class Daemon:
+    def __init__(self, *roots):
+        self._log = find_places().log_file
+        self._start = len(self._log.read_bytes()) if self._log.exists() else 0
+        self.process = subprocess.Popen([*MEMWATCHD, "run", *map(str, roots)], stdout=subprocess.DEVNULL)
+
+    @property
+    def log(self):
+        return self._log.read_bytes()[self._start :].decode() if self._log.exists() else ""
+
+    def await_log(self, text):
+        wait_for(lambda: text in self.log)
+
+    def catch_up(self, box):
+        """Return once the worker has dealt with every event from before this call."""
+        box.append("canary.md", "- [auto] canary\n")
+        wait_for(lambda: not box.read("canary.md"))
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(30)
