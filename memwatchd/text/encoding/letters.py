@@ -30,7 +30,7 @@ ALPHABETS = {
 CYRILLIC = "оеаинтсрвлкмдпуяыьзгбчйхжюшцщфэіёъїєјўљњћђџґ"
 
 FREQUENT_SIGNS = "’“”‘«»„–—…°€•·→×\u00a0¿¡"
-OCCASIONAL_SIGNS = "©®™£¥§±µ²³½¼¾÷ºª№‹›←↑↓✓\ufe0f\u200d"
+OCCASIONAL_SIGNS = "©®™£¥§±µ²³½¼¾÷ºª№‹›←↑↓✓─│├└\ufe0f\u200d"
 FREQUENT_WIDE_SIGNS = "，。、：；！？（）「」《》【】・ー\u3000"
 
 FREQUENT_HAN = (

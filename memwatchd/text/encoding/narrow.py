@@ -4,92 +4,107 @@ A short line says little by itself, but a file has few writers. So the lines are
 a shortest path on which each change of page has a price.
 """
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 
 from memwatchd.text.encoding import letters
-from memwatchd.text.encoding.damage import BINARY, TRUNCATED, Damage
-from memwatchd.text.encoding.readings import Reading, readings, with_chardet
+from memwatchd.text.encoding.damage import BINARY, Damage
+from memwatchd.text.encoding.evidence import page_prior, text_around, with_chardet, with_context
+from memwatchd.text.encoding.readings import Reading, readings, unreadable
 from memwatchd.text.encoding.scan import count_controls, first_invalid
-from memwatchd.text.encoding.windows import CODEPAGES, decode
+from memwatchd.text.encoding.surprise import familiar_from
+from memwatchd.text.encoding.windows import decode
 
-# Bits against each page when nothing is known: the more widely used, the fewer.
-_RARITY = {"cp1252": 0.0, "cp936": 0.0, "cp850": 2.0, "cp437": 2.5, "cp852": 4.0}
-_USUAL_RARITY = 2.0
-_NOT_HINTED = 9.0  # bits against a page that the settings do not name, when they name some
-_CHANGE = 4.0  # bits against a change of page between one damaged line and the next
-_DECISIVE = 5.0  # the lead, in bits, that makes a reading sure
-
-_CONTROL_SHARE = 40  # a line with more than one control byte in this many is binary
-_CONTEXT = 1 << 11  # bytes on each side whose characters count as familiar
+_CHANGE = 3.0  # bits against a change of page between one damaged line and the next
+_DECISIVE = 6.0  # the lead, in bits, that makes a reading sure
 _BATCH = 64  # lines judged together
-_THOROUGH = 512  # lines judged against every page, before only the pages found so far are tried
-_UTF8_CHARACTER = re.compile(rb"[\xe2-\xef][\x80-\xbf]{2}")
+_THOROUGH = 256  # lines tried in every page, after which the pages found so far go first
 
-_Line = tuple[int, bytes]
+# A code page often passes for a two-byte character of UTF-8, but seldom for one that ends a word.
+_UTF8_WORD = re.compile(rb"[\xe0-\xf4]|[\x80-\xbf][\0-\x7f]")
+
+_Habits = dict[str, set[str]]  # the pages that sure lines were in, and the characters seen in each
 
 
 def narrow_damage(
-    data: bytes, lines: Iterable[_Line], codepages: Sequence[str], appended_at: int | None, known: str
+    data: bytes,
+    lines: Iterable[tuple[int, bytes]],
+    codepages: Sequence[str],
+    appended_at: int | None,
+    known: str,
 ) -> Iterator[Damage]:
-    """Yield one Damage for each of `lines`, in order. `known` is text that the file is known to hold."""
-    prior = _prior(codepages)
-    habits: dict[str, set[str]] = {}
-    judged = 0
-    remaining = iter(lines)
-    while batch := list(islice(remaining, _BATCH)):
-        settled = {start: _at_a_glance(start, line, habits) for start, line in batch}
-        open_lines = [(start, line) for start, line in batch if settled[start] is None]
-        if open_lines:
-            familiar = _familiar(data, open_lines[0][0], open_lines[-1][0]) | set(known)
-            options = [
-                _options(
-                    line,
-                    prior,
-                    familiar,
-                    None if appended_at is None else appended_at - start,
-                    habits if judged > _THOROUGH else {},
-                )
-                for start, line in open_lines
-            ]
-            for (start, _), found, totals in zip(open_lines, options, _totals(options, prior), strict=True):
-                settled[start] = damage = _verdict(start, found, totals)
-                _learn(habits, damage)
-            judged += len(open_lines)
-        yield from filter(None, settled.values())
+    """Yield one Damage for each of `lines`, in order. `known` is other text from the same file."""
+    prior = page_prior(codepages)
+    habits: _Habits = {}
+    remaining, count = iter(lines), 0
+    while batch := dict(islice(remaining, _BATCH)):
+        trusted = habits if count >= _THOROUGH else {}
+        verdicts: list[Damage] = []
+        options: dict[int, dict[str, Reading]] = {}
+        slight: set[int] = set()
+        familiar = None
+        for start, line in batch.items():
+            if plain := _at_a_glance(start, line, trusted):
+                verdicts.append(plain)
+                continue
+            limit, instead = unreadable(line)
+            found = _contenders(
+                line, prior, trusted, limit, None if appended_at is None else appended_at - start
+            )
+            lead = limit - min((reading.bits for reading in found.values()), default=math.inf)
+            if lead <= 0:
+                verdicts.append(Damage(start, start + len(line), None, instead))
+                continue
+            if lead < _DECISIVE:
+                slight.add(start)
+            familiar = familiar or familiar_from(text_around(data, start, max(batch)) + known)
+            options[start] = with_chardet(line, with_context(found, familiar))
+        for start, totals in zip(options, _totals(list(options.values()), prior), strict=True):
+            verdicts.append(_verdict(start, options[start], totals, start in slight))
+            _learn(habits, verdicts[-1])
+        count += len(batch)
+        yield from sorted(verdicts)
 
 
-def _prior(codepages: Sequence[str]) -> dict[str, float]:
-    """Return every page to try, with the bits against it."""
-    # A hint of UTF-8 or UTF-16, as from a locale, says nothing about code pages.
-    hinted = [
-        page for page in codepages if b"a\n".decode(page, "replace") == "a\n" and not page.startswith("utf")
-    ]
-    prior = {page: _RARITY.get(page, _USUAL_RARITY) + (_NOT_HINTED if hinted else 0.0) for page in CODEPAGES}
-    return dict.fromkeys(hinted, 0.0) | {page: bits for page, bits in prior.items() if page not in hinted}
-
-
-def _at_a_glance(start: int, line: bytes, habits: dict[str, set[str]]) -> Damage | None:
+def _at_a_glance(start: int, line: bytes, habits: _Habits) -> Damage | None:
     """Settle a line that is plainly binary, or plainly more of what earlier lines were."""
-    if b"\0" in line or count_controls(line) * _CONTROL_SHARE > len(line):
+    if count_controls(line):
         return Damage(start, start + len(line), None, BINARY)
     fits = {}
     for page, characters in habits.items():
-        try:
-            text = decode(line, page)
-        except UnicodeError:
-            continue
-        if characters.issuperset(text):
-            fits[text] = page
+        with suppress(UnicodeError):
+            if characters.issuperset(text := decode(line, page)):
+                fits[text] = page
     if len(fits) != 1:
         return None
-    if (utf8 := _UTF8_CHARACTER.search(line)) and first_invalid(line, 0, utf8.end()) is None:
-        return None
+    if _UTF8_WORD.search(line, 0, first_invalid(line, 0, len(line)) or 0):
+        return None  # it may have begun as UTF-8
     return Damage(start, start + len(line), *fits.popitem())
 
 
-def _learn(habits: dict[str, set[str]], damage: Damage) -> None:
+def _contenders(
+    line: bytes, prior: dict[str, float], habits: _Habits, limit: float, appended_at: int | None
+) -> dict[str, Reading]:
+    """Return the readings in the habitual pages if one is well under `limit`, and else in all."""
+    found = readings(line, habits, appended_at) if habits else {}
+    if any(
+        reading.bits < limit - _DECISIVE and _fits(reading.text, habits[page])
+        for page, reading in found.items()
+    ):
+        return found
+    return readings(line, prior, appended_at)
+
+
+def _fits(text: str, characters: set[str]) -> bool:
+    """Tell whether most of the distinct characters beyond ASCII in `text` are among `characters`."""
+    foreign = {char for char in text if not char.isascii()}
+    return len(foreign & characters) * 2 > len(foreign)
+
+
+def _learn(habits: _Habits, damage: Damage) -> None:
     if damage.text is None or not damage.sure:
         return
     if damage.encoding not in habits:
@@ -99,36 +114,12 @@ def _learn(habits: dict[str, set[str]], damage: Damage) -> None:
     habits[damage.encoding].update(damage.text)
 
 
-def _familiar(data: bytes, first: int, last: int) -> set[str]:
-    """Return the characters of the healthy lines around two offsets."""
-    around = data[max(first - _CONTEXT, 0) : first] + data[last : last + _CONTEXT]
-    lines = around.decode("utf-8", "replace").split("\n")
-    return set("".join(line for line in lines if "\ufffd" not in line and "\0" not in line))
-
-
-def _options(
-    line: bytes,
-    prior: dict[str, float],
-    familiar: set[str],
-    appended_at: int | None,
-    habits: dict[str, set[str]],
-) -> dict[str, Reading]:
-    if habits:
-        found = readings(line, list(habits), familiar, appended_at)
-        if min(found.values(), key=lambda reading: reading.bits).text is not None:
-            return found
-    return with_chardet(line, readings(line, list(prior), familiar, appended_at))
-
-
 def _totals(options: list[dict[str, Reading]], prior: dict[str, float]) -> list[dict[str, float]]:
     """Return, for each line and page, the bits of the best path that reads that line in that page."""
     before, after = _sweep(options, prior), _sweep(options[::-1], prior)[::-1]
     return [
         # Both sweeps paid to enter this line's page, and one entry is enough.
-        {
-            page: left[page] + reading.bits + right[page] - prior.get(page, 0.0)
-            for page, reading in found.items()
-        }
+        {page: left[page] + reading.bits + right[page] - prior[page] for page, reading in found.items()}
         for found, left, right in zip(options, before, after, strict=True)
     ]
 
@@ -139,18 +130,16 @@ def _sweep(options: list[dict[str, Reading]], prior: dict[str, float]) -> list[d
     paths: dict[str, float] = {}
     for found in options:
         change = min(paths.values()) + _CHANGE if paths else 0.0
-        arrival = {page: min(change + prior.get(page, 0.0), paths.get(page, float("inf"))) for page in found}
+        arrival = {page: min(change + prior[page], paths.get(page, math.inf)) for page in found}
         paths = {page: bits + found[page].bits for page, bits in arrival.items()}
         arrivals.append(arrival)
     return arrivals
 
 
-def _verdict(offset: int, found: dict[str, Reading], totals: dict[str, float]) -> Damage:
+def _verdict(offset: int, found: dict[str, Reading], totals: dict[str, float], is_slight: bool) -> Damage:
+    """Pick the best page. `is_slight` says that the line is nearly as likely to be in none."""
     page, *others = sorted(totals, key=totals.__getitem__)
     _, start, end, text = found[page]
-    rival = next((other for other in others if found[other][1:] != found[page][1:]), None)
-    if text is None or rival is None or totals[rival] - totals[page] >= _DECISIVE:
-        return Damage(offset + start, offset + end, text, page)
-    return Damage(
-        offset + start, offset + end, text, page, False, None if rival in (BINARY, TRUNCATED) else rival
-    )
+    rival = next((other for other in others if found[other].text != text), None)
+    sure = not is_slight and (rival is None or totals[rival] - totals[page] >= _DECISIVE)
+    return Damage(offset + start, offset + end, text, page, sure, None if sure else rival)

@@ -4,11 +4,13 @@ A misreading gives itself away by rare characters, and by neighbours that do not
 such as a capital or a box corner in the middle of a word.
 """
 
+import re
 import unicodedata
-from collections.abc import Set
+from collections.abc import Iterable
 from enum import IntEnum, auto
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import pairwise, repeat
+from typing import NamedTuple
 
 from memwatchd.text.encoding import letters
 
@@ -18,6 +20,7 @@ UNUSUAL = 14.0  # a letter or sign that is on none of the lists
 EVERYDAY = 12.5  # one of a few thousand ideographs or syllables
 
 _FAMILIAR_DISCOUNT = 0.3  # the share taken off a character that the file already uses
+_NEW_SCRIPT = 5.0  # each script other than Latin, unless the file already uses it
 _REPEAT = 3.0  # a sign that repeats, as in a ruled line
 _SAME_ALPHABET = 6.0  # a letter of an unlisted alphabet, after another of it
 _STRAY_ACCENT = 5.0  # each accented letter that the best fitting language lacks
@@ -52,6 +55,8 @@ _ALPHABETIC = (*_LATIN, *_CYRILLIC, Kind.OTHER_LETTER)
 _CLASH_RULES = (
     (_LATIN, (*_CYRILLIC, Kind.OTHER_LETTER), 10.0),
     ((*_CYRILLIC, Kind.OTHER_LETTER), _LATIN, 10.0),
+    (_CYRILLIC, (Kind.OTHER_LETTER,), 10.0),
+    ((Kind.OTHER_LETTER,), _CYRILLIC, 10.0),
     (_ALPHABETIC, _EASTERN, 9.0),
     (_EASTERN, _ALPHABETIC, 9.0),
     ((Kind.LOWER, Kind.UPPER), _EASTERN, 4.0),
@@ -67,25 +72,71 @@ _CLASH_RULES = (
 )
 _CLASHES = {(left, right): bits for lefts, rights, bits in _CLASH_RULES for left in lefts for right in rights}
 
+_SCRIPTS = {
+    **dict.fromkeys(_CYRILLIC, Kind.CYRILLIC),
+    **dict.fromkeys((Kind.HAN, Kind.KANA), Kind.HAN),
+    Kind.HANGUL: Kind.HANGUL,
+    Kind.OTHER_LETTER: Kind.OTHER_LETTER,
+}
+
+_ODDITY = 7.0
+_LETTER = "[A-Za-zÀ-ÖØ-öø-ӿ]"
+_ODDITIES = re.compile(
+    f"(?<={_LETTER})[“”«»‘°·](?={_LETTER})"  # a quotation mark inside a word
+    "|([À-ÖØ-öø-ӿ])(?=\\1\\1)"  # one letter three times running
+    f"|(?<!{_LETTER})[ÂÃÄÅÐÑŠäçñöõßüýÿčěłńřśšşťźżž](?!{_LETTER})"  # a letter that is never a word
+    f"|(?<!{_LETTER})[ßõąęěńůýъыь]"  # or that never starts one
+)
+
 _FREQUENT_ACCENTS = frozenset("".join(frequent for frequent, _ in letters.ALPHABETS.values()))
 _ALPHABETS = [frozenset(frequent + rest) for frequent, rest in letters.ALPHABETS.values()]
-_ACCENTS = frozenset[str]().union(*_ALPHABETS)
+ACCENTS = frozenset[str]().union(*_ALPHABETS)
 
 
-def surprise(text: str, page: str | None = None, familiar: Set[str] = frozenset()) -> float:
-    """Return the bits needed to spell `text`, given the page it came from and characters seen nearby."""
-    bits = 0.0
-    for before, char in pairwise(" " + text):
-        own = char_surprise(char, page)
-        if char > "\x7f":
-            own = min(own, follow_surprise(before, char))
-            if char in familiar:
-                own *= 1 - _FAMILIAR_DISCOUNT
-        bits += own
-    bits += sum(_CLASHES.get(pair, 0.0) for pair in pairwise(map(kind, text)))
-    if accents := _ACCENTS.intersection(text.lower()):
+class Familiar(NamedTuple):
+    """What the healthy text of a file is made of."""
+
+    characters: frozenset[str]
+    scripts: set[Kind]
+
+
+def surprise(text: str, page: str | None = None) -> float:
+    """Return the bits needed to spell `text`, given the code page it came from, if any."""
+    bits = sum(map(char_surprise, text, repeat(page)))
+    if text.isascii():
+        return bits
+    kinds = list(map(kind, text))
+    bits += sum(map(_CLASHES.get, pairwise(kinds), repeat(0.0)))
+    bits += _NEW_SCRIPT * len(scripts(text))
+    bits += _ODDITY * len(_ODDITIES.findall(text))
+    if Kind.OTHER_LETTER in kinds or Kind.SIGN in kinds:
+        for before, char in pairwise(text):
+            bits -= max(char_surprise(char, page) - follow_surprise(before, char), 0.0)
+    if accents := ACCENTS.intersection(text.lower()):
         bits += _STRAY_ACCENT * min(len(accents - alphabet) for alphabet in _ALPHABETS)
     return bits
+
+
+def clash(left: str, right: str) -> float:
+    """Return the bits added when two texts are written with nothing between them."""
+    return _CLASHES.get((kind(left[-1]), kind(right[0])), 0.0) if left and right else 0.0
+
+
+def familiarity(text: str, familiar: Familiar) -> float:
+    """Return the bits by which `text` is less surprising in a file that already has `familiar`."""
+    bits = sum(char_surprise(char) for char in text if char in familiar.characters and not char.isascii())
+    return _FAMILIAR_DISCOUNT * bits + _NEW_SCRIPT * len(scripts(text) & familiar.scripts)
+
+
+def familiar_from(text: str) -> Familiar:
+    """Return what a reader of `text` has seen."""
+    characters = frozenset(text)
+    return Familiar(characters, scripts(characters))
+
+
+def scripts(text: Iterable[str]) -> set[Kind]:
+    """Return the scripts other than Latin that `text` uses."""
+    return {_SCRIPTS[each] for each in set(map(kind, text)) if each in _SCRIPTS}
 
 
 def follow_surprise(before: str, char: str) -> float:
@@ -146,18 +197,18 @@ def _ascii_surprise(char: str) -> float:
         return 8.0 if char in "jqxz" else 4.5
     if char.isdigit() or char in "-.,:#":
         return 6.0
-    if char.isupper() or char in "\t'\"()[]/*_`|":
+    if char.isupper() or char in "\t'\"()[]/*_`|!?":
         return 7.5
     return 10.0 if char.isprintable() or char == "\x1b" else IMPOSSIBLE
 
 
 def _letter_surprise(char: str) -> float:
     lower = char.lower()
-    capital = 2.0 if char != lower else 0.0
+    is_capital = char != lower
     if lower in letters.CYRILLIC:
-        return 4.0 + letters.CYRILLIC.index(lower) / 6 + capital
-    if lower in _ACCENTS:
-        return (7.5 if lower in _FREQUENT_ACCENTS else 9.5) + capital
+        return 4.0 + letters.CYRILLIC.index(lower) / 6 + 2.0 * is_capital
+    if lower in ACCENTS:
+        return (7.5 if lower in _FREQUENT_ACCENTS else 9.5) + 3.0 * is_capital
     return UNUSUAL if char < "\u2000" else RARE
 
 
@@ -178,7 +229,7 @@ def _sign_surprise(char: str) -> float:
         return 8.5
     if char in letters.OCCASIONAL_SIGNS or _is_emoji(char):
         return 11.5
-    is_widespread = char <= "\xff" or "\u2010" <= char <= "\u2bff" or kind(char) is Kind.SPACE
+    is_widespread = char <= "\xff" or "\u2010" <= char <= "\u27bf" or kind(char) is Kind.SPACE
     return UNUSUAL if is_widespread else RARE
 
 

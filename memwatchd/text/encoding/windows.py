@@ -39,13 +39,15 @@ def codec_name(name: str) -> str:
 
 
 def decode_as(raw: bytes, encoding: str) -> str:
-    """Decode as Windows would, without a leading byte order mark, or raise UnicodeError."""
+    """Decode as Windows would, without byte order marks, or raise UnicodeError."""
     encoding = codec_name(encoding)
     text = decode(raw, encoding)
-    if encoding.startswith(("utf-16", "utf-32")):
-        # Each append may have brought a mark of its own.
-        text = text.replace("\n\ufeff", "\n")
-    return text.removeprefix("\ufeff")
+    return without_marks(text) if encoding.startswith("utf") else text
+
+
+def without_marks(text: str) -> str:
+    """Drop the byte order mark that each append may have brought with it."""
+    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
 
 
 def decode(raw: bytes, codec: str) -> str:
