@@ -159,6 +159,11 @@ def test_utf8_may_continue_a_code_page_line():
     assert repaired(data) == f"{CHINESE} 然后继续写下去\n".encode()
 
 
+def test_a_snapshot_that_ends_inside_a_character_does_not_split_it():
+    start = "- 还没写完".encode()
+    assert repaired(start + CHINESE.encode("gbk"), (), start[:-1]) == start + CHINESE.encode()
+
+
 def test_a_utf8_mark_is_kept():
     assert repaired(BOM_UTF8 + CHINESE.encode("gbk")) == BOM_UTF8 + CHINESE.encode()
 
@@ -215,6 +220,13 @@ def test_binary_data_is_only_reported(blob):
 def test_text_appended_after_binary_data_is_still_repaired(page):
     before = DIARY + bytes(100) + b"\n"
     assert repaired(before + f"{CHINESE}\r\n".encode(page)) == before + f"{CHINESE}\r\n".encode()
+
+
+def test_a_repair_that_would_change_how_its_neighbour_reads_is_withdrawn():
+    tangle = "- one\r\n".encode("utf-16-le") + b"\0" + "- two 😊\r\n".encode("utf-16-le")
+    result = repaired(f"{CHINESE}\r\n".encode("gbk") + DIARY * 20 + tangle)
+    assert result.startswith(f"{CHINESE}\r\n".encode())
+    assert repaired(result) == result
 
 
 def test_decode_as_accepts_what_windows_accepts():

@@ -21,7 +21,7 @@ HEALTHY = [
     "- да",
     "- Ні",
     "- дії",
-    "- Хүү",
+    "- Хүү 5%, interest",
     "- İç",
     "- Δλ",
     "- the vowel ɪ is short",
@@ -211,7 +211,8 @@ any_lines = st.sampled_from(HEALTHY) | st.builds(
 @quick
 @given(healthy_files, healthy_files)
 def test_no_edit_of_healthy_text_is_a_finding(before, after):
-    assert found(after, ("cp936",), before) == []
+    assert found(after, (), before) == []
+    assert repaired(after, ("cp936",), before) == after
 
 
 @quick

@@ -136,7 +136,9 @@ class _Ground:
             if offset in (floor, self._appended_at) or data[offset - 1] == ord("\n"):
                 best = max(best, (total, offset))
             elif total - _MID_LINE > best[0]:
-                best = max(best, (total - _cut(data[max(offset - 8, floor) : offset], -1), offset))
+                cut = _cut(data[max(offset - 8, floor) : offset], -1)
+                steals_line_end = data[offset] == ord("\n") and char != "\n"
+                best = max(best, (total - cut - (_SWALLOWED_LF if steals_line_end else 0.0), offset))
             if char == BOM or offset - form.width < floor:
                 break
             start = self._character_start(offset - form.width, form)

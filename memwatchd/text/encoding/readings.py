@@ -6,6 +6,7 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from memwatchd.text.encoding.damage import BINARY, TRUNCATED
+from memwatchd.text.encoding.scan import first_invalid
 from memwatchd.text.encoding.surprise import clash, surprise
 from memwatchd.text.encoding.windows import decode
 
@@ -13,6 +14,7 @@ SAMPLE = 400  # bytes of a line that are weighed: more would not change the verd
 
 _SHARED_LINE = 12.0  # bits against two writers, with two encodings, having shared a line
 _SHARED_AT_A_BREAK = 4.0  # or with ASCII between them, as when a log puts its own words first
+_ISLAND = 24.0  # and more against foreign bytes with UTF-8 on both sides, which is how holes look
 _ACCIDENTS = 4  # code-page characters in a row that may pass for UTF-8
 _UTF8_BOM = b"\xef\xbb\xbf"
 
@@ -55,6 +57,8 @@ def readings(line: bytes, pages: Iterable[str], appended_at: int | None) -> dict
         head = line[window.start : start].decode("utf-8", "ignore").removeprefix("\ufeff")
         tail = line[end : window.stop].decode("utf-8", "ignore")
         outside = starts[start] + ends[end] + surprise(head) + surprise(tail)
+        if starts[start] and ends[end]:
+            outside += _ISLAND
         weighed = line[max(start, window.start) : min(end, window.stop)]
         for page in pages:
             try:
@@ -95,7 +99,8 @@ def _bounds(line: bytes, appended_at: int | None) -> tuple[dict[int, float], dic
     window = _window(line, first)
 
     floor = len(_UTF8_BOM) if line.startswith(_UTF8_BOM) else 0
-    if appended_at is not None and floor < appended_at <= first:
+    # A snapshot taken between two writes may end inside a character.
+    if appended_at and floor < appended_at <= first and first_invalid(line, 0, appended_at) is None:
         floor = appended_at
     splits = (first - size for size in _accidents(head[::-1]) if first - size > floor)
     starts = {start: _SHARED_AT_A_BREAK if line[start] < 0x80 else _SHARED_LINE for start in splits}

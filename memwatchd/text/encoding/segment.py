@@ -1,6 +1,7 @@
 """Split a damaged file into wide runs and narrow lines, and tidy the verdicts into spans."""
 
 import operator
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import merge
 
@@ -17,13 +18,45 @@ _CONVINCING = 48  # bytes of text that chance does not produce
 
 
 def segment(data: bytes, codepages: Sequence[str], snapshot: bytes | None) -> list[Damage]:
-    """Return the damage in `data`, with neighbouring lines of one encoding in one span."""
+    """Return the damage in `data`, such that repairing it leaves nothing more to repair.
+
+    Beside bytes that cannot be repaired, one repair can change how its neighbours read. Then no
+    reading there deserves trust, and the repairs nearby are withdrawn.
+    """
+    spans = _one_pass(data, codepages, snapshot)
+    if len({span.text is None for span in spans}) == 2:
+        result, places = _repaired(data, spans)
+        knock_ons = [span for span in _one_pass(result, codepages, None) if span.text is not None]
+        spans = [
+            Damage(span.start, span.end, None, BINARY) if _is_near(place, knock_ons) else span
+            for span, place in zip(spans, places, strict=True)
+        ]
+    return list(_join(data, spans))
+
+
+def _repaired(data: bytes, spans: list[Damage]) -> tuple[bytes, list[tuple[int, int]]]:
+    """Return `data` with its repairs made, and where each span lies in that."""
+    result, places, position = bytearray(), [], 0
+    for span in spans:
+        result += data[position : span.start]
+        start, position = len(result), span.end
+        result += data[span.start : span.end] if span.text is None else span.text.encode()
+        places.append((start, len(result)))
+    return bytes(result + data[position:]), places
+
+
+def _is_near(place: tuple[int, int], spans: list[Damage]) -> bool:
+    index = bisect_left(spans, place[0] - _NEAR_BINARY, key=lambda span: span.end)
+    return index < len(spans) and spans[index].start <= place[1] + _NEAR_BINARY
+
+
+def _one_pass(data: bytes, codepages: Sequence[str], snapshot: bytes | None) -> list[Damage]:
     appended_at = len(snapshot) if snapshot and data.startswith(snapshot) else None
     wide = list(_join(data, wide_runs(data, appended_at)))
     known = (snapshot or b"")[-_KNOWN:].decode("utf-8", "ignore")
     known += "".join((run.text or "")[:_KNOWN] for run in wide[:_KNOWN_RUNS])
     narrow = narrow_damage(data, _lines_between(data, wide), codepages, appended_at, known)
-    return list(_join(data, _spare_binary(list(_join(data, merge(wide, narrow))))))
+    return list(_spare_binary(list(_join(data, merge(wide, narrow)))))
 
 
 def _lines_between(data: bytes, runs: list[Damage]) -> Iterator[tuple[int, bytes]]:

@@ -10,7 +10,7 @@ _RUN = re.compile("[^\0-\x7f]+")
 _WORD = re.compile("[A-Za-z]{2}")
 _PHONETIC = {"LATIN", "MODIFIER", "COMBINING"}
 _LONGEST = 12  # characters: the odds of more passing for UTF-8 on one line are nil
-_BENEFIT_OF_DOUBT = 4.0  # bits, for a line just appended on a machine that writes GBK
+_BENEFIT_OF_DOUBT = 4.0  # bits, for a possible word that is alone on its line and out of place
 
 # The letters and signs that turn up in notes, formulas and names.
 _LATIN_1 = "".join(map(chr, range(0xA0, 0x100)))
@@ -26,11 +26,16 @@ def as_gbk(line: str) -> str:
     return line.encode().decode("gbk", "replace")
 
 
-def is_likely(line: str, is_expected: bool) -> bool:
-    """Tell whether `line` makes more sense as GBK, given whether an append in GBK is expected."""
+def is_likely(line: str, is_expected: bool, is_chinese: bool) -> bool:
+    """Tell whether `line` makes more sense as GBK.
+
+    `is_expected` says that it has just been appended on a machine that writes GBK, and `is_chinese`
+    that the file or the machine is Chinese.
+    """
     is_writing = _is_all_writing(line)
     count = len(line.encode()) - len(line)  # the characters beyond ASCII have two bytes each
-    has_benefit = is_expected and count > 1 and not _WORD.search(line)
+    is_out_of_place = is_chinese and not _COMMONPLACE.issuperset("".join(_RUN.findall(line)))
+    has_benefit = (is_expected or is_out_of_place) and count > 1 and not _WORD.search(line)
     if count > _LONGEST or (is_writing and not has_benefit):
         return False
     # A sentence may name one phonetic sign, but has no use for an accent with no letter under it.
@@ -72,7 +77,7 @@ def _is_writing(line: str, start: int, end: int) -> bool:
         # Kazakh, Mongolian and others add letters of their own to the Russian ones.
         return _COMMONPLACE.issuperset(run) or (is_cased_as_a_word and not _HISTORIC.search(run))
     if scripts == {"CYRILLIC", "LATIN"}:  # a Latin letter may stand in for an accented Cyrillic one
-        return _COMMONPLACE.issuperset(run) and is_cased_as_a_word
+        return set(run.lower()) <= set(letters.CYRILLIC + _LATIN_1) and is_cased_as_a_word
     if scripts == {"GREEK"}:
         return _COMMONPLACE.issuperset(run)
     return len(scripts) == 1 and not unicodedata.combining(run[0]) and (is_cased_as_a_word or run.isupper())

@@ -26,20 +26,23 @@ def judge(
     data: bytes, lines: list[Suspect], codepages: Sequence[str], snapshot: bytes | None
 ) -> list[Garble]:
     """Return a verdict on each of `lines` that is probably garbled."""
-    misread = [line for line in lines if reverse(line.text)]
+    # Finding the code means parsing the whole file, which near misses should not cause.
+    misread = [
+        line for line in lines if _notable_reversal(line.text) or ("`" in line.text and reverse(line.text))
+    ]
+    candidates = [line for line in lines if line.passes_as_utf8]
+    is_chinese = "cp936" in codepages or bool(candidates and _HAN.search(data))
     appended_at = len(snapshot) if snapshot and data.startswith(snapshot) else len(data)
     expected_from = appended_at if "cp936" in codepages else len(data)
     accidents = [
-        line
-        for line in lines
-        if line.passes_as_utf8 and accident.is_likely(line.text, line.start >= expected_from)
+        line for line in candidates if accident.is_likely(line.text, line.start >= expected_from, is_chinese)
     ]
     if not misread and not accidents:
         return []
     code = code_ranges(data)
     found = {line.start: garble for line in misread if (garble := _judge_misread(data, line, code))}
     restored = "".join(garble.text or "" for garble in found.values() if garble.repair)
-    is_chinese = "cp936" in codepages or bool(_HAN.search(data) or _HAN.search(restored.encode()))
+    is_chinese = is_chinese or bool(_HAN.search(restored.encode()))  # or a second pass would do more
     for line in accidents:
         # Windows ends the line that it appends with CRLF.
         is_expected = line.start >= expected_from and data.startswith(b"\r\n", line.end)
@@ -50,8 +53,8 @@ def judge(
 
 def _judge_misread(data: bytes, line: Suspect, code: list[tuple[int, int]]) -> Garble | None:
     prose, pieces = _without_code(data, line, code)
-    reversal = reverse(prose)
-    if reversal is None or reversal.gain < (_NOTABLE if reversal.is_whole else _NOTABLE_IN_PART):
+    reversal = _notable_reversal(prose)
+    if reversal is None:
         return None
     around = surroundings(data, line.start, line.end)
     quoted = how_quoted(prose, reversal.start, reversal.end, reversal.reading, around)
@@ -62,6 +65,15 @@ def _judge_misread(data: bytes, line: Suspect, code: list[tuple[int, int]]) -> G
     is_complete = reversal.is_whole and LOST not in reversal.reading and all(map(str.isascii, pieces))
     repair = is_complete and quoted is Quoted.NO and _is_strong(prose, reversal)
     return Garble(line.start, line.end, text, f"UTF-8 read as {reversal.page}", repair)
+
+
+def _notable_reversal(text: str) -> Reversal | None:
+    reversal = reverse(text)
+    return (
+        reversal
+        if reversal and reversal.gain >= (_NOTABLE if reversal.is_whole else _NOTABLE_IN_PART)
+        else None
+    )
 
 
 def _is_strong(prose: str, reversal: Reversal) -> bool:

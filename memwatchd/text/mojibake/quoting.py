@@ -10,15 +10,14 @@ _PARAGRAPH = 400  # bytes on each side in which a word about encodings bears on 
 _SECTION = 2000  # and a word for mojibake itself
 _SENTENCE = 4  # words before a colon that make it the introduction to a specimen, not a label
 
+# These two run on lower-cased text, which is several times faster than ignoring case.
 _TOPIC = re.compile(
-    r"mojibake|garbl|(?:double|doubly|twice)[- ]encod|mis-?(?:en|de)cod"
-    r"|乱码|亂碼|文字化け|кракозябр|Zeichensalat",
-    re.IGNORECASE,
+    r"mojibake|garbl|doubl[ey][- ]encod|encoded twice|mis-?(?:en|de)cod"
+    r"|乱码|亂碼|文字化け|кракозябр|zeichensalat"
 )
 _ENCODINGS = re.compile(
-    r"utf-?8|(?:cp|windows)-?(?:125\d|93\d)|latin-?1|8859|gbk|unicode|charset|code ?page|(?:en|de)cod"
-    r"|编码|編碼|кодировк|kodier|codific",
-    re.IGNORECASE,
+    r"utf-?8|cp-?(?:125|93)|windows-125|latin-?1|8859|gbk|unicode|charset|code ?page|encod|decod"
+    r"|编码|編碼|кодировк|kodier|codific"
 )
 _COMPARISON = re.compile(
     r"[-=]>|→|\b(?:instead|became|becomes?|turn(?:s|ed)? into|should (?:be|read)|means?|replace[ds]?"
@@ -45,7 +44,7 @@ def how_quoted(line: str, start: int, end: int, reading: str, around: tuple[byte
     """Judge `line[start:end]`, which should read as `reading`, given the bytes on each side of the line."""
     before, after = line[:start], line[end:]
     paragraph, section = (_near(line, around, reach) for reach in (_PARAGRAPH, _SECTION))
-    if _TOPIC.search(line) or _is_specimen(before, reading, after):
+    if _TOPIC.search(line.lower()) or _is_specimen(before, reading, after):
         return Quoted.YES
     if _is_set_apart(before, reading, after):
         # One misreading garbles a whole line, so a specimen among healthy characters was put there.
@@ -59,7 +58,7 @@ def surroundings(data: bytes, start: int, end: int) -> tuple[bytes, bytes]:
 
 
 def _near(line: str, around: tuple[bytes, bytes], reach: int) -> str:
-    return around[0][-reach:].decode("utf-8", "ignore") + line + around[1][:reach].decode("utf-8", "ignore")
+    return (around[0][-reach:] + line.encode() + around[1][:reach]).decode("utf-8", "ignore").lower()
 
 
 def _is_specimen(before: str, reading: str, after: str) -> bool:
