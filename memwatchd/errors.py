@@ -1,5 +1,13 @@
 """Errors that are meant for people: each says what happened and what to do next."""
 
+import errno
+import sys
+
+_PRIVACY = (
+    "macOS keeps background programs out of Documents, Desktop, Downloads, iCloud Drive and other volumes. "
+    f"Give {sys.executable} Full Disk Access in System Settings > Privacy & Security, or move the project"
+)
+
 
 class Error(Exception):
     """The command cannot go on. Nothing was changed unless the message says so."""
@@ -23,8 +31,9 @@ class Busy(Error):
 
 def describe(error: Exception) -> str:
     """Say what went wrong without quoting a file: the repr of a decoding error holds its bytes."""
-    if isinstance(error, Error) or type(error).__module__ == "sqlite3":
+    if isinstance(error, Error) or type(error).__module__ in ("sqlite3", "subprocess"):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
-        return error.strerror
+        denied = sys.platform == "darwin" and error.errno == errno.EPERM
+        return f"{error.strerror}. {_PRIVACY}" if denied else error.strerror
     return type(error).__name__

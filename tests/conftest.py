@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from desktop import Desktop
 from hypothesis import HealthCheck, settings
-from support import Daemon, Sandbox
+from support import CHECKOUT, UV, Daemon, Sandbox, run
 
 from memwatchd.history.database import open_database
 from memwatchd.project.places import find_places
@@ -37,6 +37,13 @@ def home(tmp_path, monkeypatch):
     }.items():
         monkeypatch.setenv(name, str(value))
     return home
+
+
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    run(*UV, "build", "--cache-dir", folder / "cache", "--out-dir", folder, CHECKOUT)
+    return next(folder.glob("*.whl"))
 
 
 @pytest.fixture

@@ -13,15 +13,19 @@ import pytest
 
 from memwatchd.guard.guard import Guard
 from memwatchd.history.database import open_database
+from memwatchd.presence import stop_politely
 from memwatchd.project.places import find_places
 from memwatchd.project.project import load_project
 
 CHECKOUT = Path(__file__).parent.parent
 MEMWATCHD = [sys.executable, "-m", "memwatchd"]
+SCRIPTS = CHECKOUT / "tests" / "scripts"
+UV = [sys.executable, "-m", "uv", "--quiet"]
 CHINESE = "- 今天修好了登录超时的问题，原因是缓存没有清理。"
 YESTERDAY = time.time() - 86400 * 1.5
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+windows_only = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows, or Wine")
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
 
 
@@ -33,6 +37,16 @@ def missing(reason):
 def need(*programs):
     if absent := [program for program in programs if not shutil.which(program)]:
         missing(f"needs {', '.join(absent)}")
+
+
+def run(*command, **options):
+    """The output of a program that must succeed."""
+    done = subprocess.run(
+        list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options
+    )
+    output = done.stdout.decode(errors="replace")
+    assert done.returncode == 0, output
+    return output
 
 
 def wait_for(condition, seconds=20):
@@ -84,6 +98,9 @@ class Sandbox:
             return (self.memory / name).read_bytes().decode(errors="surrogateescape")
         except FileNotFoundError:
             return ""
+        except PermissionError:  # Windows, while the daemon holds the file.
+            time.sleep(0.05)
+            return self.read(name)
 
     def logged(self, name="audit-log.md"):
         """The rerouted lines, without their time and source."""
@@ -144,5 +161,5 @@ class Daemon:
         wait_for(lambda: not box.read("canary.md"))
 
     def stop(self):
-        self.process.terminate()
-        return self.process.wait(30)
+        stop_politely(find_places())
+        assert self.process.wait(30) == 0

@@ -98,11 +98,7 @@ def test_status_says_what_is_guarded_and_what_waits(box, start):
     daemon = start()
     with open(box.memory / "diary.md", "ab", buffering=0) as writer:
         writer.write(b"[auto] x\n")
-        wait_for(
-            lambda: (
-                "memory/diary.md is waiting: another program has it open" in box.cli("status", expect=None)
-            )
-        )
+        wait_for(lambda: "memory/diary.md is waiting: another program has" in box.cli("status", expect=None))
     daemon.await_log("moved")
     alive, project = box.json("status", expect=0)
     assert alive["running"]

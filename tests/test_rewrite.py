@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 import pytest
 from support import CHINESE, MEMWATCHD, YESTERDAY, Sandbox, linux_only, missing, need, posix_only
 
+from memwatchd.guard import change
 from memwatchd.history import events, journal
 from memwatchd.rewrite.in_place import padding, progress
 
@@ -53,11 +54,20 @@ def settle(box, name):
     return outcome.findings
 
 
-@pytest.fixture(params=["in place", pytest.param("swap", marks=linux_only)])
-def read_along(request):
+@pytest.fixture(params=["usual", *(pytest.param(way, marks=linux_only) for way in ("swap", "macOS"))])
+def read_along(request, monkeypatch):
     """Optionally keeps a file open, as `tail -f` does, which leaves only the swap."""
+    if request.param == "macOS":  # Its own code and the real lsof, but Linux's two system calls.
+        from memwatchd.rewrite import linux, macos
+
+        need("lsof")
+        monkeypatch.setattr(
+            macos, "SYSTEM", linux.SYSTEM._replace(has_writers=macos.has_writers, keep_out=id)
+        )
+        monkeypatch.setattr(change, "hold", macos.hold)
+        monkeypatch.setattr(change, "has_writers", macos.has_writers)
     with ExitStack() as stack:
-        yield lambda path: request.param == "swap" and stack.enter_context(open(path, "rb"))
+        yield lambda path: request.param != "usual" and stack.enter_context(open(path, "rb"))
 
 
 @posix_only
@@ -178,9 +188,9 @@ def test_mode_and_owner_are_kept(box, read_along):
     assert (now.st_ino == was.st_ino) == (sys.platform == "linux" and not reader)
 
 
-def test_a_file_that_is_open_for_writing_waits(box):
+def test_a_file_that_is_open_for_writing_waits(box, read_along):
     with open(box.write("a.md", SHRINKS[0]), "ab"):
-        assert "has it open" in str(box.visit("a.md").busy)
+        assert "another program has" in str(box.visit("a.md").busy)
     assert box.read("a.md") == SHRINKS[0].decode()
 
 

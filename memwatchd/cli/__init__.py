@@ -1,28 +1,45 @@
-"""The command line. Commands import what they need when they run, so that each starts quickly."""
+"""The command line."""
 
 import io
 import sqlite3
 import sys
+from importlib import import_module
+from subprocess import TimeoutExpired
 
 import click
 
 from memwatchd import __version__
-from memwatchd.cli import changes, demo, passes, projects, running, status
 from memwatchd.errors import Error, describe
 from memwatchd.text.display import printable
 
+# Each module is imported only when one of its commands runs, so that all of them start quickly.
+_MODULES = {
+    "demo": ("demo",),
+    "service": ("setup", "uninstall", "service", "supervise"),
+    "projects": ("init", "remove"),
+    "passes": ("check", "fix"),
+    "status": ("status",),
+    "doctor": ("doctor",),
+    "running": ("run", "log"),
+    "changes": ("history", "undo"),
+}
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in _MODULES.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module = next((module for module, names in _MODULES.items() if cmd_name in names), None)
+        return getattr(import_module(f"{__name__}.{module}"), cmd_name) if module else None
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(__version__, message="memwatchd %(version)s")
 def memwatchd() -> None:
     """Keep a coding agent's Markdown memory true. Start with `memwatchd demo`."""
-
-
-for command in (
-    *(demo.demo, projects.init, projects.remove, passes.check, passes.fix),
-    *(running.run, status.status, running.log, changes.history, changes.undo),
-):
-    memwatchd.add_command(command)
 
 
 def main() -> None:
@@ -31,7 +48,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         memwatchd(prog_name="memwatchd")
-    except (Error, OSError, sqlite3.Error) as error:
+    except (Error, OSError, sqlite3.Error, TimeoutExpired) as error:
         place = f"{error.filename}: " if isinstance(error, OSError) and error.filename else ""
         click.echo(printable(f"memwatchd: {place}{describe(error)}"), err=True)
         sys.exit(2)

@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +12,7 @@ import click
 
 from memwatchd.cli.output import say
 from memwatchd.errors import Error
+from memwatchd.programs import MEMWATCHD
 from memwatchd.project.places import Places
 
 _WAIT_SECONDS = 30
@@ -40,7 +40,7 @@ def demo() -> None:
         finally:
             daemon.terminate()
             daemon.wait()
-    _heading("To guard a project of your own, run `memwatchd init` in it, then `memwatchd run`.")
+    _heading("To guard a project of your own, run `memwatchd setup` in it.")
 
 
 class _Stage:
@@ -56,7 +56,7 @@ class _Stage:
         }
 
     def memwatchd(self, *arguments: str) -> "subprocess.Popen[bytes]":
-        return self._start(sys.executable, "-m", "memwatchd", *arguments)
+        return self._start(*MEMWATCHD, *arguments)
 
     def git(self, *arguments: str) -> None:
         self._start("git", "-c", "user.name=demo", "-c", "user.email=demo@localhost", *arguments).wait()

@@ -10,6 +10,7 @@ from memwatchd.errors import Error
 from memwatchd.guard.guard import Guard
 from memwatchd.history import reminders
 from memwatchd.history.database import open_database
+from memwatchd.presence import is_running
 from memwatchd.project.adopt import write_settings, write_templates
 from memwatchd.project.codepages import machine_codepages
 from memwatchd.project.git import find_repository
@@ -29,12 +30,10 @@ from memwatchd.text.display import quoted
 @click.option("--no-templates", is_flag=True, help="Create no memory files.")
 def init(directory: Path | None, lang: str | None, no_templates: bool) -> None:
     """Create a project's missing memory files and register it. Nothing is overwritten."""
-    from memwatchd.daemon.presence import is_running
-
     places = find_places()
     initialise(places, directory, lang, templates=not no_templates)
     if not is_running(places):
-        say("The daemon is not running. Start it with: memwatchd run")
+        say("The daemon is not running. To start it now and at each login, run: memwatchd service install")
 
 
 def initialise(places: Places, directory: Path | None, language: str | None, *, templates: bool) -> Path:
@@ -87,6 +86,10 @@ def remove(directory: Path | None) -> None:
     root = start if start in known else find_root(start) or start
     if root not in known:
         root = load_project(places, root).home.root
+    forget_project(places, root)
+
+
+def forget_project(places: Places, root: Path) -> None:
     if not unregister(places, root):
         raise Error(f"{root} is not registered. `memwatchd status` lists the projects that are.")
     reminders.stop_guarding(open_database(places.state), root)

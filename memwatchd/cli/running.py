@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from memwatchd.cli.output import DIRECTORY, say
+from memwatchd.presence import AlreadyRunning, sole_daemon
 from memwatchd.project.layout import require_root
 from memwatchd.project.places import find_places
 from memwatchd.project.project import load_project
@@ -19,8 +20,6 @@ from memwatchd.project.project import load_project
 @click.argument("directories", metavar="[DIR]...", nargs=-1, type=DIRECTORY)
 def run(directories: tuple[Path, ...]) -> None:
     """Run the daemon in the foreground, on these projects or else the registered ones."""
-    from memwatchd.daemon.presence import AlreadyRunning, sole_daemon
-
     places = find_places()
     places.create()
     roots = [load_project(places, require_root(directory)).root for directory in directories]

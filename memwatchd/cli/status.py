@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import click
 
@@ -12,15 +12,13 @@ from memwatchd.errors import SettingsError
 from memwatchd.findings import Finding
 from memwatchd.history import events, files
 from memwatchd.history.database import Database, open_database
+from memwatchd.presence import ProjectReport, is_running, is_stalled, read_report
 from memwatchd.project.layout import find_root
 from memwatchd.project.listing import Listing
 from memwatchd.project.places import Places, find_places
 from memwatchd.project.project import load_project
 from memwatchd.project.registry import registered
 from memwatchd.text.display import plural
-
-if TYPE_CHECKING:
-    from memwatchd.daemon.presence import ProjectReport
 
 _NAMES_SHOWN = 12
 _EVENTS_SHOWN = 5
@@ -41,8 +39,6 @@ class _Standing(NamedTuple):
 @json_option
 def status(as_json: bool) -> None:
     """Show whether the daemon is alive, and how each project stands."""
-    from memwatchd.daemon.presence import is_running, is_stalled, read_report
-
     places = find_places()
     db = open_database(places.state)
     running = is_running(places)
@@ -66,7 +62,7 @@ def status(as_json: bool) -> None:
     sys.exit(0 if well else 1)
 
 
-def _standing(db: Database, places: Places, root: Path, report: "ProjectReport | None") -> _Standing:
+def _standing(db: Database, places: Places, root: Path, report: ProjectReport | None) -> _Standing:
     latest = list(events.latest(db, root, _EVENTS_SHOWN))[::-1]
     standing = _Standing(root, report is not None, bool(report and report["polled"]), [], {}, [], [], latest)
     try:
@@ -97,9 +93,9 @@ def _fields(standing: _Standing) -> dict[str, object]:
 
 def _say_daemon(running: bool, stalled: bool, pid: int | None, trouble: str | None) -> None:
     if not running:
-        say("The daemon is not running, so nothing is guarded. Start it with: memwatchd run", "red")
+        say("The daemon is not running, so nothing is guarded. Run: memwatchd service install", "red")
     elif stalled:
-        say(f"The daemon (pid {pid}) has stopped responding. Restart it.", "red")
+        say(f"The daemon (pid {pid}) has stopped responding. Run: memwatchd service restart", "red")
     else:
         say(f"The daemon is running (pid {pid})." if pid else "The daemon is starting.", "green")
     if trouble:

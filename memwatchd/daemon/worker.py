@@ -10,7 +10,6 @@ from typing import Literal, NamedTuple
 from memwatchd import __version__
 from memwatchd.daemon.agenda import Agenda
 from memwatchd.daemon.announcer import Announcer, log, log_fault
-from memwatchd.daemon.presence import ProjectReport, Publisher
 from memwatchd.daemon.roster import Post, Roster
 from memwatchd.daemon.watcher import Watcher
 from memwatchd.errors import Busy, SettingsError
@@ -19,7 +18,8 @@ from memwatchd.guard.guard import Guard, Outcome
 from memwatchd.handoff.updates import observe
 from memwatchd.history import events, files, journal, reminders
 from memwatchd.history.database import open_database
-from memwatchd.project.layout import HANDOFF
+from memwatchd.presence import ProjectReport, Publisher
+from memwatchd.project.layout import CANARY_PREFIX, HANDOFF
 from memwatchd.project.listing import is_markdown, signature
 from memwatchd.project.places import Places
 from memwatchd.project.project import Project
@@ -45,6 +45,7 @@ class Worker:
         """Guard `roots`, or the registered projects if there are none."""
         self.agenda: Agenda[Task] = Agenda()
         self.roster = Roster(places)
+        self.tasks_done = 0
         self._places = places
         self._given = dict.fromkeys(roots, time.time())
         self._roots = self._given
@@ -75,6 +76,7 @@ class Worker:
                 if isinstance(task, Path) and (post := self._owners.get(task)) and post.project:
                     fault = Finding(post.project.name(task), 0, "skipped", "hit a fault; see `memwatchd log`")
                     self._announcer.announce_problems(post.root, task, [fault])
+            self.tasks_done += 1
         self._watcher.close()
         self._db.close()
 
@@ -165,7 +167,9 @@ class Worker:
             with suppress(Busy, sqlite3.Error):  # The reminder looks again before it judges.
                 observe(self._db, project)
         outcome = self._guard.visit(project, path, overdue=overdue)
-        if outcome.findings or not outcome.busy:
+        if path.name.startswith(CANARY_PREFIX):
+            files.forget(self._db, path)
+        elif outcome.findings or not outcome.busy:
             self._announcer.announce_pass(self._db, project, path, outcome.findings)
         return outcome
 

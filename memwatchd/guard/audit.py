@@ -11,6 +11,7 @@ from memwatchd.project.git import Repository, find_repository
 from memwatchd.project.layout import AUDIT_LOG, LOCAL_AUDIT_LOG
 from memwatchd.project.project import Project, is_audit_log
 from memwatchd.rewrite import open_to_append
+from memwatchd.rewrite.held import sync
 from memwatchd.text.display import printable
 from memwatchd.text.edits import is_terminated, line_end
 
@@ -83,7 +84,7 @@ def append(log: Path, source: Path, name: str, lines: list[bytes]) -> int:
         try:
             while written < len(text):
                 written += file.write(text[written:])
-            os.fsync(file.fileno())
+            sync(file.fileno())
         except OSError:
             # The lines stay in their file, so take back the part that fitted, unless a script wrote too.
             with suppress(OSError):

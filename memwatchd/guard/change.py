@@ -1,6 +1,5 @@
 """Carry out a planned change so that no crash and no other writer can lose a line."""
 
-import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
@@ -15,7 +14,7 @@ from memwatchd.history.database import Database, transaction
 from memwatchd.project.git import find_repository
 from memwatchd.project.project import Project
 from memwatchd.rewrite import has_writers, hold, open_to_append, read_file
-from memwatchd.rewrite.held import QUIET_SECONDS, Held, Terms
+from memwatchd.rewrite.held import QUIET_SECONDS, Held, Terms, sync
 from memwatchd.rewrite.in_place import InPlace, progress
 from memwatchd.rewrite.swap import Swap
 from memwatchd.text.edits import is_terminated
@@ -48,6 +47,7 @@ class Changer:
         log: Callable[[], None] = lambda: None,
         *,
         unrest: float = 0,
+        overdue: bool = False,
     ) -> int:
         """Turn `before` into `after`, keeping any lines appended since `before` was read.
 
@@ -57,7 +57,7 @@ class Changer:
         with self._turn():
             self._recover()
             try:
-                with hold(self._path, Terms(unrest, self._asked)) as held:
+                with hold(self._path, Terms(unrest, self._asked, overdue)) as held:
                     now = held.read()
                     if now != before and not (is_terminated(before) and now.startswith(before)):
                         raise Busy("it is still being written", retry_in=0)
@@ -187,4 +187,4 @@ def _append(path: Path, data: bytes) -> None:
         rest = memoryview(data)
         while rest:
             rest = rest[file.write(rest) :]
-        os.fsync(file.fileno())
+        sync(file.fileno())

@@ -104,7 +104,7 @@ class Guard:
             raise Busy("its last line may be half written", retry_in=restless)
         findings, done = plan.reports, not plan.steps
         if plan.steps:
-            findings, done = self._apply(project, path, changer, plan, content, 0 if overdue else restless)
+            findings, done = self._apply(project, path, changer, plan, content, overdue)
         if done and is_audit_log(path):
             self._clean_logs[path] = found
         elif done and plan.after != rules.snapshot:
@@ -127,7 +127,7 @@ class Guard:
         return Rules(project.settings.markers, project.codepages, snapshot, spared, sequel, quiet)
 
     def _apply(
-        self, project: Project, path: Path, changer: Changer, plan: Plan, content: Content, restless: float
+        self, project: Project, path: Path, changer: Changer, plan: Plan, content: Content, overdue: bool
     ) -> tuple[list[Finding], bool]:
         """Make the change if it is ours to make. Returns the findings, and whether it was made."""
         if repository := find_repository(path.parent):
@@ -148,7 +148,9 @@ class Guard:
                 self._log(log, path, project.home.name(path), plan.moved)
 
         try:
-            changer.change(plan.before, plan.after, record, log_lines, unrest=restless)
+            changer.change(
+                plan.before, plan.after, record, log_lines, unrest=unrest(content.modified), overdue=overdue
+            )
         except CannotHold as error:
             if self._mode != "watch":
                 raise Refused(f"was not changed: {error}") from None

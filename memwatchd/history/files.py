@@ -37,6 +37,13 @@ def is_news(db: Database, path: Path, key: str) -> bool:
     return db.execute("INSERT OR IGNORE INTO told VALUES (?, ?, ?)", (path, key, time.time())).rowcount > 0
 
 
+def forget(db: Database, path: Path) -> None:
+    """Erase every record of a file."""
+    with transaction(db):
+        for table in ("events", "snapshots", "standing", "told"):
+            db.execute(f"DELETE FROM {table} WHERE path = ?", (path,))
+
+
 def prune(db: Database) -> None:
     """Forget files that are gone, and what was told long ago."""
     with transaction(db):

@@ -1,9 +1,25 @@
-"""Show one notification. The text travels as data, and is shown as it is."""
+"""Show one notification. The text travels as data, never inside a script, and is shown as it is."""
 
 import html
+import os
+import sys
+from subprocess import TimeoutExpired
 
-from memwatchd.errors import Error
+from memwatchd.errors import Error, describe
+from memwatchd.programs import complaint, run_program
 
+WINDOWS_APP_KEY = r"Software\Classes\AppUserModelId\memwatchd"
+TOAST_SCRIPT = (
+    "$ErrorActionPreference = 'Stop'; "
+    "$manager = [Windows.UI.Notifications.ToastNotificationManager, Windows.UI.Notifications, "
+    "ContentType = WindowsRuntime]; "
+    "$xml = $manager::GetTemplateContent('ToastText02'); "
+    "$lines = $xml.GetElementsByTagName('text'); "
+    "$null = $lines.Item(0).AppendChild($xml.CreateTextNode($env:MEMWATCHD_TITLE)); "
+    "$null = $lines.Item(1).AppendChild($xml.CreateTextNode($env:MEMWATCHD_BODY)); "
+    "$manager::CreateToastNotifier('memwatchd').Show([Windows.UI.Notifications.ToastNotification]::new($xml))"
+)
+_APPLESCRIPT = ("on run argv", "display notification (item 3 of argv) with title (item 2 of argv)", "end run")
 _TIMEOUT_SECONDS = 3
 
 
@@ -16,6 +32,45 @@ class NoAnswer(NotShown):
 
 
 def show(title: str, body: str) -> None:
+    if sys.platform == "win32":
+        _show_toast(title, body)
+    elif sys.platform == "darwin":
+        show_with_osascript(title, body)
+    else:
+        _show_over_dbus(title, body)
+
+
+def show_with_osascript(title: str, body: str) -> None:
+    script = [part for line in _APPLESCRIPT for part in ("-e", line)]
+    _run(["osascript", *script, "memwatchd", title, body])  # A fixed first word ends the options.
+
+
+if sys.platform == "win32":
+
+    def _show_toast(title: str, body: str) -> None:
+        import winreg
+
+        with winreg.CreateKey(winreg.HKEY_CURRENT_USER, WINDOWS_APP_KEY) as key:  # Or no toast appears.
+            winreg.SetValueEx(key, "DisplayName", 0, winreg.REG_SZ, "memwatchd")
+        # Windows PowerShell, because PowerShell 7 cannot load these types.
+        shell = os.path.expandvars(r"%SystemRoot%\System32\WindowsPowerShell\v1.0\powershell.exe")
+        command = [shell, "-NoProfile", "-NonInteractive", "-Command", TOAST_SCRIPT]
+        _run(command, MEMWATCHD_TITLE=title, MEMWATCHD_BODY=body)
+
+
+def _run(command: list[str], **variables: str) -> None:
+    name = os.path.basename(command[0])
+    try:
+        done = run_program(command, env=os.environ | variables)
+    except TimeoutExpired:
+        raise NoAnswer(f"{name} is not answering") from None
+    except OSError as error:
+        raise NotShown(f"{name} cannot be run ({describe(error)})") from None
+    if done.returncode:
+        raise NotShown(f"{name} failed ({complaint(done)})")
+
+
+def _show_over_dbus(title: str, body: str) -> None:
     from jeepney import DBusAddress, DBusErrorResponse, new_method_call
     from jeepney.io.blocking import open_dbus_connection
     from jeepney.wrappers import unwrap_msg

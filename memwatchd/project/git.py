@@ -17,6 +17,8 @@ _OPERATIONS = {
     "BISECT_LOG": "a bisect",
 }
 _SETTLE_SECONDS = 1.0
+# A repository's own settings can name programs for these to run.
+_NO_HELPERS = ("-c", "core.fsmonitor=false", "-c", "log.showSignature=false")
 # A git hook that runs us passes these on, and they would point git at another repository.
 _LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 
@@ -30,32 +32,17 @@ class Repository(NamedTuple):
 
     def run(self, *arguments: str | Path) -> bytes | None:
         """Git's output, or None if git says no or is not installed."""
-        import subprocess
+        from subprocess import TimeoutExpired
+
+        from memwatchd.programs import run_program
 
         environment = {name: value for name, value in os.environ.items() if name not in _LOCATING}
+        environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
         try:
-            done = subprocess.run(
-                # A repository's own settings can name programs for these to run.
-                [
-                    "git",
-                    "-c",
-                    "core.fsmonitor=false",
-                    "-c",
-                    "log.showSignature=false",
-                    "-C",
-                    self.top,
-                    *arguments,
-                ],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                check=False,
-                timeout=20,
-                env={**environment, "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
+            done = run_program(["git", *_NO_HELPERS, "-C", self.top, *arguments], env=environment)
         except FileNotFoundError:
             return None
-        except subprocess.TimeoutExpired:
+        except TimeoutExpired:
             raise Busy("git is not answering", retry_in=60) from None
         return done.stdout if done.returncode == 0 else None
 

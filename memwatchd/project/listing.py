@@ -5,7 +5,7 @@ from pathlib import Path
 
 from memwatchd.errors import Refused, describe
 from memwatchd.findings import Finding
-from memwatchd.project.layout import KNOWN_NAMES
+from memwatchd.project.layout import CANARY_PREFIX, KNOWN_NAMES
 from memwatchd.project.project import Project
 
 Signature = tuple[int, int, int, int] | None
@@ -59,7 +59,7 @@ class Listing:
             if os.path.isdir(entry):
                 if not by_name and name not in (".git", "node_modules"):
                     subfolders.append(real / entry.name)
-            elif name in KNOWN_NAMES if by_name else is_markdown(name):
+            elif is_markdown(name) and (not by_name or name in KNOWN_NAMES or name.startswith(CANARY_PREFIX)):
                 self._add(real / entry.name)
         return subfolders[::-1]
 

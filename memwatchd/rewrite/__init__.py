@@ -5,10 +5,14 @@
 
 import sys
 
-if sys.platform == "linux":
-    from memwatchd.rewrite.linux import has_writers, hold
-    from memwatchd.rewrite.posix import open_to_append, read_file
+if sys.platform == "win32":
+    from memwatchd.rewrite.windows import has_writers, hold, open_to_append, read_file
 else:
-    raise ImportError("memwatchd cannot hold files on this system")
+    from memwatchd.rewrite.posix import open_to_append, read_file
+
+    if sys.platform == "darwin":
+        from memwatchd.rewrite.macos import has_writers, hold
+    else:
+        from memwatchd.rewrite.linux import has_writers, hold
 
 __all__ = ["has_writers", "hold", "open_to_append", "read_file"]

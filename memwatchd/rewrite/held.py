@@ -2,7 +2,9 @@
 
 import os
 import stat
+import sys
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,9 +26,11 @@ class Terms(NamedTuple):
     """Seconds until the file counts as quiet."""
     unprotected: bool
     """A person asked, so go ahead even where writers cannot be kept out."""
+    overdue: bool = False
+    """Quiet has not come for a while, so stop waiting for it where nothing can be lost."""
 
     def require_quiet(self, reason: str) -> None:
-        if self.unrest > 0:
+        if self.unrest > 0 and not self.overdue:
             raise Busy(reason, retry_in=self.unrest)
 
 
@@ -79,3 +83,14 @@ def write_at(fd: int, offset: int, data: bytes) -> None:
     rest = memoryview(data)
     while rest:  # One call, unless the disk is filling up.
         rest = rest[os.write(fd, rest) :]
+
+
+def sync(fd: int) -> None:
+    """Wait until the file is on the disk. On macOS, `fsync` stops at the drive's cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # Some network drives have only `fsync`.
+            fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(fd)

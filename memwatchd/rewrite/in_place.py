@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from memwatchd.errors import Busy
-from memwatchd.rewrite.held import Held, write_at
+from memwatchd.rewrite.held import Held, sync, write_at
 
 # Linux takes a lease back 45 s after someone asks, which a suspended laptop easily outlasts.
 _HOLD_SECONDS = 20
@@ -24,9 +24,9 @@ class InPlace(Held):
         self._require_held(len(before))
         self.require_same_file()
         try:
-            write_at(self.fd, len(before), padding(len(after) - len(before)))
+            self._write_at(len(before), padding(len(after) - len(before)))
         except OSError:
-            os.ftruncate(self.fd, len(before))
+            self._resize(len(before))
             raise
 
     def commit(self, before: bytes, after: bytes) -> None:
@@ -35,17 +35,20 @@ class InPlace(Held):
         self.overwrite(before, after)
         if len(after) < length:
             self._require_held(length)
-            self.truncate(len(after))
+            self._resize(len(after))
+            sync(self.fd)
 
     def overwrite(self, before: bytes, after: bytes) -> None:
         """Write `after`, padded to the old length so that the file reads well at every instant."""
         start = _first_difference(before, after)
-        write_at(self.fd, start, after[start:] + padding(len(before) - len(after)))
-        os.fsync(self.fd)
+        self._write_at(start, after[start:] + padding(len(before) - len(after)))
+        sync(self.fd)
 
-    def truncate(self, length: int) -> None:
+    def _write_at(self, offset: int, data: bytes) -> None:
+        write_at(self.fd, offset, data)
+
+    def _resize(self, length: int) -> None:
         os.ftruncate(self.fd, length)
-        os.fsync(self.fd)
 
     def _require_held(self, length: int) -> None:
         if time.time() - self._since > _HOLD_SECONDS or os.fstat(self.fd).st_size != length:

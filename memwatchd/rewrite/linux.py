@@ -1,19 +1,21 @@
 """Hold a file on Linux: with a write lease, or else by swapping if others only read it."""
 
-import ctypes
 import errno
 import fcntl
 import os
 import re
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+assert sys.platform == "linux"
+
 from memwatchd.errors import Busy
 from memwatchd.rewrite.held import CannotHold, Held, Terms
 from memwatchd.rewrite.in_place import InPlace
-from memwatchd.rewrite.posix import opened
+from memwatchd.rewrite.posix import call_libc, opened
 from memwatchd.rewrite.swap import Swap, System
 
 _AT_FDCWD = -100
@@ -35,7 +37,7 @@ def hold(path: Path, terms: Terms) -> Iterator[Held]:
         except CannotHold:
             if not terms.unprotected:
                 raise
-            terms.require_quiet("it is still being written")
+            terms._replace(overdue=False).require_quiet("it is still being written")
             held = True
         if held:
             yield InPlace(path, fd)
@@ -43,7 +45,7 @@ def hold(path: Path, terms: Terms) -> Iterator[Held]:
     if has_writers(path):
         raise Busy("another program has it open for writing")
     terms.require_quiet("another program has it open")
-    with opened(path, os.O_RDONLY) as fd, closing(Swap(path, fd, _SYSTEM)) as swap:
+    with opened(path, os.O_RDONLY) as fd, closing(Swap(path, fd, SYSTEM)) as swap:
         yield swap
 
 
@@ -81,10 +83,7 @@ def _is_shared(fd: int) -> bool:
 
 
 def _exchange(first: Path, second: Path) -> None:
-    renameat2 = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
-    if renameat2 is None or renameat2(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE):
-        code = ctypes.get_errno() if renameat2 else errno.ENOSYS
-        raise OSError(code, os.strerror(code))
+    call_libc("renameat2", _AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE)
 
 
-_SYSTEM = System(_exchange, has_writers, keep_out=lambda fd: _lease(fd, fcntl.F_WRLCK))
+SYSTEM = System(_exchange, has_writers, keep_out=lambda fd: _lease(fd, fcntl.F_WRLCK))

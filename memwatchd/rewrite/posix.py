@@ -1,12 +1,16 @@
 """Open memory files on Linux and macOS. Paths are already real, so a link here is a late swap."""
 
+import errno
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
 from memwatchd.rewrite.held import Content, check_plain, check_size, read_all
+
+assert sys.platform != "win32"
 
 
 @contextmanager
@@ -31,3 +35,13 @@ def open_to_append(path: Path, mode: int) -> FileIO:
     with suppress(FileNotFoundError):
         check_plain(os.lstat(path))
     return FileIO(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW, mode), "a+")
+
+
+def call_libc(name: str, *arguments: bytes | int | None) -> None:
+    """Call a function that Python does not wrap, and that returns 0 unless it fails."""
+    import ctypes
+
+    function = getattr(ctypes.CDLL(None, use_errno=True), name, None)
+    if function is None or function(*arguments):
+        code = ctypes.get_errno() if function else errno.ENOSYS
+        raise OSError(code, os.strerror(code))

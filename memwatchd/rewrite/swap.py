@@ -3,7 +3,6 @@
 import errno
 import os
 import shutil
-import tempfile
 import time
 from collections.abc import Callable
 from functools import cache
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memwatchd.errors import Busy
-from memwatchd.rewrite.held import CannotHold, Held, write_at
+from memwatchd.rewrite.held import CannotHold, Held, sync, write_at
 
 # Time for a writer that had looked the name up, but not yet opened it, to show itself.
 _GRACE_SECONDS = 0.1
@@ -43,17 +42,18 @@ class Swap(Held):
     def prepare(self, before: bytes, after: bytes) -> None:
         self._new_fd = fd = os.open(self.sibling, os.O_RDWR | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o600)
         old = os.fstat(self.fd)
-        os.fchown(fd, old.st_uid, old.st_gid)
+        shutil.chown(self.sibling, old.st_uid, old.st_gid)
         self._system.copy_attributes(self.path, self.sibling)
         write_at(fd, 0, after)
-        os.utime(fd)
-        os.fsync(fd)
+        os.utime(self.sibling)
+        sync(fd)
         self._system.keep_out(fd)
         self.require_same_file()
         if self._system.has_writers(self.path) or self.read() != before:
             raise Busy("another program is writing to it")
 
     def commit(self, before: bytes, after: bytes) -> None:
+        self.require_same_file()
         self._system.exchange(self.sibling, self.path)
         time.sleep(_GRACE_SECONDS)
 
@@ -61,7 +61,7 @@ class Swap(Held):
         """Add to the new file, ahead of anyone who is waiting to open it."""
         assert self._new_fd is not None
         write_at(self._new_fd, 0, data)  # O_APPEND overrides the offset.
-        os.fsync(self._new_fd)
+        sync(self._new_fd)
 
     def close(self) -> None:
         if self._new_fd is not None:
@@ -71,14 +71,16 @@ class Swap(Held):
 @cache
 def _can_exchange(system: System, folder: Path) -> bool:
     """Try it on two empty files: by the time of the real exchange, the audit log has its lines."""
-    with (
-        tempfile.NamedTemporaryFile(dir=folder, prefix=".memwatchd-") as first,
-        tempfile.NamedTemporaryFile(dir=folder, prefix=".memwatchd-") as second,
-    ):
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory(dir=folder, prefix=".memwatchd-") as scratch:
+        first, second = Path(scratch, "first"), Path(scratch, "second")
+        first.touch()
+        second.touch()
         try:
-            system.exchange(Path(first.name), Path(second.name))
+            system.exchange(first, second)
         except OSError as error:
             if error.errno not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
                 raise
             return False
-    return True
+        return first.exists()  # Not if the flag was ignored and that was a plain rename.

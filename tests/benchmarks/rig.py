@@ -31,7 +31,7 @@ def notes(size):
         n = len(days)
         days.append(
             f"## {2000 + n // 336}-{n // 28 % 12 + 1:02}-{n % 28 + 1:02}\n\n"
-            f"- Moved the retry logic of job {n} into `worker.py`, because the scheduler lost it on restart.\n"
+            f"- Moved the retry logic of job {n} into `worker.py`, as the scheduler lost it on restart.\n"
             f"- 第 {n} 次发布之前，先确认数据库迁移已经跑完，再切换流量。\n\n".encode()
         )
         length += len(days[-1])

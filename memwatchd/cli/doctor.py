@@ -1,0 +1,29 @@
+"""`doctor`: why something is not working."""
+
+import sys
+
+import click
+
+from memwatchd.cli.output import json_option, say, say_json
+from memwatchd.project.places import find_places
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Test each link in the chain, and give the fix for any that is broken."""
+    from memwatchd.doctor.guarding import check_guarding
+
+    broken = False
+    for check in check_guarding(find_places()):
+        broken |= check.fix is not None
+        if as_json:
+            say_json(
+                {"check": check.name, "ok": check.fix is None, "message": check.detail, "fix": check.fix}
+            )
+        elif check.fix:
+            say(f"FAIL  {check.name}: {check.detail}", "red")
+            say(f"      {check.fix}")
+        else:
+            say(f"ok    {check.name}: {check.detail}")
+    sys.exit(1 if broken else 0)

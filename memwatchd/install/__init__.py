@@ -1,0 +1,1 @@
+"""Edit the user's setup: the login service, and the agent's settings."""

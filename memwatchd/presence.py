@@ -1,0 +1,148 @@
+"""The daemon as other processes see it: its lock, its report, its heartbeat, and a way to stop it."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import TypedDict
+
+from memwatchd.errors import Error
+from memwatchd.project.places import Places, replace_text
+
+_FORMAT = 1
+_STALLED_SECONDS = 60
+_STOP_SECONDS = 30
+
+
+class AlreadyRunning(Error):
+    pass
+
+
+class ProjectReport(TypedDict):
+    polled: bool
+    problems: list[str]
+    waiting: dict[str, str]
+
+
+class Report(TypedDict):
+    format: int
+    pid: int
+    version: str
+    notifications: str | None
+    """Why they do not arrive."""
+    projects: dict[str, ProjectReport]
+
+
+def _report_file(places: Places) -> Path:
+    return places.state / "daemon.json"
+
+
+def _stop_file(places: Places) -> Path:
+    return places.state / "stop"
+
+
+@contextmanager
+def _sole(places: Places, role: str) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(places.state / f"{role}.lock", mode=0o600)
+    try:
+        lock.acquire(timeout=0.5)  # `_is_held` takes it for an instant.
+    except Timeout:
+        pid = f" (pid {report['pid']})" if (report := read_report(places)) else ""
+        raise AlreadyRunning(
+            f"memwatchd is already running{pid}. `memwatchd status` shows what it guards."
+        ) from None
+    try:
+        _stop_file(places).unlink(missing_ok=True)
+        yield
+    finally:
+        lock.release()
+
+
+def _is_held(places: Places, role: str) -> bool:
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(places.state / f"{role}.lock", timeout=0.05, mode=0o600):
+            return False
+    except Timeout:
+        return True
+
+
+@contextmanager
+def sole_daemon(places: Places) -> Iterator[None]:
+    """Be the one daemon until the block ends, or the process does."""
+    with _sole(places, "daemon"):
+        _report_file(places).unlink(missing_ok=True)
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                _report_file(places).unlink()
+
+
+def sole_supervisor(places: Places) -> AbstractContextManager[None]:
+    return _sole(places, "supervisor")
+
+
+def is_running(places: Places) -> bool:
+    return places.state.is_dir() and _is_held(places, "daemon")
+
+
+def is_stalled(places: Places) -> bool:
+    """Whether the running daemon's heartbeat has stopped."""
+    try:
+        return time.time() - _report_file(places).stat().st_mtime > _STALLED_SECONDS
+    except FileNotFoundError:
+        return False
+
+
+def beat(places: Places) -> None:
+    with suppress(OSError):
+        os.utime(_report_file(places))
+
+
+def read_report(places: Places) -> Report | None:
+    with suppress(OSError, ValueError):
+        report: Report = json.loads(_report_file(places).read_bytes())
+        if report["format"] == _FORMAT:
+            return report
+    return None
+
+
+def stop_requested(places: Places) -> bool:
+    return _stop_file(places).exists()
+
+
+def stop_politely(places: Places) -> None:
+    """Stop the daemon and its supervisor without a signal, since Windows has only the abrupt kind."""
+    places.create()
+    deadline = time.monotonic() + _STOP_SECONDS
+    while (is_running(places) or _is_held(places, "supervisor")) and time.monotonic() < deadline:
+        _stop_file(places).touch()
+        time.sleep(0.1)
+    _stop_file(places).unlink(missing_ok=True)
+
+
+class Publisher:
+    def __init__(self, places: Places, version: str) -> None:
+        self._path = _report_file(places)
+        self._version = version
+        self._last: Report | None = None
+
+    def publish(self, projects: dict[str, ProjectReport], notifications: str | None) -> None:
+        """Write the report if it has changed."""
+        report = Report(
+            format=_FORMAT,
+            pid=os.getpid(),
+            version=self._version,
+            notifications=notifications,
+            projects=projects,
+        )
+        if report != self._last or not self._path.exists():
+            with suppress(OSError):  # A full disk must not stop the guarding.
+                replace_text(self._path, json.dumps(report))
+                self._last = report

@@ -1,0 +1,53 @@
+"""Run other programs, and ourselves."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+# Without -P, Python would import whatever the working folder, an untrusted repository, holds.
+MEMWATCHD = (sys.executable, "-P", "-m", "memwatchd")
+
+if sys.platform == "win32":
+    NO_WINDOW = subprocess.CREATE_NO_WINDOW
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"  # For the same reason: a git.exe there.
+else:
+    NO_WINDOW = 0
+
+
+def run_program(
+    command: Sequence[str | Path],
+    *,
+    timeout: float = 30,
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    stdin: bytes = b"",
+) -> "subprocess.CompletedProcess[bytes]":
+    """Run a program with no shell and no console window, and capture what it prints."""
+    return subprocess.run(
+        command,
+        input=stdin,
+        capture_output=True,
+        check=False,
+        timeout=timeout,
+        env=env,
+        cwd=cwd,
+        creationflags=NO_WINDOW,
+    )
+
+
+def complaint(done: "subprocess.CompletedProcess[bytes]") -> str:
+    """What a program that failed had to say, on one line."""
+    return (
+        " ".join((done.stderr or done.stdout).decode(errors="replace").split())
+        or f"exit status {done.returncode}"
+    )
+
+
+def start_detached(command: Sequence[str], *, cwd: Path) -> "subprocess.Popen[bytes]":
+    """Start a program that has no console and shares none of our streams."""
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen(
+        command, stdin=quiet, stdout=quiet, stderr=quiet, cwd=cwd, creationflags=NO_WINDOW
+    )

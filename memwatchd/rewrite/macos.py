@@ -1,0 +1,63 @@
+"""Hold a file on macOS, where leases need a private entitlement, by swapping it."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+assert sys.platform != "win32"
+
+from memwatchd.errors import Busy
+from memwatchd.rewrite.held import CannotHold, Held, Terms
+from memwatchd.rewrite.in_place import InPlace
+from memwatchd.rewrite.posix import call_libc, opened
+from memwatchd.rewrite.swap import Swap, System
+
+_RENAME_SWAP = 0x2
+_COPYFILE_METADATA = 0x7  # The access control list, the mode and the extended attributes.
+
+
+@contextmanager
+def hold(path: Path, terms: Terms) -> Iterator[Held]:
+    """Hold `path` for a change. Raises `Busy`, or `CannotHold`."""
+    terms.require_quiet("it is still being written")
+    os.close(os.open(path, os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK))  # A swap would ignore "read-only".
+    if has_writers(path):
+        raise Busy("another program has it open for writing")
+    with opened(path, os.O_RDONLY) as fd:
+        try:
+            swap = Swap(path, fd, SYSTEM)
+        except CannotHold:
+            if not terms.unprotected:
+                raise
+        else:
+            with closing(swap):
+                yield swap
+            return
+    with opened(path, os.O_RDWR) as fd:
+        yield InPlace(path, fd)
+
+
+def has_writers(path: Path) -> bool:
+    """Whether one of this user's programs has the file open for writing."""
+    from subprocess import TimeoutExpired
+
+    from memwatchd.programs import run_program
+
+    try:
+        listed = run_program(
+            [shutil.which("lsof") or "/usr/sbin/lsof", "-w", "-n", "-P", "-F", "a", "--", path]
+        )
+    except TimeoutExpired:
+        return True
+    return any(access in (b"aw", b"au") for access in listed.stdout.split())
+
+
+SYSTEM = System(
+    exchange=lambda first, second: call_libc("renamex_np", bytes(first), bytes(second), _RENAME_SWAP),
+    has_writers=has_writers,
+    keep_out=lambda fd: None,
+    copy_attributes=lambda old, new: call_libc("copyfile", bytes(old), bytes(new), None, _COPYFILE_METADATA),
+)

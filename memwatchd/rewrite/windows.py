@@ -1,0 +1,102 @@
+"""Hold a file on Windows: with an oplock, or else exclusively once it is quiet.
+
+Never by renaming, which overwrites editors' saves there.
+"""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from io import FileIO
+from pathlib import Path
+
+from memwatchd.errors import Busy
+from memwatchd.rewrite import win32
+from memwatchd.rewrite.held import Content, Held, Terms, check_plain, check_size
+from memwatchd.rewrite.in_place import InPlace
+
+assert sys.platform == "win32"
+
+_READ_WRITE = win32.GENERIC_READ | win32.GENERIC_WRITE
+
+
+class _Overlapped(InPlace):
+    def read(self) -> bytes:
+        return win32.read_all(self.fd)
+
+    def _write_at(self, offset: int, data: bytes) -> None:
+        win32.write_at(self.fd, offset, data)
+
+    def _resize(self, length: int) -> None:
+        win32.resize(self.fd, length)
+
+
+def _create(path: Path, access: int, share: int, flags: int, disposition: int = win32.OPEN_EXISTING) -> int:
+    try:
+        return win32.create(path, access, share, flags, disposition)
+    except OSError as error:
+        if error.winerror in (win32.ERROR_SHARING_VIOLATION, win32.ERROR_CANNOT_BREAK_OPLOCK):
+            raise Busy(f"another program has {path.name} open") from None
+        raise
+
+
+@contextmanager
+def _opened(path: Path, access: int, share: int, flags: int = 0) -> Iterator[int]:
+    found = os.lstat(path)
+    check_plain(found)
+    check_size(found)
+    fd = _create(path, access, share, flags | win32.FLAG_OVERLAPPED)
+    try:
+        yield fd
+    finally:
+        os.close(fd)
+
+
+@contextmanager
+def _oplocked(path: Path, access: int, level: int) -> Iterator[int | None]:
+    """The file under an oplock, or None, with nothing left open, where that is refused."""
+    with ExitStack() as stack:
+        try:
+            fd = stack.enter_context(_opened(path, access, win32.SHARE_ALL, win32.FLAG_OPEN_REQUIRING_OPLOCK))
+            granted = stack.enter_context(win32.oplock(fd, level))
+        except (Busy, OSError):
+            granted = False  # If the trouble is real, opening it plainly will meet it again.
+        if not granted:
+            stack.close()
+        yield fd if granted else None
+
+
+def read_file(path: Path) -> Content:
+    """Read without getting in a writer's way: with the oplock, even one that shares nothing just waits."""
+    with ExitStack() as stack:
+        fd = stack.enter_context(_oplocked(path, win32.GENERIC_READ, win32.OPLOCK_READ_HANDLE))
+        if fd is None:
+            fd = stack.enter_context(_opened(path, win32.GENERIC_READ, win32.SHARE_ALL))
+        return Content(win32.read_all(fd), os.fstat(fd).st_mtime)
+
+
+@contextmanager
+def hold(path: Path, terms: Terms) -> Iterator[Held]:
+    """Hold `path` for a change. Raises `Busy`."""
+    with ExitStack() as stack:
+        fd = stack.enter_context(_oplocked(path, _READ_WRITE, win32.OPLOCK_READ_WRITE_HANDLE))
+        if fd is None:
+            # A writer that comes now gets an error, so this waits for real quiet, however long.
+            terms._replace(overdue=False).require_quiet("it is still being written")
+            fd = stack.enter_context(_opened(path, _READ_WRITE, win32.SHARE_READ))
+        yield _Overlapped(path, fd)
+
+
+def has_writers(path: Path) -> bool:
+    try:
+        with _opened(path, win32.GENERIC_READ, win32.SHARE_READ):
+            return False
+    except Busy:
+        return True
+
+
+def open_to_append(path: Path, mode: int) -> FileIO:
+    """Open a file of any size for appending and reading. A new one inherits its folder's access."""
+    return FileIO(
+        _create(path, win32.GENERIC_READ | win32.APPEND_ONLY, win32.SHARE_ALL, 0, win32.OPEN_ALWAYS), "a+"
+    )
