@@ -10,8 +10,8 @@ Kind = Literal[
 class Finding(NamedTuple):
     """One thing noticed or repaired.
 
-    `message` goes to the log, so it never holds memory text. `key` names the finding by its
-    content, so that it stays the same one when lines are added above it.
+    `message` goes to the log, so it never holds memory text; `quote`, which completes it, may.
+    `key` names the finding by its content, so it stays the same when lines are added above it.
     """
 
     path: str
@@ -21,10 +21,15 @@ class Finding(NamedTuple):
     fixed: bool = False
     sure: bool = True
     key: str = ""
+    quote: str = ""
 
     @property
     def place(self) -> str:
         return f"{self.path}:{self.line}" if self.line else self.path
+
+    @property
+    def text(self) -> str:
+        return f"{self.message}: {self.quote}" if self.quote else self.message
 
 
 def key_of(*parts: str | bytes) -> str:
@@ -42,8 +47,8 @@ def condense(findings: list[Finding]) -> list[Finding]:
     """Fold findings that differ only in their line into the first of them."""
     groups: dict[Finding, list[Finding]] = {}
     for finding in findings:
-        groups.setdefault(finding._replace(line=0, key=""), []).append(finding)
+        groups.setdefault(finding._replace(line=0, key="", quote=""), []).append(finding)
     return [
-        first._replace(message=f"{first.message} (and {len(rest)} more like it)") if rest else first
+        first._replace(message=f"(and {len(rest)} more) {first.message}") if rest else first
         for first, *rest in groups.values()
     ]

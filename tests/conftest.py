@@ -1,4 +1,5 @@
 import os
+import shutil
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -44,6 +45,15 @@ def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
     run(*UV, "build", "--cache-dir", folder / "cache", "--out-dir", folder, CHECKOUT)
     return next(folder.glob("*.whl"))
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """A repository that holds the working tree as it is now."""
+    ignored = shutil.ignore_patterns(".git", ".venv", ".*_cache", "__pycache__", ".hypothesis")
+    clone = Sandbox(shutil.copytree(CHECKOUT, tmp_path / "clone", ignore=ignored))
+    clone.commit()
+    return clone.root
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ def test_undo_keeps_what_was_written_since_and_is_not_redone(box):
     box.cli("undo")
     restored = "zero\none\n- [auto] mine really\ntwo\nthree\n"
     assert box.read("a.md") == restored
-    box.append("a.md", "- [auto] mine really\n")
+    box.write("a.md", restored + "- [auto] mine really\n")
     box.visit("a.md", "watch")
     assert box.read("a.md") == restored
     assert len(box.logged()) == 2
@@ -29,7 +29,7 @@ def test_an_undone_repair_is_left_by_the_daemon_but_not_by_fix(box):
     path = box.write("a.md", damaged)
     box.cli("fix")
     box.cli("undo")
-    box.append("a.md", "- 明天上线前不要改数据库配置。\r\n".encode("cp936"))
+    box.write("a.md", damaged + "- 明天上线前不要改数据库配置。\r\n".encode("cp936"))
     box.visit("a.md", "watch")
     assert path.read_bytes() == damaged + "- 明天上线前不要改数据库配置。\r\n".encode()
     box.cli("fix")

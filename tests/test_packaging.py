@@ -2,22 +2,11 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 import zipfile
 
-import pytest
-from support import CHECKOUT, CHINESE, UV, Sandbox, linux_only, memwatchd, need, posix_only, run
-
-
-@pytest.fixture
-def clone(tmp_path):
-    """A repository that holds the working tree as it is now."""
-    ignored = shutil.ignore_patterns(".git", ".venv", ".*_cache", "__pycache__", ".hypothesis")
-    clone = Sandbox(shutil.copytree(CHECKOUT, tmp_path / "clone", ignore=ignored))
-    clone.commit()
-    return clone.root
+from support import CHECKOUT, CHINESE, UV, linux_only, memwatchd, need, posix_only, run
 
 
 def test_the_wheel_ships_the_service_files(wheel):

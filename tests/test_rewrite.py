@@ -145,7 +145,7 @@ def test_a_write_between_every_two_steps_survives(box, db, read_along, writer):
         findings += settle(box, name)
         if "mine" not in box.read(name):
             assert writer is not append
-            assert [finding.kind for finding in findings if not finding.fixed] == ["wiped"], step
+            assert {finding.kind for finding in findings if not finding.fixed} == {"wiped"}, step
             conflict = next(event for event in events.latest(db, None) if event.kind == "conflict")
             assert events.steps_of(db, conflict.id)[0].traces[0].old == b"mine\n" + damaged
         else:
@@ -208,7 +208,7 @@ def test_a_hard_link_is_not_broken_by_a_swap(box):
 @pytest.mark.parametrize("full", ["project", "state"])
 def test_a_full_disk_changes_nothing_until_there_is_room(tmp_path, full):
     need("unshare")
-    disk, notes = tmp_path / "disk", GROWS[0] + f"{CHINESE}\n".encode("cp936") * 400
+    disk, notes = tmp_path / "disk", GROWS[0] + f"> {CHINESE}\n".encode("cp936") * 400
     disk.mkdir()
     (tmp_path / "notes").write_bytes(notes)
     root = disk if full == "project" else Sandbox(tmp_path / "project").root
@@ -227,5 +227,5 @@ def test_a_full_disk_changes_nothing_until_there_is_room(tmp_path, full):
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
-    assert (tmp_path / "a.md").read_text() == GROWS[1] + f"{CHINESE}\n" * 400
+    assert (tmp_path / "a.md").read_text() == GROWS[1] + f"> {CHINESE}\n" * 400
     assert (tmp_path / "audit-log.md").read_text().count("[auto] x") == 1

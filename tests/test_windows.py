@@ -66,9 +66,7 @@ def test_the_logon_entry_from_install_to_uninstall(box, home, monkeypatch):
         assert not is_running(places)
         # A new logon: Wine's own start-up reads the Run key; elsewhere, run what it holds.
         bare = {name: value for name, value in os.environ.items() if name != "MEMWATCHD_HOME"}
-        logon = subprocess.Popen(
-            "wineboot --restart" if shutil.which("wineboot") else entry.installed(), env=bare
-        )
+        logon = subprocess.Popen("wineboot" if shutil.which("wineboot") else entry.installed(), env=bare)
         box.append("diary.md", "[auto] after a logon\n")
         wait_for(lambda: "[auto] after a logon" in box.logged(), seconds=60)
     finally:

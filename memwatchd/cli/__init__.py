@@ -17,7 +17,7 @@ _MODULES = {
     "demo": ("demo",),
     "service": ("setup", "uninstall", "service", "supervise"),
     "projects": ("init", "remove"),
-    "passes": ("check", "fix"),
+    "passes": ("check", "fix", "dismiss"),
     "status": ("status",),
     "doctor": ("doctor",),
     "running": ("run", "log"),

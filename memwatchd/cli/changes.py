@@ -14,6 +14,9 @@ from memwatchd.project.git import find_repository
 from memwatchd.project.layout import find_root, require_root
 from memwatchd.project.places import Places, find_places
 from memwatchd.project.project import Project, load_project
+from memwatchd.text.display import plural
+from memwatchd.text.encoding import is_healthy
+from memwatchd.text.secrets import mask_bytes
 
 _id_argument = click.argument("event_id", metavar="[ID]", required=False, type=click.IntRange(0, 2**63 - 1))
 
@@ -40,11 +43,20 @@ def history(event_id: int | None, count: int, everywhere: bool, as_json: bool) -
     if event_id and not as_json:
         for step in events.steps_of(db, event_id):
             for trace in step.traces:
-                for sign, colour, text in (("-", "red", trace.old), ("+", "green", trace.new)):
-                    for line in text.splitlines():
-                        say(f"{sign} {line.decode(errors='backslashreplace')}", colour)
+                _say_text("-", trace.old, "red")
+                _say_text("+", trace.new, "green")
     if not listed and not as_json:
         say("Nothing has been changed or noticed.")
+
+
+def _say_text(sign: str, text: bytes, colour: str) -> None:
+    """Bytes in another encoding are not shown, because a secret in them could not be masked."""
+    if not is_healthy(text):
+        say(f"{sign} ({plural(len(text), 'byte')}, not all of them UTF-8)", colour)
+    if b"\0" not in text:
+        for line in mask_bytes(text).splitlines():
+            if is_healthy(line):
+                say(f"{sign} {line.decode()}", colour)
 
 
 @click.command()

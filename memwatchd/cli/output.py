@@ -1,13 +1,14 @@
 """Print results: readable lines, or one JSON object a line."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import click
 
 from memwatchd.findings import Finding, condense
 from memwatchd.text.display import printable
+from memwatchd.text.secrets import mask
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 DIRECTORY = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -18,12 +19,36 @@ def say(text: str = "", colour: str | None = None) -> None:
 
 
 def say_json(fields: Mapping[str, object]) -> None:
-    click.echo(json.dumps(fields))  # ASCII, so it survives any console and any pipe.
+    click.echo(json.dumps(_masked(fields)))  # ASCII, so it survives any console and any pipe.
 
 
-def say_findings(findings: Iterable[Finding], indent: str = "") -> None:
-    for finding in condense(list(findings)):
+def _masked(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {name: _masked(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item) for item in value]
+    return mask(value) if isinstance(value, str) else value
+
+
+def finding_fields(finding: Finding) -> dict[str, object]:
+    path, line, kind, _, fixed, sure, key, _ = finding
+    return {
+        "path": path,
+        "line": line,
+        "kind": kind,
+        "fixed": fixed,
+        "sure": sure,
+        "message": finding.text,
+        "id": key or None,
+    }
+
+
+def say_findings(findings: list[Finding], indent: str = "") -> None:
+    """Like repairs share a line. What is left for a person gets one each, with its id."""
+    for finding in condense([finding for finding in findings if finding.fixed or not finding.key]):
         say(
-            f"{indent}{finding.place} {finding.message}",
-            "green" if finding.fixed and finding.sure else "yellow",
+            f"{indent}{finding.place} {finding.text}", "green" if finding.fixed and finding.sure else "yellow"
         )
+    for finding in findings:
+        if finding.key and not finding.fixed:
+            say(f"{indent}{finding.place} {finding.text} (id {finding.key})", "yellow")

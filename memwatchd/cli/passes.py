@@ -6,14 +6,16 @@ from pathlib import Path
 
 import click
 
-from memwatchd.cli.output import json_option, say, say_findings, say_json
+from memwatchd.cli.output import finding_fields, json_option, say, say_findings, say_json
 from memwatchd.errors import Busy, Error, Refused
 from memwatchd.findings import Finding
 from memwatchd.guard.guard import Guard, Mode
+from memwatchd.guard.losses import vanished_files
+from memwatchd.guard.redact import redact
 from memwatchd.guard.undo import reread
 from memwatchd.handoff.updates import observe
-from memwatchd.history import events
-from memwatchd.history.database import open_database
+from memwatchd.history import events, files
+from memwatchd.history.database import Database, open_database
 from memwatchd.project.layout import find_root, require_root
 from memwatchd.project.listing import Listing
 from memwatchd.project.places import Places, find_places
@@ -41,38 +43,79 @@ def check(paths: tuple[Path, ...], as_json: bool) -> None:
 @_paths_argument
 @click.option("--dry-run", is_flag=True, help="Report what would be done.")
 @click.option("--as", "encoding", metavar="ENCODING", help="Redo a file's repair, reading its bytes as this.")
+@click.option(
+    "--redact", "redacting", is_flag=True, help="Also mask secrets, in the history too. Cannot be undone."
+)
 @json_option
-def fix(paths: tuple[Path, ...], dry_run: bool, encoding: str | None, as_json: bool) -> None:
+def fix(paths: tuple[Path, ...], dry_run: bool, encoding: str | None, redacting: bool, as_json: bool) -> None:
     """Repair encodings and move automation lines to the audit log.
 
     A PATH is a project, a folder in one, or a file. The default is the project around this folder.
     """
     if encoding is None:
-        _one_pass(paths, "check" if dry_run else "fix", as_json)
+        _one_pass(paths, "check" if dry_run else "fix", as_json, redacting=redacting and not dry_run)
         return
-    if dry_run or not paths or not all(path.is_file() for path in paths):
-        raise click.UsageError("--as takes the files to redo, and does not go with --dry-run.")
+    if dry_run or redacting or not paths or not all(path.is_file() for path in paths):
+        raise click.UsageError("--as takes the files to redo, and does not go with --dry-run or --redact.")
     try:
         encoding = codec_name(encoding)
     except LookupError:
         raise Error(f"{encoding} is not a known encoding. Try one such as cp936, big5 or utf-16.") from None
     places = find_places()
     db = open_database(places.state)
-    targets, findings = find_targets(places, paths)
+    targets, findings = find_targets(db, places, paths)
     for path, project in targets.items():
         findings += reread(db, places.state, project, path, encoding)
     _finish(findings, len(targets), as_json)
 
 
-def _one_pass(paths: tuple[Path, ...], mode: Mode, as_json: bool) -> None:
+@click.command()
+@click.argument("which", metavar="ID|PATH:LINE")
+@click.option("--undo", "undoing", is_flag=True, help="Have a dismissed ID reported again.")
+def dismiss(which: str, undoing: bool) -> None:
+    """Stop reporting one finding, for good."""
     places = find_places()
     db = open_database(places.state)
-    targets, findings = find_targets(places, paths)
+    root = load_project(places, require_root(None)).home.root
+    if undoing:
+        if not files.undismiss(db, root, which):
+            raise Error(f"{which} is not dismissed here.")
+        say(f"{which} will be reported again.")
+        return
+    targets, _ = find_targets(db, places, ())
+    findings = Guard(db, places.state, "check").visit_all(
+        (project, path) for path, project in targets.items()
+    )
+    standing = (finding for path in targets for finding in files.standing(db, path))
+    chosen = {
+        f.key: f for f in (*standing, *findings) if f.key and which.replace("\\", "/") in (f.key, f.place)
+    }
+    if not chosen:
+        raise Error(f"{which} is not a finding that can be dismissed. `memwatchd check` prints their ids.")
+    for key, finding in chosen.items():
+        files.dismiss(db, root, key)
+        say(f"Dismissed the {finding.kind} finding at {finding.place}.")
+        say(f'For other machines too, add "{key}" to `dismissed` in .memwatchd.toml.')
+
+
+def _one_pass(paths: tuple[Path, ...], mode: Mode, as_json: bool, *, redacting: bool = False) -> None:
+    places = find_places()
+    db = open_database(places.state)
+    targets, findings = find_targets(db, places, paths)
     if mode == "fix":
         for project in set(targets.values()):
             with suppress(Busy):
                 observe(db, project)
     findings += Guard(db, places.state, mode).visit_all((project, path) for path, project in targets.items())
+    if redacting:
+        findings = [finding for finding in findings if finding.kind != "secret"]
+        targets, _ = find_targets(db, places, paths)  # The pass may have created the audit log.
+        skipped = {finding.path for finding in findings if finding.kind == "skipped"}
+        for project in set(targets.values()):
+            its = [path for path, owner in targets.items() if owner == project and path.exists()]
+            its = [path for path in its if project.name(path) not in skipped]
+            findings += redact(db, places.state, project, its)
+            list(Guard(db, places.state, "fix").visit_all((project, path) for path in its))  # For `status`.
     if any(finding.fixed for finding in findings):
         events.prune(db)
     _finish(findings, len(targets), as_json)
@@ -82,10 +125,10 @@ def _finish(findings: list[Finding], file_count: int, as_json: bool) -> None:
     fixed = sum(finding.fixed for finding in findings)
     if as_json:
         for finding in findings:
-            say_json(finding._asdict())
+            say_json(finding_fields(finding))
     else:
         say_findings(findings)
-        done = f"{fixed:,} fixed (`memwatchd undo` reverses the last change), " if fixed else ""
+        done = f"{fixed:,} fixed (see `memwatchd history`), " if fixed else ""
         left = (
             f"{plural(len(findings) - fixed, 'finding')} left" if len(findings) > fixed else "nothing to do"
         )
@@ -93,7 +136,9 @@ def _finish(findings: list[Finding], file_count: int, as_json: bool) -> None:
     sys.exit(1 if len(findings) > fixed else 0)
 
 
-def find_targets(places: Places, paths: tuple[Path, ...]) -> tuple[dict[Path, Project], list[Finding]]:
+def find_targets(
+    db: Database, places: Places, paths: tuple[Path, ...]
+) -> tuple[dict[Path, Project], list[Finding]]:
     """The real paths of the files that `paths` stand for, and what could not be reached."""
     targets: dict[Path, Project] = {}
     problems: list[Finding] = []
@@ -106,12 +151,13 @@ def find_targets(places: Places, paths: tuple[Path, ...]) -> tuple[dict[Path, Pr
         if path.is_dir():
             project = project.memory if path == project.root else project
             listing = Listing(project)
-            inside = [file for file in listing.files if file.is_relative_to(path)]
+            every = [*listing.files, *vanished_files(db, project)]
+            inside = [file for file in every if file.is_relative_to(path)]
             if root is None and not inside:
                 raise Error(
                     f"{given} holds no memory folder and no .memwatchd.toml. Run `memwatchd init` there."
                 )
-            targets |= dict.fromkeys(inside if inside and path != project.root else listing.files, project)
+            targets |= dict.fromkeys(inside if inside and path != project.root else every, project)
             problems += listing.problems
             continue
         try:

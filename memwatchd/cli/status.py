@@ -7,9 +7,11 @@ from typing import NamedTuple
 import click
 
 from memwatchd.cli.changes import describe_event, event_fields
-from memwatchd.cli.output import json_option, say, say_findings, say_json
+from memwatchd.cli.output import finding_fields, json_option, say, say_findings, say_json
 from memwatchd.errors import SettingsError
 from memwatchd.findings import Finding
+from memwatchd.guard.guard import undismissed
+from memwatchd.guard.losses import vanished_files
 from memwatchd.history import events, files
 from memwatchd.history.database import Database, open_database
 from memwatchd.presence import ProjectReport, is_running, is_stalled, read_report
@@ -72,6 +74,7 @@ def _standing(db: Database, places: Places, root: Path, report: ProjectReport | 
             problems=report["problems"] if report and report["problems"] else [str(error)]
         )
     listing = Listing(project)
+    paths = [*listing.files, *vanished_files(db, project)]
     problems = (
         [f"{p.place} {p.message}" for p in listing.problems] if root.is_dir() else ["its folder is gone"]
     )
@@ -79,14 +82,16 @@ def _standing(db: Database, places: Places, root: Path, report: ProjectReport | 
         files=[project.name(path) for path in listing.files],
         waiting={project.name(Path(path)): why for path, why in report["waiting"].items()} if report else {},
         problems=report["problems"] if report else problems,
-        findings=[finding for path in listing.files for finding in files.standing(db, path)],
+        findings=undismissed(
+            db, project, [finding for path in paths for finding in files.standing(db, path)]
+        ),
     )
 
 
 def _fields(standing: _Standing) -> dict[str, object]:
     return standing._asdict() | {
         "root": str(standing.root),
-        "findings": [finding._asdict() for finding in standing.findings],
+        "findings": [finding_fields(finding) for finding in standing.findings],
         "latest": [event_fields(event) for event in standing.latest],
     }
 

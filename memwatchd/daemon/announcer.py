@@ -66,17 +66,17 @@ class Announcer:
         self.announce_problems(
             project.root, path, [finding for finding in findings if finding.kind == "skipped"]
         )
-        news = [finding for finding in findings if finding.fixed or finding.kind == "wiped"]
-        if reports := [
-            finding for finding in findings if finding.kind not in ("skipped", "wiped") and not finding.fixed
-        ]:
+        news = [finding for finding in findings if finding.fixed]
+        reports = [finding for finding in findings if finding.key and finding.kind != "lesson"]
+        if reports:
             with suppress(sqlite3.Error), transaction(db):  # On a full disk, they stay news until later.
                 fresh = {key for key in {report.key for report in reports} if files.is_news(db, path, key)}
                 reports = [report for report in reports if report.key in fresh]
                 for report in condense(reports):
-                    events.record(
-                        db, project.home.root, path, report.kind, f"line {report.line}: {report.message}"
-                    )
+                    if report.kind != "wiped":  # That one is in the history, with the text.
+                        events.record(
+                            db, project.home.root, path, report.kind, f"line {report.line}: {report.text}"
+                        )
                 news += reports
         self.announce(project.root, news)
 

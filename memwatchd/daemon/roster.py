@@ -1,6 +1,7 @@
 """The projects being guarded, kept in step with their settings and folders by polling."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -63,7 +64,9 @@ class Post:
         self.files = {path: seen.get(path) for path in listing.files}
         self.problems += listing.problems
         self._sources = listing.folders | self._sources
-        self.watches = list(_watches(project, listing.folders))
+        # On Windows a watch keeps its folder alive, so one that is being deleted must be let go.
+        emptied = sys.platform == "win32" and not self.files
+        self.watches = [] if emptied else list(_watches(project, listing.folders))
 
     def changed_files(self) -> Iterator[Path]:
         for path, seen in self.files.items():

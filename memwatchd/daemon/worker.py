@@ -15,8 +15,9 @@ from memwatchd.daemon.watcher import Watcher
 from memwatchd.errors import Busy, SettingsError
 from memwatchd.findings import Finding
 from memwatchd.guard.guard import Guard, Outcome
+from memwatchd.guard.losses import vanished_files
 from memwatchd.handoff.updates import observe
-from memwatchd.history import events, files, journal, reminders
+from memwatchd.history import events, files, reminders
 from memwatchd.history.database import open_database
 from memwatchd.presence import ProjectReport, Publisher
 from memwatchd.project.layout import CANARY_PREFIX, HANDOFF
@@ -54,6 +55,7 @@ class Worker:
         self._guard = Guard(self._db, places.state, "watch")
         self._publisher = Publisher(places, __version__)
         self._owners: dict[Path, Post] = {}
+        self._gone: dict[Path, Post] = {}
         self._waits: dict[Path, _Wait] = {}
         self._registry_seen: object = "never"
         self._changes = 0
@@ -128,18 +130,24 @@ class Worker:
             for post in posts.values():
                 if post.project and post.root in self._roots:
                     reminders.start_guarding(self._db, post.project.home.root, self._roots[post.root])
-            # A file that is gone gets one more pass, which may have a journal entry to put in the history.
-            for path in (previous.keys() | set(journal.unfinished(self._db))) - self._owners.keys():
+            # A file that is gone gets a last pass, which keeps its text.
+            gone = {path: post for path, post in previous.items() if path not in self._owners}
+            for root, post in posts.items():
+                if root not in known and post.project:
+                    gone |= dict.fromkeys(vanished_files(self._db, post.project), post)
+            for path, post in gone.items():
                 self._waits.pop(path, None)
-                around = (post for root, post in posts.items() if path.is_relative_to(root))
-                if not os.path.lexists(path) and (owner := next(around, None)) and owner.project:
-                    self._pass(owner.project, path, overdue=True)
+                if post.root in posts and not os.path.lexists(path):
+                    self._gone[path] = post
+                    self.agenda.add(path)
 
     def _visit(self, path: Path) -> None:
-        post = self._owners.get(path)
+        gone = self._gone.pop(path, None)
+        post = self._owners.get(path) or (None if os.path.lexists(path) else gone)
         if post is None or post.project is None:
             return
-        post.files[path] = signature(path)
+        if path in post.files:
+            post.files[path] = signature(path)
         started, wait = time.monotonic(), self._waits.pop(path, None)
         since = wait.since if wait else started
         outcome = self._pass(post.project, path, overdue=started - since > _OVERDUE_SECONDS)
@@ -149,6 +157,8 @@ class Worker:
             self._changes += 1
             if self._changes % _CHANGES_BETWEEN_PRUNES == 0:
                 self.agenda.add("prune")
+        if gone and (outcome.failed or outcome.busy):
+            self._gone[path] = gone
         if outcome.failed:
             self.agenda.add(path, _FAILED_RETRY_SECONDS)
         elif outcome.busy:

@@ -9,11 +9,13 @@ from pathlib import Path
 from memwatchd.errors import Refused
 from memwatchd.project.git import Repository, find_repository
 from memwatchd.project.layout import AUDIT_LOG, LOCAL_AUDIT_LOG
+from memwatchd.project.listing import Signature, signature
 from memwatchd.project.project import Project, is_audit_log
 from memwatchd.rewrite import open_to_append
 from memwatchd.rewrite.held import sync
 from memwatchd.text.display import printable
 from memwatchd.text.edits import is_terminated, line_end
+from memwatchd.text.secrets import find_secrets
 
 _TAIL_BYTES = 4096
 
@@ -69,7 +71,28 @@ def _exclude(repository: Repository, log: Path) -> None:
             file.write((b"" if is_terminated(present) else b"\n") + pattern + b"\n")
 
 
-def append(log: Path, source: Path, name: str, lines: list[bytes]) -> int:
+class AuditLogs:
+    """Appends to audit logs, and knows which of them need not be read again, however large they are."""
+
+    def __init__(self) -> None:
+        self._checked: dict[Path, Signature] = {}
+
+    def mark_checked(self, log: Path, seen: Signature) -> None:
+        self._checked[log] = seen
+
+    def is_checked(self, log: Path, seen: Signature) -> bool:
+        return seen is not None and self._checked.get(log) == seen
+
+    def append(self, log: Path, source: Path, name: str, lines: list[bytes]) -> None:
+        before = signature(log)
+        added = _append(log, source, name, lines)
+        after = signature(log)
+        only_us = before and after and after[:2] == (before[0], before[1] + added)
+        if only_us and self.is_checked(log, before) and not find_secrets(b"\n".join(lines)):
+            self._checked[log] = after
+
+
+def _append(log: Path, source: Path, name: str, lines: list[bytes]) -> int:
     """Add the lines durably, each after the time and `name`. Returns the number of bytes added."""
     prefix = f"- {datetime.now().astimezone():%Y-%m-%d %H:%M:%S %z} {printable(name)}: ".encode()
     log.parent.mkdir(parents=True, exist_ok=True)

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from memwatchd.errors import Busy, Error
-from memwatchd.findings import Finding
-from memwatchd.history import events, journal
+from memwatchd.errors import Busy, Error, Refused, describe
+from memwatchd.history import events, files, journal
 from memwatchd.history.database import Database, transaction
 from memwatchd.project.git import find_repository
-from memwatchd.project.project import Project
+from memwatchd.project.project import Project, is_audit_log
 from memwatchd.rewrite import has_writers, hold, open_to_append, read_file
 from memwatchd.rewrite.held import QUIET_SECONDS, Held, Terms, sync
 from memwatchd.rewrite.in_place import InPlace, progress
@@ -20,6 +20,8 @@ from memwatchd.rewrite.swap import Swap
 from memwatchd.text.edits import is_terminated
 
 _LOCK_SECONDS = 2
+_PATIENCE_SECONDS = 5
+_Result = TypeVar("_Result")
 
 
 def unrest(modified: float) -> float:
@@ -29,15 +31,14 @@ def unrest(modified: float) -> float:
 
 
 class Changer:
-    """Changes one file. `conflicts` collects the versions that it had to put in the history."""
+    """Changes one file. `asked` says that a person wants this, rather than the daemon."""
 
     def __init__(self, db: Database, state: Path, project: Project, path: Path, *, asked: bool) -> None:
-        self.conflicts: list[Finding] = []
         self._db = db
         self._state = state
-        self._project = project
-        self._path = path
-        self._asked = asked
+        self.project = project
+        self.path = path
+        self.asked = asked
 
     def change(
         self,
@@ -57,28 +58,29 @@ class Changer:
         with self._turn():
             self._recover()
             try:
-                with hold(self._path, Terms(unrest, self._asked, overdue)) as held:
+                with hold(self.path, Terms(unrest, self.asked, overdue)) as held:
                     now = held.read()
                     if now != before and not (is_terminated(before) and now.startswith(before)):
                         raise Busy("it is still being written", retry_in=0)
-                    if repository := find_repository(self._path.parent):
+                    if repository := find_repository(self.path.parent):
                         repository.require_idle()
                     with transaction(self._db, durable=True):
                         event = record()
-                        entry = journal.Entry(
-                            self._path, event, held.sibling, now, after + now[len(before) :]
-                        )
+                        entry = journal.Entry(self.path, event, held.sibling, now, after + now[len(before) :])
                         journal.write(self._db, entry)
                     self._carry_out(held, entry, log)
-                    return event
             except (Error, OSError, sqlite3.Error):
                 with suppress(Error, OSError, sqlite3.Error):  # The next pass tries again.
                     self._recover()
                 raise
+            if not is_audit_log(self.path):
+                with suppress(sqlite3.Error):  # The change is made, whether or not there is room for this.
+                    files.save_snapshot(self._db, self.path, after)
+        return event
 
     def recover(self) -> None:
         """Finish or take back whatever change was interrupted. Raises `Busy`."""
-        if journal.read(self._db, self._path):
+        if journal.read(self._db, self.path):
             with self._turn():
                 self._recover()
 
@@ -101,18 +103,18 @@ class Changer:
             with suppress(Busy):  # The change is made; `recover` sees to the rest.
                 self._retire(entry, held.sibling, held.append)
         else:
-            journal.drop(self._db, self._path)
+            journal.drop(self._db, self.path)
 
     def _recover(self) -> None:
-        entry = journal.read(self._db, self._path)
+        entry = journal.read(self._db, self.path)
         if entry is None:
             return
         if entry.sibling:
             self._recover_swap(entry, entry.sibling)
-        elif not self._path.exists():
+        elif not self.path.exists():
             self._close(entry, saved=entry.before)
         else:
-            with hold(self._path, Terms(unrest(self._path.stat().st_mtime), unprotected=True)) as held:
+            with hold(self.path, Terms(unrest(self.path.stat().st_mtime), unprotected=True)) as held:
                 self._recover_in_place(held, entry)
 
     def _recover_in_place(self, held: Held, entry: journal.Entry) -> None:
@@ -124,7 +126,7 @@ class Changer:
             # Under the same journal entry, because nothing else can make sense of a torn file.
             held.overwrite(entry.before, entry.after)
             data = held.read()
-        tidy = journal.Entry(self._path, None, held.sibling, data, wanted)
+        tidy = journal.Entry(self.path, None, held.sibling, data, wanted)
         with transaction(self._db, durable=True):
             self._close(
                 entry, happened=state != "untouched", saved=entry.before if state == "unknown" else None
@@ -135,7 +137,7 @@ class Changer:
             self._carry_out(held, tidy)
 
     def _recover_swap(self, entry: journal.Entry, sibling: Path) -> None:
-        data = read_file(self._path).data if self._path.exists() else b""
+        data = read_file(self.path).data if self.path.exists() else b""
         unswapped = data.startswith(entry.before) and not (
             len(entry.after) > len(entry.before) and data.startswith(entry.after)
         )
@@ -145,7 +147,7 @@ class Changer:
             self._close(entry, happened=False)
             sibling.unlink()
         else:
-            self._retire(entry, sibling, partial(_append, self._path))
+            self._retire(entry, sibling, partial(_append, self.path))
 
     def _retire(self, entry: journal.Entry, displaced: Path, append: Callable[[bytes], None]) -> None:
         """Delete the file that a swap displaced, once all that was written to it is somewhere else."""
@@ -158,27 +160,20 @@ class Changer:
         elif late := data[len(entry.before) :]:
             append(late)
         displaced.unlink()
-        journal.drop(self._db, self._path)
+        journal.drop(self._db, self.path)
 
     def _close(self, entry: journal.Entry, *, happened: bool = True, saved: bytes | None = None) -> None:
         with transaction(self._db):
-            journal.drop(self._db, self._path)
+            journal.drop(self._db, self.path)
             if entry.event and not happened:
                 events.retract(self._db, entry.event)
             if saved:
                 self._save(saved)
 
     def _save(self, version: bytes) -> None:
-        summary = "another program saved it during a repair; the version that lost is kept here"
-        event = events.record(
-            self._db, self._project.home.root, self._path, "conflict", summary, events.saved_version(version)
-        )
-        message = (
-            "was saved by another program during a repair, and the version that lost is in the history; "
-            f"see it with `memwatchd history {event}`, or bring it back with `memwatchd undo {event}`"
-        )
-        self.conflicts.append(
-            Finding(self._project.name(self._path), 0, "wiped", message, key=f"event {event}")
+        summary = "was saved by another program during a repair, and one version lost; it is kept here"
+        events.record(
+            self._db, self.project.home.root, self.path, "conflict", summary, events.saved_version(version)
         )
 
 
@@ -188,3 +183,21 @@ def _append(path: Path, data: bytes) -> None:
         while rest:
             rest = rest[file.write(rest) :]
         sync(file.fileno())
+
+
+def patiently(
+    db: Database, state: Path, project: Project, path: Path, attempt: Callable[[Changer], _Result]
+) -> _Result:
+    """Make a change that a person asked for, giving the file a few seconds to come free."""
+    changer = Changer(db, state, project, path, asked=True)
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            if project.confine(path) != path:
+                raise Refused("has become a link")
+            changer.recover()
+            return attempt(changer)
+        except (Busy, Refused, OSError) as error:
+            if not isinstance(error, Busy) or time.monotonic() > deadline:
+                raise Error(f"{project.name(path)} was not changed: {describe(error)}.") from error
+            time.sleep(0.2)

@@ -1,28 +1,31 @@
 """The pass that the daemon, `check` and `fix` all run on a file."""
 
+import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from memwatchd.errors import Busy, Refused, describe
-from memwatchd.findings import Finding, condense, key_of
-from memwatchd.guard import audit
+from memwatchd.findings import Finding
+from memwatchd.guard import losses
+from memwatchd.guard.audit import AuditLogs
 from memwatchd.guard.change import Changer, unrest
+from memwatchd.guard.repair import carry_out
 from memwatchd.history import events, files
 from memwatchd.history.database import Database
-from memwatchd.project.git import find_repository
 from memwatchd.project.listing import Signature, signature
 from memwatchd.project.project import Project, is_audit_log
 from memwatchd.rewrite import read_file
-from memwatchd.rewrite.held import QUIET_SECONDS, CannotHold, Content
+from memwatchd.rewrite.held import QUIET_SECONDS, Content
 from memwatchd.text.edits import is_terminated
 from memwatchd.text.markers import Sequel
 from memwatchd.text.plan import Plan, Rules, make_plan
+from memwatchd.text.review import review, secret_findings
 
 Mode = Literal["check", "fix", "watch"]
-"""`check` changes nothing, `fix` was asked for by a person, and `watch` is the daemon."""
+"""`check` changes nothing, `fix` was asked for, and `watch` is the daemon."""
 
 _PATIENCE_SECONDS = 5
 
@@ -42,76 +45,99 @@ class Guard:
         self._db = db
         self._state = state
         self._mode = mode
-        self._sequels: dict[Path, tuple[Sequel, float]] = {}
-        self._clean_logs: dict[Path, Signature] = {}
+        self._logs = AuditLogs()
+        self._sequels: dict[Path, tuple[Sequel | None, float]] = {}
+        self._settled: dict[Path, int] = {}
+        """A hash of each file as its last complete pass left it. Our own writes raise events too."""
 
     def visit(self, project: Project, path: Path, *, overdue: bool = False) -> Outcome:
         """One pass over the file at the real path `path`. Trouble with it comes back as a finding.
 
-        `overdue` gives up waiting for a quiet moment where that is only a courtesy to readers.
+        `overdue` gives up waiting for a quiet moment, where that risks nothing.
         """
         changer = Changer(self._db, self._state, project, path, asked=self._mode == "fix")
         try:
             if self._mode != "check":
                 changer.recover()
-            outcome = self._visit(project, path, changer, overdue)
+            outcome = self._visit(changer, overdue) if os.path.lexists(path) else self._miss(changer, overdue)
+            if outcome is None:
+                outcome = Outcome(files.standing(self._db, path))
+            elif self._mode != "check":
+                files.save_standing(
+                    self._db, path, [finding for finding in outcome.findings if not finding.fixed]
+                )
+            return outcome._replace(findings=undismissed(self._db, project, outcome.findings))
         except Busy as busy:
-            outcome = Outcome([], busy)
+            return Outcome([], busy)
         except FileNotFoundError:
-            outcome = Outcome([])
+            return Outcome([], Busy("it is being replaced"))
         except (Refused, OSError, sqlite3.Error) as error:
-            refused = isinstance(error, Refused)
-            reason = describe(error)
+            refused, reason = isinstance(error, Refused), describe(error)
             message = reason if refused else f"cannot be guarded for now ({reason}); no text was lost"
-            outcome = Outcome([Finding(project.name(path), 0, "skipped", message)], failed=not refused)
-        return outcome._replace(findings=changer.conflicts + outcome.findings)
+            return Outcome([Finding(project.name(path), 0, "skipped", message)], failed=not refused)
 
     def visit_all(self, targets: Iterable[tuple[Project, Path]]) -> Iterator[Finding]:
         """Visit each file, giving those in use a few seconds to come free."""
         waiting, deadline = list(targets), None
         while waiting:
             last_try = deadline is not None and time.monotonic() > deadline
-            outcomes = ((target, self.visit(*target, overdue=last_try)) for target in waiting)
-            waiting = []
-            for (project, path), outcome in outcomes:
-                if outcome.busy and not last_try:
+            this_round, waiting = waiting, []
+            for project, path in this_round:
+                findings, busy, _ = self.visit(project, path, overdue=last_try)
+                if busy and not last_try:
                     waiting.append((project, path))
-                    yield from (
-                        finding for finding in outcome.findings if finding.fixed or finding.kind == "wiped"
-                    )
-                    continue
-                yield from outcome.findings
-                if outcome.busy:
-                    yield Finding(
-                        project.name(path), 0, "skipped", f"was not changed: {outcome.busy}; try again"
-                    )
+                    findings = [finding for finding in findings if finding.fixed]
+                elif busy:
+                    findings.append(Finding(project.name(path), 0, "skipped", f"was not changed: {busy}"))
+                yield from findings
             deadline = deadline or time.monotonic() + _PATIENCE_SECONDS
             time.sleep(0.2 if waiting else 0)
 
-    def _visit(self, project: Project, path: Path, changer: Changer, overdue: bool) -> Outcome:
-        found = signature(path)
-        if found and self._clean_logs.get(path) == found:
-            return Outcome(files.standing(self._db, path))
+    def _visit(self, changer: Changer, overdue: bool) -> Outcome | None:
+        """None if nothing has changed since the last pass."""
+        project, path, seen = changer.project, changer.path, signature(changer.path)
+        if self._logs.is_checked(path, seen):
+            return None
         if project.confine(path) != path:
             raise Refused("was replaced by a link while it was being guarded")
         content = read_file(path)
+        if self._settled.get(path) == hash((content.data, project.settings)):
+            return None
+        self._settled.pop(path, None)
         restless = 0 if self._mode == "check" else unrest(content.modified)
         rules = self._rules(project, path, content, quiet=not restless)
         plan = make_plan(project.name(path), content.data, rules)
-        if self._mode == "check":
-            return Outcome(plan.repairs + plan.reports)
         if restless and not is_terminated(content.data) and (plan.steps or plan.reports):
             raise Busy("its last line may be half written", retry_in=restless)
-        findings, done = plan.reports, not plan.steps
-        if plan.steps:
-            findings, done = self._apply(project, path, changer, plan, content, overdue)
-        if done and is_audit_log(path):
-            self._clean_logs[path] = found
-        elif done and plan.after != rules.snapshot:
-            files.save_snapshot(self._db, path, plan.after)
-        files.save_standing(self._db, path, [finding for finding in findings if not finding.fixed])
+        findings = self._mind_losses(changer, rules.snapshot, plan, 0 if overdue else restless)
+        if self._mode == "check":
+            return Outcome(findings + self._as_planned(changer, plan, plan.repairs))
+        repairs = carry_out(self._db, changer, self._logs, plan, content.modified, overdue=overdue)
+        if repairs and not repairs[0].fixed:
+            return Outcome(self._as_planned(changer, plan, repairs))
+        findings = repairs + plan.reports_after() + self._review(project, path, plan.after)
+        self._remember(project, path, plan, rules.snapshot, seen)
         busy = Busy("a marked block may still be growing", retry_in=restless) if plan.held_back else None
         return Outcome(findings, busy)
+
+    def _remember(
+        self, project: Project, path: Path, plan: Plan, snapshot: bytes | None, seen: Signature
+    ) -> None:
+        if plan.steps:  # A change saves its own snapshot.
+            self._sequels[path] = plan.sequel, time.time() + QUIET_SECONDS
+        if is_audit_log(path):
+            self._logs.mark_checked(path, seen)
+            return
+        if not plan.steps and plan.after != snapshot:
+            files.save_snapshot(self._db, path, plan.after)
+        if not plan.held_back:
+            self._settled[path] = hash((plan.after, project.settings))
+
+    def _as_planned(self, changer: Changer, plan: Plan, repairs: list[Finding]) -> list[Finding]:
+        """The findings of a file that stays as it is."""
+        return (
+            repairs + plan.reports + self._review(changer.project, changer.path, plan.repaired, plan.removed)
+        )
 
     def _rules(self, project: Project, path: Path, content: Content, *, quiet: bool) -> Rules:
         spared = events.spared(self._db, path)
@@ -122,60 +148,62 @@ class Guard:
         snapshot = files.snapshot(self._db, path)
         sequel, until = self._sequels.get(path, (None, 0))
         if content.modified > until or snapshot is None or not content.data.startswith(snapshot):
-            self._sequels.pop(path, None)
             sequel = None
-        return Rules(project.settings.markers, project.codepages, snapshot, spared, sequel, quiet)
+        earlier = files.standing(self._db, path)
+        return Rules(project.settings.markers, project.codepages, snapshot, spared, sequel, quiet, earlier)
 
-    def _apply(
-        self, project: Project, path: Path, changer: Changer, plan: Plan, content: Content, overdue: bool
-    ) -> tuple[list[Finding], bool]:
-        """Make the change if it is ours to make. Returns the findings, and whether it was made."""
-        if repository := find_repository(path.parent):
-            repository.require_idle()
-            if self._mode == "watch":
-                repository.require_settled(content.modified)
-                if repository.is_committed(path, content.data):
-                    return _left_for_fix(plan, "it is committed like this"), False
-        log = audit.choose_log(project, path) if plan.moved else None
-        fixed = [_as_fixed(finding, log) for finding in plan.repairs]
-        summary = "; ".join(f"line {finding.line}: {finding.message}" for finding in condense(fixed)[:5])
+    def _mind_losses(
+        self, changer: Changer, snapshot: bytes | None, plan: Plan, restless: float
+    ) -> list[Finding]:
+        """Keep the snapshot in the history before it is replaced, if it holds text that is now gone."""
+        project, path = changer.project, changer.path
+        wiped = losses.is_wiped(snapshot, plan.repaired)
+        if snapshot is None or not (wiped or plan.lossy):
+            return []
+        if self._mode == "check":
+            return losses.preview_wiped(project, path, snapshot, plan.before) if wiped else []
+        if restless:  # Editors empty a file before they write it.
+            raise Busy("it may be in the middle of a save", retry_in=restless)
+        if wiped:
+            losses.keep_wiped(self._db, project, path, snapshot, plan.before)
+        else:
+            losses.keep_version(self._db, project, path, snapshot, "lost some characters")
+        files.save_standing(self._db, path, plan.reports)
+        files.save_snapshot(self._db, path, plan.repaired)
+        return []
 
-        def record() -> int:
-            return events.record(self._db, project.home.root, path, plan.steps[0].kind, summary, plan.steps)
+    def _miss(self, changer: Changer, overdue: bool) -> Outcome:
+        """The pass over a file that is gone."""
+        project, path = changer.project, changer.path
+        self._settled.pop(path, None)
+        snapshot, findings = files.snapshot(self._db, path), []
+        if not project.root.is_dir():  # An unplugged drive has deleted nothing.
+            return Outcome([])
+        if snapshot is not None and losses.is_wiped(snapshot, b""):
+            folder = next(folder for folder in path.parents if folder.exists())
+            if self._mode == "check":
+                findings = losses.preview_wiped(project, path, snapshot, None)
+            elif not overdue and (restless := unrest(folder.stat().st_mtime)):
+                raise Busy("it may be in the middle of a save", retry_in=restless)
+            else:
+                losses.keep_wiped(self._db, project, path, snapshot, None)
+        if self._mode != "check":
+            files.drop_snapshot(self._db, path)
+        return Outcome([*findings, *losses.open_losses(self._db, project, path, b"")])
 
-        def log_lines() -> None:
-            if log:
-                self._log(log, path, project.home.name(path), plan.moved)
-
-        try:
-            changer.change(
-                plan.before, plan.after, record, log_lines, unrest=unrest(content.modified), overdue=overdue
-            )
-        except CannotHold as error:
-            if self._mode != "watch":
-                raise Refused(f"was not changed: {error}") from None
-            return _left_for_fix(plan, str(error)), False
-        self._sequels.pop(path, None)
-        if plan.sequel:
-            self._sequels[path] = plan.sequel, time.time() + QUIET_SECONDS
-        return fixed + plan.reports_after(), True
-
-    def _log(self, log: Path, source: Path, name: str, lines: list[bytes]) -> None:
-        """Append to the audit log. If only we wrote to it since its last pass, it need not be read again."""
-        before = signature(log)
-        added = audit.append(log, source, name, lines)
-        after = signature(log)
-        ours = before and after and after[:2] == (before[0], before[1] + added)
-        if ours and self._clean_logs.get(log) == before:
-            self._clean_logs[log] = after
-
-
-def _as_fixed(finding: Finding, log: Path | None) -> Finding:
-    action = f"moved to {log.name}:" if log and finding.kind == "marker" else "repaired"
-    return finding._replace(fixed=True, message=f"{action} {finding.message}")
+    def _review(
+        self, project: Project, path: Path, text: bytes, leaving: Sequence[int] = ()
+    ) -> list[Finding]:
+        name = project.name(path)
+        if is_audit_log(path):
+            findings = [finding for finding, _ in secret_findings(name, text)]
+        else:
+            findings = list(review(name, text, leaving))
+        return [*findings, *losses.open_losses(self._db, project, path, text)]
 
 
-def _left_for_fix(plan: Plan, reason: str) -> list[Finding]:
-    key = key_of(*(trace.old for step in plan.steps for trace in step.traces))
-    advice = f"left alone because {reason}, so run `memwatchd fix`"
-    return [f._replace(message=f"{f.message}; {advice}", key=key) for f in plan.repairs] + plan.reports
+def undismissed(db: Database, project: Project, findings: list[Finding]) -> list[Finding]:
+    if not any(finding.key for finding in findings):
+        return findings
+    dismissed = files.dismissed(db, project.home.root) | set(project.settings.dismissed)
+    return [finding for finding in findings if finding.key not in dismissed]

@@ -1,13 +1,10 @@
 """Reverse a change, or redo an encoding repair from the bytes that it saved."""
 
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
-from memwatchd.errors import Busy, Error, Refused, describe
+from memwatchd.errors import Error
 from memwatchd.findings import Finding
-from memwatchd.guard.change import Changer, unrest
+from memwatchd.guard.change import Changer, patiently, unrest
 from memwatchd.history import events, files
 from memwatchd.history.database import Database
 from memwatchd.project.layout import AUDIT_LOG
@@ -15,9 +12,6 @@ from memwatchd.project.project import Project
 from memwatchd.rewrite import read_file
 from memwatchd.text.edits import Edit, Step, Trace, apply, disjoint, line_numbers, restore, reverse
 from memwatchd.text.encoding import decode_as, find_damage
-
-_PATIENCE_SECONDS = 5
-_Result = TypeVar("_Result")
 
 
 def undo(db: Database, state: Path, project: Project, event: events.Event) -> int:
@@ -27,7 +21,7 @@ def undo(db: Database, state: Path, project: Project, event: events.Event) -> in
             f"Change {event.id} is already undone. To redo it, run `memwatchd undo {event.undone_by}`."
         )
     if not event.reversible:
-        raise Error(f"Event {event.id} changed nothing, so there is nothing to undo.")
+        raise Error(f"Event {event.id} is not a change that can be undone.")
     original = events.steps_of(db, event.id)
 
     def attempt(changer: Changer) -> int:
@@ -54,7 +48,7 @@ def undo(db: Database, state: Path, project: Project, event: events.Event) -> in
 
         return changer.change(data, after, record, unrest=unrest(modified))
 
-    return _patiently(db, state, project, event.path, attempt)
+    return patiently(db, state, project, event.path, attempt)
 
 
 def _reversal(data: bytes, step: Step) -> list[Edit]:
@@ -104,7 +98,7 @@ def reread(db: Database, state: Path, project: Project, path: Path, encoding: st
         lines = line_numbers(after, (trace.at for trace in repairing.traces))
         return [Finding(name, line, "encoding", message, fixed=True) for line in lines]
 
-    return _patiently(db, state, project, path, attempt)
+    return patiently(db, state, project, path, attempt)
 
 
 def _reading(trace: Trace, encoding: str) -> Edit:
@@ -119,20 +113,3 @@ def _saved_bytes(data: bytes, repairs: list[Trace]) -> list[Edit]:
         return next(filter(None, (reverse(data, [trace]) for trace in repairs)), [])
     alike = (trace for trace in close_calls if trace.reading == latest.reading)
     return disjoint(edit for trace in alike for edit in reverse(data, [trace]))
-
-
-def _patiently(
-    db: Database, state: Path, project: Project, path: Path, attempt: Callable[[Changer], _Result]
-) -> _Result:
-    changer = Changer(db, state, project, path, asked=True)
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while True:
-        try:
-            if project.confine(path) != path:
-                raise Refused("has become a link")
-            changer.recover()
-            return attempt(changer)
-        except (Busy, Refused, OSError) as error:
-            if not isinstance(error, Busy) or time.monotonic() > deadline:
-                raise Error(f"{project.name(path)} was not changed: {describe(error)}.") from error
-            time.sleep(0.2)

@@ -8,6 +8,7 @@ from memwatchd.handoff.updates import find_handoff, observe
 from memwatchd.history import events, files, reminders
 from memwatchd.history.database import Database, transaction
 from memwatchd.project.project import Project
+from memwatchd.text.display import excerpt
 
 # A commit just before midnight is noticed just after it.
 _GRACE = timedelta(minutes=10)
@@ -48,7 +49,7 @@ def is_updated(db: Database, project: Project, commit: Commit) -> bool:
 
 def reminder_for(project: Project, commit: Commit) -> Finding:
     owner, handoff = project.memory, find_handoff(project)
-    landed = f'commit {commit.id[:7]} "{commit.subject[:60]}" landed'
+    landed = f'commit {commit.id[:7]} "{excerpt(commit.subject, 60)}" landed'
     if handoff is None:
         message = f"does not exist, and {landed}; `memwatchd init` creates it"
     else:

@@ -20,6 +20,7 @@ _MIGRATIONS = (
         undone_by INTEGER
     );
     CREATE INDEX events_by_project ON events (project);
+    CREATE INDEX losses ON events (path) WHERE kind IN ('wiped', 'conflict');
     CREATE TABLE traces (
         event INTEGER NOT NULL REFERENCES events ON DELETE CASCADE, step INTEGER NOT NULL, kind TEXT NOT NULL,
         at INTEGER NOT NULL, old BLOB NOT NULL, new BLOB NOT NULL, above BLOB NOT NULL, below BLOB NOT NULL,
@@ -31,7 +32,8 @@ _MIGRATIONS = (
     );
     CREATE TABLE spared (event INTEGER NOT NULL, path BLOB NOT NULL, kind TEXT NOT NULL, text BLOB NOT NULL);
     CREATE INDEX spared_by_path ON spared (path);
-    CREATE TABLE snapshots (path BLOB PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE snapshots (path BLOB PRIMARY KEY, missing_since REAL, data BLOB NOT NULL);
+    CREATE TABLE dismissed (project BLOB NOT NULL, key TEXT NOT NULL, PRIMARY KEY (project, key));
     CREATE TABLE standing (path BLOB PRIMARY KEY, findings TEXT NOT NULL);
     CREATE TABLE told (path BLOB NOT NULL, key TEXT NOT NULL, time REAL NOT NULL, PRIMARY KEY (path, key));
     CREATE TABLE handoffs (
@@ -66,7 +68,7 @@ def open_database(state: Path) -> Database:
     except sqlite3.DatabaseError as error:
         db.close()
         raise Error(
-            f"{path} cannot be opened: {error}. If it is damaged, move it away to start anew."
+            f"{path} cannot be opened: {error}. Free some disk space or, if it is damaged, move it away."
         ) from error
     return db
 

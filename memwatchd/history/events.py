@@ -80,6 +80,13 @@ def latest(db: Database, project: Path | None, limit: int = -1) -> Iterator[Even
     return map(_event, db.execute(query, {"project": project, "limit": limit}).fetchall())
 
 
+def losses(db: Database, path: Path, seconds: float) -> list[Event]:
+    """A file's recent wipes and conflicts that have not been undone."""
+    where = "path = ? AND kind IN ('wiped', 'conflict') AND undone_by IS NULL AND time > ?"
+    rows = db.execute(f"SELECT {_COLUMNS} FROM events WHERE {where}", (path, time.time() - seconds))
+    return [_event(row) for row in rows]
+
+
 def steps_of(db: Database, event: int) -> list[Step]:
     rows = db.execute(
         f"SELECT step, kind, {_TRACE} FROM traces WHERE event = ? ORDER BY rowid",

@@ -8,7 +8,7 @@ from pathlib import Path
 from memwatchd.findings import Finding
 from memwatchd.history.database import Database, to_path, transaction
 
-_TOLD_SECONDS = 90 * 86400
+_KEPT_SECONDS = 90 * 86400
 
 
 def snapshot(db: Database, path: Path) -> bytes | None:
@@ -17,7 +17,20 @@ def snapshot(db: Database, path: Path) -> bytes | None:
 
 
 def save_snapshot(db: Database, path: Path, data: bytes) -> None:
-    db.execute("INSERT OR REPLACE INTO snapshots VALUES (?, ?)", (path, data))
+    db.execute("INSERT OR REPLACE INTO snapshots VALUES (?, NULL, ?)", (path, data))
+
+
+def drop_snapshot(db: Database, path: Path) -> None:
+    db.execute("DELETE FROM snapshots WHERE path = ?", (path,))
+
+
+def known(db: Database, *folders: Path) -> list[Path]:
+    """The files under these folders that have a snapshot or an open finding."""
+    query = "SELECT path FROM snapshots WHERE {0} UNION SELECT path FROM standing WHERE {0}"
+    query = query.format("path > :start AND path < :end")
+    bounds = [(os.fsencode(folder), os.fsencode(folder) + b"\xff") for folder in folders]
+    found = (db.execute(query, {"start": start, "end": end}).fetchall() for start, end in bounds)
+    return sorted({to_path(path) for rows in found for (path,) in rows})
 
 
 def standing(db: Database, path: Path) -> list[Finding]:
@@ -27,9 +40,25 @@ def standing(db: Database, path: Path) -> list[Finding]:
 
 
 def save_standing(db: Database, path: Path, findings: list[Finding]) -> None:
-    if findings != standing(db, path):
+    if findings == standing(db, path):
+        return
+    if not findings:
+        db.execute("DELETE FROM standing WHERE path = ?", (path,))
+    else:
         stored = json.dumps([finding._asdict() for finding in findings])
         db.execute("INSERT OR REPLACE INTO standing VALUES (?, ?)", (path, stored))
+
+
+def dismissed(db: Database, project: Path) -> set[str]:
+    return {key for (key,) in db.execute("SELECT key FROM dismissed WHERE project = ?", (project,))}
+
+
+def dismiss(db: Database, project: Path, key: str) -> None:
+    db.execute("INSERT OR IGNORE INTO dismissed VALUES (?, ?)", (project, key))
+
+
+def undismiss(db: Database, project: Path, key: str) -> bool:
+    return db.execute("DELETE FROM dismissed WHERE project = ? AND key = ?", (project, key)).rowcount > 0
 
 
 def is_news(db: Database, path: Path, key: str) -> bool:
@@ -45,10 +74,16 @@ def forget(db: Database, path: Path) -> None:
 
 
 def prune(db: Database) -> None:
-    """Forget files that are gone, and what was told long ago."""
+    """Forget what was told long ago, and files that have long been gone."""
+    now = time.time()
     with transaction(db):
-        db.execute("DELETE FROM told WHERE time < ?", (time.time() - _TOLD_SECONDS,))
-        for table in ("snapshots", "standing"):
-            for (stored,) in db.execute(f"SELECT path FROM {table}").fetchall():
-                if not os.path.lexists(to_path(stored)):
-                    db.execute(f"DELETE FROM {table} WHERE path = ?", (stored,))
+        for stored, since in db.execute("SELECT path, missing_since FROM snapshots").fetchall():
+            if (missing := None if os.path.lexists(to_path(stored)) else since or now) != since:
+                db.execute("UPDATE snapshots SET missing_since = ? WHERE path = ?", (missing, stored))
+        db.execute("DELETE FROM snapshots WHERE missing_since < ?", (now - _KEPT_SECONDS,))
+        # A finding that still stands stays told.
+        db.execute(
+            """DELETE FROM told WHERE time < ? AND NOT EXISTS
+            (SELECT 1 FROM standing WHERE standing.path = told.path AND instr(findings, key))""",
+            (now - _KEPT_SECONDS,),
+        )

@@ -14,6 +14,7 @@ from memwatchd.text.display import printable
 
 _GATHER_SECONDS = 0.5
 _REPEAT_SECONDS = 3600
+_REPORTS_AN_HOUR = 4
 _RETRY_SECONDS = 3
 _BACKLOG = 10
 _LINES = 3
@@ -26,17 +27,19 @@ class Notifier:
         self._on_trouble = on_trouble
         self._inbox: SimpleQueue[tuple[Path, Finding] | None] = SimpleQueue()
         self._outbox: deque[tuple[str, str]] = deque(maxlen=_BACKLOG)
-        self._last_told: dict[object, float] = {}
+        self._told: dict[object, list[float]] = {}
         self._thread = threading.Thread(target=self._run, name="notifier", daemon=True)
         self._thread.start()
 
     def tell(self, root: Path, finding: Finding) -> None:
-        """Notify, unless the same kind of thing was said about this file within the hour."""
-        # Reminders have their own limit, and text at risk is always worth a word.
-        unique = finding.key if finding.kind in ("handoff", "wiped") else ""
-        topic, now = (root, finding.path, finding.kind, finding.fixed, finding.sure, unique), time.time()
-        if not 0 <= now - self._last_told.get(topic, 0) < _REPEAT_SECONDS:
-            self._last_told[topic] = now
+        """Notify, unless the same kind of thing was said about this file within the hour.
+
+        What needs a person may be said a few times. Reminders have a limit of their own.
+        """
+        now, topic = time.time(), (root, finding.path, finding.kind, finding.fixed, finding.sure)
+        recent = [when for when in self._told.get(topic, ()) if 0 <= now - when < _REPEAT_SECONDS]
+        if finding.kind == "handoff" or len(recent) < (1 if finding.fixed else _REPORTS_AN_HOUR):
+            self._told[topic] = [*recent, now]
             self._inbox.put((root, finding))
 
     def close(self) -> None:
@@ -72,7 +75,7 @@ class Notifier:
 def compose(root: Path, findings: list[Finding]) -> tuple[str, str]:
     """The title and body of one notification, with what needs a person first."""
     findings = sorted(findings, key=lambda finding: (finding.fixed, finding.sure))
-    lines = [printable(f"{finding.place} {finding.message}.") for finding in findings[:_LINES]]
+    lines = [printable(f"{finding.place} {finding.text}") for finding in findings[:_LINES]]
     if len(findings) > _LINES:
         lines.append(f"And {len(findings) - _LINES} more: see `memwatchd status`.")
     if any(finding.fixed for finding in findings):
@@ -85,6 +88,10 @@ def _title(finding: Finding) -> str:
         return "update the handoff"
     if finding.kind == "skipped":
         return "memory is not guarded"
+    if finding.kind == "wiped":
+        return "memory was lost, but can be restored"
+    if finding.kind == "secret":
+        return "a secret is in the memory"
     if not finding.fixed:
         return "memory needs a look"
     return "memory repaired" if finding.sure else "memory repaired, but unsure"

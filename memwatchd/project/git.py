@@ -30,7 +30,7 @@ class Repository(NamedTuple):
     private: Path
     common: Path
 
-    def run(self, *arguments: str | Path) -> bytes | None:
+    def run(self, *arguments: str | Path, stdin: bytes = b"") -> bytes | None:
         """Git's output, or None if git says no or is not installed."""
         from subprocess import TimeoutExpired
 
@@ -39,7 +39,9 @@ class Repository(NamedTuple):
         environment = {name: value for name, value in os.environ.items() if name not in _LOCATING}
         environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
         try:
-            done = run_program(["git", *_NO_HELPERS, "-C", self.top, *arguments], env=environment)
+            done = run_program(
+                ["git", *_NO_HELPERS, "-C", self.top, *arguments], env=environment, stdin=stdin
+            )
         except FileNotFoundError:
             return None
         except TimeoutExpired:
@@ -55,12 +57,19 @@ class Repository(NamedTuple):
     def content(self, path: Path, commit: str = "HEAD") -> bytes | None:
         return self.run("cat-file", "blob", f"{commit}:{self.name(path)}")
 
-    def is_committed(self, path: Path, data: bytes) -> bool:
-        """Whether `data` is what HEAD holds, give or take the line ends that git converts."""
-        blob = self.content(path)
+    def is_committed(self, path: Path, data: bytes, commit: str = "HEAD") -> bool:
+        """Whether the commit, or the index for "", holds `data`, give or take converted line ends."""
+        blob = self.content(path, commit)
         return blob is not None and (
             blob == data or blob.replace(b"\r\n", b"\n") == data.replace(b"\r\n", b"\n")
         )
+
+    def has_blob(self, data: bytes) -> bool:
+        """Whether any commit or stash has, or had, a file with this content."""
+        names = (
+            self.run("hash-object", "--stdin", stdin=form) for form in {data, data.replace(b"\r\n", b"\n")}
+        )
+        return any(name and self.run("cat-file", "-e", name.decode().strip()) is not None for name in names)
 
     def is_tracked(self, path: Path) -> bool:
         return bool(self.run("ls-files", "--", self.pathspec(path)))

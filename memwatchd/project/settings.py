@@ -18,6 +18,7 @@ class Settings(NamedTuple):
     codepages: tuple[str, ...] | None = None
     """None: this machine's."""
     remind_every_minutes: float = 60
+    dismissed: tuple[str, ...] = ()
 
 
 def _text(value: object) -> str:
@@ -64,6 +65,7 @@ _KEYS: dict[str, tuple[Callable[[object], object], str]] = {
     "markers": (_list_of(_marker), 'a list of one-line texts that are not empty, such as ["[auto]"]'),
     "codepages": (_list_of(_codepage), 'a list of known code pages, such as ["cp936"]'),
     "remind_every_minutes": (_minutes, "a number of minutes, such as 60"),
+    "dismissed": (_list_of(_text), 'a list of the ids that `check` prints, such as ["3f2a9c1b07de"]'),
 }
 
 

@@ -2,19 +2,28 @@
 
 import os
 import re
-import shlex
+
+from memwatchd.text.secrets import mask
 
 # Terminal escapes, line breaks, bidirectional overrides, and the bytes of undecodable file names.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """One line that is safe for a terminal, a log or a notification."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    """One line that is safe for a terminal, a log or a notification, and holds no secret."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], mask(text))
+
+
+def excerpt(text: str, length: int) -> str:
+    """The start of `text`. It is masked first, because half a secret is no longer recognised."""
+    text = mask(text)
+    return text if len(text) <= length else f"{text[:length]}..."
 
 
 def quoted(path: str) -> str:
     """A path as one argument of a command that the person may paste into a shell."""
+    import shlex
+
     if path.startswith("-"):
         path = f"./{path}"
     if re.fullmatch(r"[\w./:-]+", path):

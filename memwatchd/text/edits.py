@@ -1,6 +1,7 @@
 """Changes to a file's bytes: applying them, and finding them again after the file has moved on."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -126,7 +127,7 @@ def restore(saved: bytes, data: bytes) -> bytes:
     old, new = saved.splitlines(keepends=True), data.splitlines(keepends=True)
     head = _shared_length(old, new)
     tail = _shared_length(old[head:][::-1], new[head:][::-1])
-    added = b"".join(new[head : len(new) - tail]).removeprefix(b"\xef\xbb\xbf")
+    added = b"".join(new[head : len(new) - tail]).removeprefix(BOM_UTF8)
     return saved + (line_end(saved) if added and not is_terminated(saved) else b"") + added
 
 
@@ -143,6 +144,12 @@ def is_terminated(data: bytes) -> bool:
 def line_end(data: bytes) -> bytes:
     """The line end that the file used last."""
     return b"\r\n" if data.endswith(b"\r\n", 0, data.rfind(b"\n") + 1) else b"\n"
+
+
+def line_at(data: bytes, offset: int) -> bytes:
+    """The line around an offset, stripped."""
+    end = data.find(b"\n", offset)
+    return data[data.rfind(b"\n", 0, offset) + 1 : end if end >= 0 else None].removeprefix(BOM_UTF8).strip()
 
 
 def line_numbers(data: bytes, offsets: Iterable[int]) -> Iterator[int]:

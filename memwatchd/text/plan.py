@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memwatchd.findings import Finding, Kind, key_of
-from memwatchd.text.display import plural, quoted
-from memwatchd.text.edits import Edit, Step, apply, line_numbers
+from memwatchd.text.display import excerpt, plural, quoted
+from memwatchd.text.edits import Edit, Step, apply, line_at, line_numbers
 from memwatchd.text.encoding import Damage, find_damage
 from memwatchd.text.markers import Block, Sequel, find_marked
+from memwatchd.text.mojibake import LOST, find_mojibake
 from memwatchd.text.spared import hide
 
 # Taking a line out can turn indented code below it into prose, which a second round then sees.
@@ -25,6 +26,8 @@ class Rules(NamedTuple):
     sequel: Sequel | None = None
     quiet: bool = True
     """False while the writer may still be at work: a block that is open then stays for now."""
+    earlier: Sequence[Finding] = ()
+    """The last pass's reports. The snapshot behind some of them is gone by now."""
 
 
 class Plan:
@@ -33,6 +36,8 @@ class Plan:
     def __init__(self, name: str, data: bytes) -> None:
         self.name = name
         self.before = self.after = data
+        self.repaired = data
+        """The text once it reads right, with its marked lines still in it."""
         self.steps: list[Step] = []
         self.repairs: list[Finding] = []
         """What the steps put right, by line of the file as it was."""
@@ -42,31 +47,34 @@ class Plan:
         """Lines for the audit log, without line ends."""
         self.held_back = False
         self.sequel: Sequel | None = None
-        self._removed: list[int] = []
+        self.removed: list[int] = []
+        """The numbers of the moved lines."""
+        self.lossy = False
+        """Characters of the snapshot are gone, and are not being brought back."""
 
-    def edit(self, kind: str, edits: Sequence[Edit]) -> Step:
-        self.after, step = apply(self.after, kind, edits)
+    def edit(self, kind: str, edits: Sequence[Edit]) -> None:
         if edits:
+            self.after, step = apply(self.after, kind, edits)
             self.steps.append(step)
-        return step
 
     def repair(self, line: int, kind: Kind, message: str, sure: bool = True) -> None:
         self.repairs.append(Finding(self.name, line, kind, message, sure=sure))
 
-    def report(self, line: int, kind: Kind, message: str, content: bytes) -> None:
-        self.reports.append(Finding(self.name, line, kind, message, key=key_of(kind, content)))
+    def report(self, line: int, kind: Kind, message: str, content: bytes, quote: str = "") -> None:
+        key = key_of(kind, content)
+        self.reports.append(Finding(self.name, line, kind, message, key=key, quote=excerpt(quote, 200)))
 
-    def move(self, blocks: list[Block]) -> Step:
+    def move(self, blocks: list[Block]) -> None:
         for block in blocks:
             count = plural(len(block.lines), "line")
             self.repair(block.lines[0].number, "marker", f"{count} of automation, marked {block.marker}")
             self.moved += [line.raw.rstrip(b"\r\n") for line in block.lines]
-            self._removed += [line.number for line in block.lines]
-        return self.edit("marker", [Edit(block.lines[0].start, block.lines[-1].end, b"") for block in blocks])
+            self.removed += [line.number for line in block.lines]
+        self.edit("marker", [Edit(block.lines[0].start, block.lines[-1].end, b"") for block in blocks])
 
     def reports_after(self) -> list[Finding]:
         """The reports, by line of the file once the plan is carried out."""
-        removed = sorted(self._removed)
+        removed = sorted(self.removed)
         return [
             report._replace(line=report.line - bisect_left(removed, report.line)) for report in self.reports
         ]
@@ -76,6 +84,8 @@ def make_plan(name: str, data: bytes, rules: Rules) -> Plan:
     """Plan for the file that the person knows as `name`. Planning the result again changes nothing."""
     plan = Plan(name, data)
     _repair_encodings(plan, rules)
+    _repair_mojibake(plan, rules)
+    plan.repaired = plan.after
     _reroute(plan, rules)
     return plan
 
@@ -114,6 +124,33 @@ def _way_forward(damage: Damage) -> str:
     if damage.encoding == "binary":
         return "binary data, not text; it was left alone, so delete it or move it to a file of its own"
     return "UTF-8 that has lost bytes; it was left alone, so retype it or restore it from git or a backup"
+
+
+def _repair_mojibake(plan: Plan, rules: Rules) -> None:
+    data, edits = plan.after, []
+    found = find_mojibake(hide(data, rules.spared), rules.codepages, rules.snapshot)
+    for garble, line in zip(found, line_numbers(data, (garble.start for garble in found)), strict=True):
+        if garble.repair and garble.text is not None:
+            edits.append(Edit(garble.start, garble.end, garble.text.encode()))
+            plan.repair(line, "mojibake", f"garbled text ({garble.cause})")
+            continue
+        plan.lossy |= garble.cause == LOST
+        guess = "; it used to read" if garble.cause == LOST else "; it may have read" if garble.text else ""
+        message = f"looks garbled ({garble.cause}), and was left for you to correct{guess}"
+        plan.report(line, "mojibake", message, line_at(data, garble.start), garble.text or "")
+    _repeat_losses(plan, rules)
+    plan.edit("mojibake", edits)
+
+
+def _repeat_losses(plan: Plan, rules: Rules) -> None:
+    """Report lost characters for as long as their line stays as it is."""
+    earlier = {report.key: report for report in rules.earlier if LOST in report.message}
+    for key in (report.key for report in plan.reports):
+        earlier.pop(key, None)
+    for number, line in enumerate(plan.after.split(b"\n") if earlier else (), 1):
+        suspect = b"?" in line or "\ufffd".encode() in line
+        if suspect and (report := earlier.pop(key_of("mojibake", line_at(line, 0)), None)):
+            plan.reports.append(report._replace(line=number))
 
 
 def _reroute(plan: Plan, rules: Rules) -> None:

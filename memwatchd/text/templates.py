@@ -1,10 +1,11 @@
 """What `init` writes into new memory files.
 
-A line that leaves a template must stay known to `holds_notes`, or the untouched files that people
+A line that leaves a template must stay known to `note_lines`, or the untouched files that people
 already have would start to count as notes.
 """
 
 import re
+from collections.abc import Iterator
 
 TEMPLATES = {
     "en": {
@@ -67,10 +68,14 @@ labelled lines: "What went wrong:", "Why:" and "Do instead:". -->
 }
 
 
+_BOILERPLATE = {line for files in TEMPLATES.values() for text in files.values() for line in text.split("\n")}
+
+
+def note_lines(data: bytes) -> Iterator[str]:
+    """The lines of a file that are not blank and not a template's, stripped."""
+    lines = (line[0].strip() for line in re.finditer(r"[^\r\n]+", data.decode("utf-8-sig", "replace")))
+    return (line for line in lines if line not in _BOILERPLATE)
+
+
 def holds_notes(data: bytes) -> bool:
-    """Whether a file has anything in it beyond a template's lines."""
-    boilerplate = {
-        line for files in TEMPLATES.values() for text in files.values() for line in text.split("\n")
-    }
-    lines = re.finditer(r"[^\r\n]+", data.decode("utf-8-sig", "replace"))
-    return any(line[0].strip() not in boilerplate for line in lines)
+    return any(note_lines(data))

@@ -11,7 +11,7 @@ from memwatchd.text.encoding.damage import Damage
 from memwatchd.text.encoding.scan import is_healthy
 from memwatchd.text.encoding.windows import codec_name, decode_as
 
-__all__ = ["Damage", "codec_name", "decode_as", "find_damage"]
+__all__ = ["Damage", "codec_name", "decode_as", "find_damage", "is_healthy"]
 
 
 def find_damage(data: bytes, codepages: Sequence[str] = (), snapshot: bytes | None = None) -> list[Damage]:

@@ -6,9 +6,9 @@ look, `reverse` undoes the misreading, and `judge` decides between a repair, a r
 
 from collections.abc import Sequence
 
-from memwatchd.text.mojibake.garble import Garble
+from memwatchd.text.mojibake.garble import LOST, Garble
 
-__all__ = ["Garble", "find_mojibake"]
+__all__ = ["LOST", "Garble", "find_mojibake"]
 
 
 def find_mojibake(data: bytes, codepages: Sequence[str] = (), snapshot: bytes | None = None) -> list[Garble]:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+LOST = "characters replaced by ?"
+
 
 class Garble(NamedTuple):
     """A line, without its line end, that decodes but does not say what its writer meant."""

@@ -10,13 +10,12 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from memwatchd.text.mojibake.channels import Channel, level, losses, misreadings
-from memwatchd.text.mojibake.garble import Garble
+from memwatchd.text.mojibake.garble import LOST, Garble
 from memwatchd.text.mojibake.sieve import BOM
 
 _BLOCK = 1 << 12  # bytes compared at a time when looking for the part that changed
 _TRIAL = 24  # lines on which a misreading is tried before it is run on them all
-_LOST = "characters replaced by ?"
-_FOREIGN_OR_LOST = re.compile("[^\0->@-\x7f]+")
+_FOREIGN_ORLOST = re.compile("[^\0->@-\x7f]+")
 
 
 class _Line(NamedTuple):
@@ -145,13 +144,13 @@ def _is_utf8(raw: bytes) -> bool:
 def _look_lost(gone: list[_Line], added: list[_Line]) -> Iterator[Garble]:
     """Yield a report for each added line that is a line now gone, with marks for some characters."""
     marked = [line for line in added if "?" in line.text or "\ufffd" in line.text]
-    outlines = {_FOREIGN_OR_LOST.sub("?", line.text): line.text for line in gone} if marked else {}
+    outlines = {_FOREIGN_ORLOST.sub("?", line.text): line.text for line in gone} if marked else {}
     for line in marked:
-        before = outlines.get(_FOREIGN_OR_LOST.sub("?", line.text), "")
+        before = outlines.get(_FOREIGN_ORLOST.sub("?", line.text), "")
         # Each lost character leaves at least one mark, and nothing else is new.
         is_all_there = len(line.text) >= len(before) > 0 and set(line.text) <= {*before, *"?\ufffd"}
         if is_all_there and _marks(line.text) > _marks(before):
-            yield Garble(line.start, line.end, before, _LOST, False)
+            yield Garble(line.start, line.end, before, LOST, False)
 
 
 def _marks(text: str) -> int:
@@ -172,5 +171,5 @@ def _lost_by_one_save(data: bytes, snapshot: bytes, codepages: Sequence[str]) ->
             changed = [(was, now) for was, now in pairs if was.text != now.text]
             # A person, too, may turn one tick into a question mark.
             if sum(_marks(now.text) - _marks(was.text) for was, now in changed) > 1:
-                return [Garble(now.start, now.end, was.text, _LOST, True) for was, now in changed]
+                return [Garble(now.start, now.end, was.text, LOST, True) for was, now in changed]
     return []
