@@ -20,15 +20,16 @@ _VARYING = (
     + "|(?:周|星期)(?:一|二|三|四|五|六|日|天)".encode()
 )
 _BULLET = rb"^\s*+(?:[-*+]|\d{1,9}[.)]|#{1,6})\s++"
-_CHECKBOX = re.compile(rb"\s*+\S++\s++\[[ xX]\]")
-_CLOCK = re.compile(rb"(?<![\d.:])(?:[01]?\d|2[0-3]):[0-5]\d(?!\d)")
-_DATE = re.compile(rb"\d{4}(?:[-/.]|\xe5\xb9\xb4)\d\d?(?:[-/.]|\xe6\x9c\x88)\d")
-# Versions and issue numbers change in what people write, too.
-_CITATION = re.compile(
-    rb"\bv?\d++(?:\.\d++){2}(?!\.\d)|\bv\d++(?:\.\d++)*+|#\d++|\]\([^()]*+\)|https?://\S++"
-)
-_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,2}|[^\W\d_]{2,}+")
-_LABEL = re.compile(r"[^:：]{1,40}+[:：]\W*+(?:[A-Z]{1,4}\W*+)?")
+# A checkbox, HTML, or a link's definition.
+_STRUCTURE = rb"\s*+(?:\S++\s++\[[ xX]\]|<|\[[^\]]*+\]: \S++\s*+$)"
+_CLOCK = rb"(?<![\d.:])(?:[01]?\d|2[0-3]):[0-5]\d(?!\d)"
+_DATE = rb"\d{4}(?:[-/.]|\xe5\xb9\xb4)\d\d?(?:[-/.]|\xe6\x9c\x88)\d"
+# Versions, hashes, issue numbers and names such as "V8" change in what people write, too.
+_UNIT = r" ?(?:%|(?i:m?s|sec(?:ond)?s?|min(?:ute)?s?|[kmgt]i?b)\b|[秒次条个])"
+_CITATION = rf"(?a)[A-Za-z#][\w.-]*+|\b(?=[0-9a-f]{{7}})\d++[a-f]\w*+|\b\d++(?:\.\d++)++(?!{_UNIT})"
+_MEASURE = rf"(?a)\d{_UNIT}"
+_WORD = r"[\u3040-\u9fff\uac00-\ud7af]{1,2}|[^\W\d_]{2,}+"
+_LABEL = r"[^:：]{1,40}+[:：]\W*+(?:[A-Z]{1,4}\W*+)?"
 
 
 class Noise(NamedTuple):
@@ -75,33 +76,38 @@ def find_noise(data: bytes, exempt: frozenset[int] = frozenset()) -> list[Noise]
 
 
 def _is_candidate(line: Line) -> bool:
-    checklist = line.role == "item" and _CHECKBOX.match(line.raw)
-    return line.role in PROSE and len(line.raw) < _MAX_LINE and not checklist
+    return line.role in PROSE and len(line.raw) < _MAX_LINE and not re.match(_STRUCTURE, line.raw)
 
 
 def _words(raw: bytes) -> int:
-    return len(_WORD.findall(raw[:_MAX_LINE].decode(errors="replace")))
+    return len(re.findall(_WORD, raw[:_MAX_LINE].decode(errors="replace")))
+
+
+def _said(line: Line) -> str:
+    """A line's prose, without its bullet."""
+    return prose_of(re.sub(_BULLET, b"", line.raw))
 
 
 def _varies(group: list[Line]) -> bool:
-    return len({_CITATION.sub(b"", re.sub(_BULLET, b"", line.raw)).strip() for line in group}) > 1
+    """Whether a count or a time differs between the lines."""
+    numbers = (re.findall(r"\d++", re.sub(_CITATION, "", _said(line))) for line in group)
+    first = next(numbers)
+    return any(other != first for other in numbers)
 
 
 def _is_log_line(group: list[Line], piled: int) -> bool:
     """Whether a line is automation in itself. A template's label is short, and has notes around it."""
-    first = group[0].raw
-    fixed = re.sub(_VARYING, b"0", re.sub(_BULLET, b"", prose_of(first).encode())).replace(b"0", b"")
-    words, timed = _words(fixed), _CLOCK.search(first) is not None
+    said = _said(group[0])
+    fixed = re.sub(_VARYING, b"", said.encode())
+    words, timed = _words(fixed), re.search(_CLOCK, group[0].raw) is not None
     if not _varies(group):
         return piled >= _MIN_REPEATS and words >= 2 and len({line.raw.strip() for line in group}) == 1
     if piled >= _MIN_REPEATS:
         return words >= (1 if timed else 2)
-    label = _LABEL.fullmatch(re.sub(_VARYING, b"", re.sub(_BULLET, b"", first)).decode(errors="replace"))
-    return words >= (2 if timed else 4) and not (label and words < 4 and not _leads_with_time(first))
-
-
-def _leads_with_time(raw: bytes) -> bool:
-    return re.match(rb"\W*+\d", re.sub(_BULLET, b"", raw)) is not None
+    stamped = re.match(r"\W*+\d{2,4}[-/.:年]\d", said) is not None
+    if re.fullmatch(_LABEL, fixed.decode()) and words < 4 and not stamped:
+        return False
+    return words >= 2 if timed else words >= 3 and (stamped or re.search(_MEASURE, said) is not None)
 
 
 def _piles(lines: list[Line], repeating: dict[int, bytes]) -> Counter[bytes]:
@@ -125,10 +131,10 @@ def _repeated_sections(
     for heading, body in _blocks(lines):
         numbers = [line.number for line in body]
         if heading.number in repeating and body and all(number in repeating for number in numbers):
-            timed = _CLOCK.search(heading.raw) or any(_CLOCK.search(line.raw) for line in body)
+            timed = re.search(_CLOCK, heading.raw) or any(re.search(_CLOCK, line.raw) for line in body)
             counted = any(varying[repeating[number]] for number in numbers)
             named = _words(repeating[heading.number]) > 1
-            if (timed and (counted or named)) or (counted and named and _DATE.search(heading.raw)):
+            if (timed and (counted or named)) or (counted and named and re.search(_DATE, heading.raw)):
                 heading_of |= dict.fromkeys(numbers, repeating[heading.number])
     return heading_of
 
@@ -141,7 +147,7 @@ def _blocks(lines: list[Line]) -> Iterator[tuple[Line, list[Line]]]:
 
 
 def _marker(group: list[Line], notes: list[Line]) -> str | None:
-    prose = re.sub(_BULLET, b"", prose_of(group[0].raw).encode())
+    prose = _said(group[0]).encode()
     fragments = re.split(r'[\0"\\]', re.sub(_VARYING, b"\0", prose).decode())
     # The whole words between the numbers, or a tag that the script already writes.
     phrases = (re.sub(r"^(?:[A-Za-z]{1,2}\b)?\W*+|(?<=\w)\W++$", "", fragment) for fragment in fragments)

@@ -37,7 +37,7 @@ _PRIVATE_KEY = (
     rb"([A-Za-z0-9+/]{20}(?:[A-Za-z0-9+/=]++|(?:\s|\\[nr]|>){1,40}+"
     rb"(?=[A-Za-z0-9+/]{20}|[A-Za-z0-9+/=]{1,20}+(?:\s|\\[nr]|>){0,40}+(?:=|-----END)))*+)"
 )
-_URL_PASSWORD = rb"://[^\s/:@]{0,100}+:([^\s/]{3,200})@[\w\[]"
+_URL_PASSWORD = rb"://[^\s/:@]{0,100}+:([^\s/]{4,200})@[\w\[]"
 _PASSWORD_WORDS = (b"password", b"passwd", b"passphrase", b"pwd", b"_pass", "密码".encode(), "口令".encode())
 _KEY_WORDS = (
     b"secret",
