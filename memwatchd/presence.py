@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -98,6 +99,21 @@ def is_stalled(places: Places) -> bool:
         return time.time() - _report_file(places).stat().st_mtime > _STALLED_SECONDS
     except FileNotFoundError:
         return False
+
+
+def seems_to_guard(places: Places, root: Path) -> bool | None:
+    """Whether the daemon guards a project; None if it is not running. Too quick to need the lock."""
+    report = read_report(places)
+    if report is None or is_stalled(places):
+        return None
+    if sys.platform != "win32":  # There, this would end the process. Its heartbeat tells within a minute.
+        try:
+            os.kill(report["pid"], 0)
+        except ProcessLookupError:
+            return None
+        except PermissionError:
+            pass
+    return str(root) in report["projects"]
 
 
 def beat(places: Places) -> None:

@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from client import Agent
 from desktop import Desktop
 from hypothesis import HealthCheck, settings
 from support import CHECKOUT, UV, Daemon, Sandbox, run
@@ -61,6 +62,21 @@ def box(tmp_path):
     box = Sandbox(tmp_path.resolve() / "项目 one")
     box.settings("")
     return box
+
+
+@pytest.fixture
+def agent(box):
+    """A registered project with notes in all four files, and the hooks installed."""
+    for name, text in {
+        "HANDOFF.md": "# Handoff\n\n- Never revert the scoring change.\n",
+        "mistakes.md": "## 2026-03-01 Lock file\n- Mistake: ran npm\n- Do instead: 用 pnpm\n",
+        "MEMORY.md": "- The database is Postgres.\n",
+        "diary.md": "## 2026-03-02\n\n- Shipped the checkout page.\n",
+    }.items():
+        box.write(name, text)
+    box.cli("init")
+    box.cli("connect", "claude")
+    return Agent(box)
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ _MODULES = {
     "passes": ("check", "fix", "dismiss"),
     "status": ("status",),
     "doctor": ("doctor",),
+    "agent": ("connect", "disconnect", "context"),
     "running": ("run", "log"),
     "changes": ("history", "undo"),
 }

@@ -1,10 +1,13 @@
 """`doctor`: why something is not working."""
 
 import sys
+from itertools import chain
 
 import click
 
 from memwatchd.cli.output import json_option, say, say_json
+from memwatchd.doctor.agent import check_agent
+from memwatchd.doctor.guarding import check_guarding
 from memwatchd.project.places import find_places
 
 
@@ -12,10 +15,9 @@ from memwatchd.project.places import find_places
 @json_option
 def doctor(as_json: bool) -> None:
     """Test each link in the chain, and give the fix for any that is broken."""
-    from memwatchd.doctor.guarding import check_guarding
-
+    places = find_places()
     broken = False
-    for check in check_guarding(find_places()):
+    for check in chain(check_guarding(places), check_agent(places)):
         broken |= check.fix is not None
         if as_json:
             say_json(

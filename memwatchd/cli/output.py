@@ -1,7 +1,7 @@
 """Print results: readable lines, or one JSON object a line."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import click
@@ -16,6 +16,11 @@ DIRECTORY = click.Path(exists=True, file_okay=False, path_type=Path)
 
 def say(text: str = "", colour: str | None = None) -> None:
     click.secho(printable(text), fg=colour)
+
+
+def say_each(steps: Iterable[str]) -> None:
+    for step in steps:
+        say(step)
 
 
 def say_json(fields: Mapping[str, object]) -> None:

@@ -7,16 +7,13 @@ from pathlib import Path
 
 import click
 
-from memwatchd.cli.output import DIRECTORY, say
+from memwatchd.cli.output import DIRECTORY, say, say_each
 from memwatchd.cli.projects import forget_project, initialise
+from memwatchd.errors import Error
+from memwatchd.install import claude
 from memwatchd.install import service as login
 from memwatchd.project.places import find_places
 from memwatchd.project.registry import registered
-
-
-def _say_each(steps: Iterable[str]) -> None:
-    for step in steps:
-        say(step)
 
 
 @click.command()
@@ -30,7 +27,7 @@ def service(action: str, dry_run: bool) -> None:
         if action != "install":
             raise click.UsageError("--dry-run goes with `install`.")
         click.echo(f"Would write {entry.place}:", err=True)
-        _say_each(entry.wanted().splitlines())
+        say_each(entry.wanted().splitlines())
         return
     steps = {
         "install": [login.install],
@@ -40,21 +37,17 @@ def service(action: str, dry_run: bool) -> None:
         "restart": [login.stop, login.start],
     }
     for step in steps[action]:
-        _say_each(step(places, entry))
+        say_each(step(places, entry))
 
 
 @click.command()
 @click.argument("directory", metavar="[DIR]", required=False, type=DIRECTORY)
 def setup(directory: Path | None) -> None:
-    """Guard a project from now on: `init`, then `service install`."""
-    places, complete = find_places(), True
+    """Guard a project from now on: `init`, `service install` and `connect claude`."""
+    places = find_places()
     login.require_lasting_environment()
-    initialise(places, directory, None, templates=True)
-    try:
-        _say_each(login.install(places, login.login_entry(places)))
-    except login.Unavailable as error:
-        say(str(error), "yellow")
-        complete = False
+    root = initialise(places, directory, None, templates=True)
+    complete = _attempt_all(login.install(places, login.login_entry(places)), claude.connect(places, root))
     say("`memwatchd doctor` checks that it all works.")
     sys.exit(0 if complete else 1)
 
@@ -63,10 +56,23 @@ def setup(directory: Path | None) -> None:
 def uninstall() -> None:
     """Reverse `setup` for every project. Memory files and the history stay."""
     places = find_places()
-    _say_each(login.uninstall(places, login.login_entry(places)))
+    complete = _attempt_all(login.uninstall(places, login.login_entry(places)), claude.disconnect(places))
     for root in registered(places):
         forget_project(places, root)
     say(f"The history may hold the only copy of some text, so it stays in {places.state}.")
+    sys.exit(0 if complete else 1)
+
+
+def _attempt_all(*jobs: Iterable[str]) -> bool:
+    """Run each job even if another fails. Returns whether none did."""
+    complete = True
+    for job in jobs:
+        try:
+            say_each(job)
+        except Error as error:
+            say(str(error), "yellow")
+            complete = False
+    return complete
 
 
 @click.command(hidden=True)

@@ -6,7 +6,6 @@ from pathlib import Path
 from memwatchd.daemon.announcer import Announcer, log_fault
 from memwatchd.daemon.roster import Roster
 from memwatchd.errors import Busy
-from memwatchd.handoff.commits import traces_of_commits
 from memwatchd.handoff.reminder import remind
 from memwatchd.history import reminders
 from memwatchd.history.database import Database
@@ -32,7 +31,7 @@ class CommitWatch:
     def _judge(self, project: Project) -> None:
         if project.repository is None:
             return
-        now = {path: signature(path) for path in traces_of_commits(project.repository)}
+        now = {path: signature(path) for path in project.repository.traces_of_commits()}
         try:
             if reminders.times(self._db, project.home.root) is None:
                 return  # The worker has yet to note when the guarding began.

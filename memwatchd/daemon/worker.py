@@ -20,8 +20,8 @@ from memwatchd.handoff.updates import observe
 from memwatchd.history import events, files, reminders
 from memwatchd.history.database import open_database
 from memwatchd.presence import ProjectReport, Publisher
-from memwatchd.project.layout import CANARY_PREFIX, HANDOFF
-from memwatchd.project.listing import is_markdown, signature
+from memwatchd.project.layout import CANARY_PREFIX, HANDOFF, is_markdown
+from memwatchd.project.listing import signature
 from memwatchd.project.places import Places
 from memwatchd.project.project import Project
 from memwatchd.project.registry import registered

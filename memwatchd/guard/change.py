@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
-from memwatchd.errors import Busy, Error, Refused, describe
+from memwatchd.errors import Busy, Error
 from memwatchd.history import events, files, journal
 from memwatchd.history.database import Database, transaction
 from memwatchd.project.git import find_repository
@@ -20,8 +19,6 @@ from memwatchd.rewrite.swap import Swap
 from memwatchd.text.edits import is_terminated
 
 _LOCK_SECONDS = 2
-_PATIENCE_SECONDS = 5
-_Result = TypeVar("_Result")
 
 
 def unrest(modified: float) -> float:
@@ -183,21 +180,3 @@ def _append(path: Path, data: bytes) -> None:
         while rest:
             rest = rest[file.write(rest) :]
         sync(file.fileno())
-
-
-def patiently(
-    db: Database, state: Path, project: Project, path: Path, attempt: Callable[[Changer], _Result]
-) -> _Result:
-    """Make a change that a person asked for, giving the file a few seconds to come free."""
-    changer = Changer(db, state, project, path, asked=True)
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while True:
-        try:
-            if project.confine(path) != path:
-                raise Refused("has become a link")
-            changer.recover()
-            return attempt(changer)
-        except (Busy, Refused, OSError) as error:
-            if not isinstance(error, Busy) or time.monotonic() > deadline:
-                raise Error(f"{project.name(path)} was not changed: {describe(error)}.") from error
-            time.sleep(0.2)

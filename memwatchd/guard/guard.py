@@ -13,7 +13,7 @@ from memwatchd.guard import losses
 from memwatchd.guard.audit import AuditLogs
 from memwatchd.guard.change import Changer, unrest
 from memwatchd.guard.repair import carry_out
-from memwatchd.history import events, files
+from memwatchd.history import files
 from memwatchd.history.database import Database
 from memwatchd.project.listing import Signature, signature
 from memwatchd.project.project import Project, is_audit_log
@@ -24,10 +24,10 @@ from memwatchd.text.markers import Sequel
 from memwatchd.text.plan import Plan, Rules, make_plan
 from memwatchd.text.review import review, secret_findings
 
-Mode = Literal["check", "fix", "watch"]
-"""`check` changes nothing, `fix` was asked for, and `watch` is the daemon."""
-
-_PATIENCE_SECONDS = 5
+Mode = Literal["check", "fix", "hook", "watch"]
+"""`check` changes nothing, and `fix` was asked for. Of the other two, only the daemon (`watch`) leaves
+a file alone for being committed as it is.
+"""
 
 
 class Outcome(NamedTuple):
@@ -76,7 +76,7 @@ class Guard:
             message = reason if refused else f"cannot be guarded for now ({reason}); no text was lost"
             return Outcome([Finding(project.name(path), 0, "skipped", message)], failed=not refused)
 
-    def visit_all(self, targets: Iterable[tuple[Project, Path]]) -> Iterator[Finding]:
+    def visit_all(self, targets: Iterable[tuple[Project, Path]], patience: float = 5) -> Iterator[Finding]:
         """Visit each file, giving those in use a few seconds to come free."""
         waiting, deadline = list(targets), None
         while waiting:
@@ -90,7 +90,7 @@ class Guard:
                 elif busy:
                     findings.append(Finding(project.name(path), 0, "skipped", f"was not changed: {busy}"))
                 yield from findings
-            deadline = deadline or time.monotonic() + _PATIENCE_SECONDS
+            deadline = deadline or time.monotonic() + patience
             time.sleep(0.2 if waiting else 0)
 
     def _visit(self, changer: Changer, overdue: bool) -> Outcome | None:
@@ -112,7 +112,15 @@ class Guard:
         findings = self._mind_losses(changer, rules.snapshot, plan, 0 if overdue else restless)
         if self._mode == "check":
             return Outcome(findings + self._as_planned(changer, plan, plan.repairs))
-        repairs = carry_out(self._db, changer, self._logs, plan, content.modified, overdue=overdue)
+        repairs = carry_out(
+            self._db,
+            changer,
+            self._logs,
+            plan,
+            content.modified,
+            overdue=overdue,
+            spare_committed=self._mode == "watch",
+        )
         if repairs and not repairs[0].fixed:
             return Outcome(self._as_planned(changer, plan, repairs))
         findings = repairs + plan.reports_after() + self._review(project, path, plan.after)
@@ -140,8 +148,8 @@ class Guard:
         )
 
     def _rules(self, project: Project, path: Path, content: Content, *, quiet: bool) -> Rules:
-        spared = events.spared(self._db, path)
-        if self._mode != "watch":  # Bytes that `undo` put back are still damage, if a person asks.
+        spared = files.spared(self._db, path)
+        if self._mode in ("check", "fix"):  # Bytes that `undo` put back are still damage, if a person asks.
             spared = [(kind, text) for kind, text in spared if kind != "encoding"]
         if is_audit_log(path):
             return Rules((), project.codepages, spared=spared)

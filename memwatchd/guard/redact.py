@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memwatchd.findings import Finding
-from memwatchd.guard.change import Changer, patiently, unrest
+from memwatchd.guard.asked import patiently
+from memwatchd.guard.change import Changer, unrest
 from memwatchd.history import events, files, scrub
 from memwatchd.history.database import Database
 from memwatchd.project.project import Project

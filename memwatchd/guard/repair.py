@@ -14,7 +14,14 @@ from memwatchd.text.plan import Plan
 
 
 def carry_out(
-    db: Database, changer: Changer, logs: AuditLogs, plan: Plan, modified: float, *, overdue: bool
+    db: Database,
+    changer: Changer,
+    logs: AuditLogs,
+    plan: Plan,
+    modified: float,
+    *,
+    overdue: bool,
+    spare_committed: bool,
 ) -> list[Finding]:
     """Returns the plan's repairs: all fixed or, where the daemon must leave them to `fix`, none."""
     if not plan.steps:
@@ -22,7 +29,7 @@ def carry_out(
     project, path = changer.project, changer.path
     if repository := find_repository(path.parent):
         repository.require_idle()
-        if not changer.asked:
+        if spare_committed:
             repository.require_settled(modified)
             if repository.is_committed(path, plan.before):
                 return _left_for_fix(plan, "it is committed like this")

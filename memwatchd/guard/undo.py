@@ -4,7 +4,8 @@ from pathlib import Path
 
 from memwatchd.errors import Error
 from memwatchd.findings import Finding
-from memwatchd.guard.change import Changer, patiently, unrest
+from memwatchd.guard.asked import patiently
+from memwatchd.guard.change import Changer, unrest
 from memwatchd.history import events, files
 from memwatchd.history.database import Database
 from memwatchd.project.layout import AUDIT_LOG
@@ -12,6 +13,8 @@ from memwatchd.project.project import Project
 from memwatchd.rewrite import read_file
 from memwatchd.text.edits import Edit, Step, Trace, apply, disjoint, line_numbers, restore, reverse
 from memwatchd.text.encoding import decode_as, find_damage
+
+_REPAIRS = ("encoding", "mojibake", "marker")
 
 
 def undo(db: Database, state: Path, project: Project, event: events.Event) -> int:
@@ -38,12 +41,12 @@ def undo(db: Database, state: Path, project: Project, event: events.Event) -> in
                 f"The text of change {event.id} has been edited since. See `memwatchd history {event.id}`."
             )
         restored = [
-            (step.kind, t.old) for step in original if step.kind != "undo" for t in step.traces if t.old
+            (step.kind, t.old) for step in original if step.kind in _REPAIRS for t in step.traces if t.old
         ]
 
         def record() -> int:
             by = events.record(db, event.project, event.path, "undo", f"undid change {event.id}", steps)
-            events.mark_undone(db, event, by, [item for item in restored if item[0] != "saved"])
+            events.mark_undone(db, event, by, restored)
             return by
 
         return changer.change(data, after, record, unrest=unrest(modified))

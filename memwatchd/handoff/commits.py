@@ -17,17 +17,6 @@ class Commit(NamedTuple):
     subject: str
 
 
-def traces_of_commits(repository: Repository) -> list[Path]:
-    """Paths of which at least one changes with every commit, with or without a reflog."""
-    private = repository.private
-    return [
-        private / "logs" / "HEAD",
-        private / "reftable",
-        private / "index",
-        repository.common / "refs" / "heads",
-    ]
-
-
 def commits_since(repository: Repository, root: Path, since: float) -> list[Commit]:
     """The commits made here since then that touch the project at `root`, oldest first."""
     commits = _from_reflog(repository)

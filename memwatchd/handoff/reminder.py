@@ -29,11 +29,7 @@ def remind(db: Database, project: Project, now: datetime) -> Finding | None:
     commits = commits_since(project.repository, project.root, since)
     with transaction(db):
         news = [commit for commit in commits if files.is_news(db, root, commit.id)]
-        if not news or is_updated(db, project, news[-1]):
-            return None
-        if 0 <= now.timestamp() - reminded < project.settings.remind_every_minutes * 60:
-            return None
-        if find_handoff(project) is None and date.fromtimestamp(reminded) == now.date():
+        if not news or not is_due(db, project, news[-1], reminded, now):
             return None
         finding = reminder_for(project, news[-1])
         reminders.mark_reminded(db, root, now.timestamp())
@@ -41,10 +37,14 @@ def remind(db: Database, project: Project, now: datetime) -> Finding | None:
     return finding
 
 
-def is_updated(db: Database, project: Project, commit: Commit) -> bool:
-    """Whether the handoff's text changed on the commit's local day, or since."""
+def is_due(db: Database, project: Project, commit: Commit, reminded: float, now: datetime) -> bool:
+    """The rule: the handoff has not changed since the commit's local day began, and no reminder is recent."""
     midnight = datetime.combine(date.fromtimestamp(commit.time), time.min)
-    return reminders.handoff_updated(db, project.home.root) >= midnight.timestamp()
+    if reminders.handoff_updated(db, project.home.root) >= midnight.timestamp():
+        return False
+    if 0 <= now.timestamp() - reminded < project.settings.remind_every_minutes * 60:
+        return False
+    return find_handoff(project) is not None or not reminded or date.fromtimestamp(reminded) != now.date()
 
 
 def reminder_for(project: Project, commit: Commit) -> Finding:

@@ -27,10 +27,10 @@ def find_handoff(project: Project) -> Path | None:
         return None
 
 
-def observe(db: Database, project: Project) -> None:
+def observe(db: Database, project: Project, *, settled: bool = False) -> None:
     """Date the handoff's text if it is new to us. Call this before a repair moves its mtime.
 
-    Raises `Busy` while git may be the one writing it.
+    Raises `Busy` while git may be the one writing it. `settled` says that git is known to have finished.
     """
     path = find_handoff(project)
     try:
@@ -45,7 +45,8 @@ def observe(db: Database, project: Project) -> None:
     written = min(modified, time.time())
     if repository := find_repository(path.parent):
         repository.require_idle()
-        repository.require_settled(modified)
+        if not settled:
+            repository.require_settled(modified)
         written = min(written, _first_committed(project, repository, path, digest))
     reminders.add_handoff(db, project.home.root, digest, written)
 

@@ -46,14 +46,14 @@ _MIGRATIONS = (
 sqlite3.register_adapter(type(Path()), os.fsencode)
 
 
-def open_database(state: Path) -> Database:
+def open_database(state: Path, *, timeout: float = 10) -> Database:
     """Open the database in the `state` folder, creating or upgrading it. One thread uses it at a time."""
     path = state / "history.sqlite3"
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
     # Opening an existing one here would drop the locks of this process's other connections.
     with suppress(FileExistsError):
         path.touch(mode=0o600, exist_ok=False)
-    db = sqlite3.connect(path, timeout=10, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(path, timeout=timeout, isolation_level=None, check_same_thread=False)
     try:
         db.executescript(
             """
@@ -81,7 +81,7 @@ def _migrate(db: Database, state: Path) -> None:
     from filelock import FileLock
 
     # Changing the journal mode does not wait for other connections.
-    with FileLock(state / "migrate.lock", mode=0o600):
+    with FileLock(state / "migrate.lock", timeout=30, mode=0o600):
         db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
         for version in range(_version(db), len(_MIGRATIONS)):
             db.executescript(f"BEGIN; {_MIGRATIONS[version]}; PRAGMA user_version = {version + 1}; COMMIT")

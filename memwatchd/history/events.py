@@ -122,10 +122,6 @@ def retract(db: Database, event: int) -> None:
     db.execute("UPDATE events SET undone_by = NULL WHERE undone_by = ?", (event,))
 
 
-def spared(db: Database, path: Path) -> list[tuple[str, bytes]]:
-    return db.execute("SELECT kind, text FROM spared WHERE path = ? ORDER BY rowid", (path,)).fetchall()
-
-
 def prune(db: Database) -> None:
     """Drop the events that are too old or over their budget, and give the space back."""
     with transaction(db):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from memwatchd.findings import Finding
 from memwatchd.history.database import Database, to_path, transaction
+from memwatchd.text.plan import Rules
 
 _KEPT_SECONDS = 90 * 86400
 
@@ -31,6 +32,17 @@ def known(db: Database, *folders: Path) -> list[Path]:
     bounds = [(os.fsencode(folder), os.fsencode(folder) + b"\xff") for folder in folders]
     found = (db.execute(query, {"start": start, "end": end}).fetchall() for start, end in bounds)
     return sorted({to_path(path) for rows in found for (path,) in rows})
+
+
+def spared(db: Database, path: Path) -> list[tuple[str, bytes]]:
+    """The kind and text of each thing that `undo` has put back."""
+    return db.execute("SELECT kind, text FROM spared WHERE path = ? ORDER BY rowid", (path,)).fetchall()
+
+
+def informed(db: Database, path: Path, rules: Rules) -> Rules:
+    """`rules` for someone who only reads the file: with its snapshot, and the lines that a person kept."""
+    kept = [(kind, text) for kind, text in spared(db, path) if kind != "encoding"]
+    return rules._replace(snapshot=snapshot(db, path), spared=kept)
 
 
 def standing(db: Database, path: Path) -> list[Finding]:

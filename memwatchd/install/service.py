@@ -16,10 +16,6 @@ from memwatchd.text.display import quoted
 _START_SECONDS = 60
 
 
-class Unavailable(Error):
-    """This machine cannot start programs at login."""
-
-
 def login_entry(places: Places) -> LoginEntry:
     if sys.platform == "win32":
         from memwatchd.install.logon import RunEntry as Entry
@@ -33,7 +29,7 @@ def login_entry(places: Places) -> LoginEntry:
 def install(places: Places, entry: LoginEntry) -> Iterator[str]:
     require_lasting_environment()
     if reason := entry.unavailable():
-        raise Unavailable(reason)
+        raise Error(reason)
     places.create()
     report = read_report(places) if is_running(places) else None
     current = report and report["version"] == __version__ and not is_stalled(places)

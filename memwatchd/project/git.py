@@ -95,6 +95,16 @@ class Repository(NamedTuple):
         if modified <= indexed and 0 <= (age := time.time() - indexed) < _SETTLE_SECONDS:
             raise Busy("git is at work", retry_in=_SETTLE_SECONDS - age)
 
+    def traces_of_commits(self) -> list[Path]:
+        """HEAD's reflog, then paths of which one changes with every commit even without a reflog."""
+        private = self.private
+        return [
+            private / "logs" / "HEAD",
+            private / "reftable",
+            private / "index",
+            self.common / "refs" / "heads",
+        ]
+
     def linked_worktrees(self) -> list[Path]:
         """The tops of the linked worktrees that exist and point back at this repository."""
         tops = []

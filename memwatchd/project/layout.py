@@ -11,7 +11,7 @@ AUDIT_LOG = "audit-log.md"
 LOCAL_AUDIT_LOG = "audit-log.local.md"
 CANARY_PREFIX = ".memwatchd-canary-"
 """`doctor` has the daemon repair a file with such a name, and no record is kept of it."""
-KNOWN_NAMES = frozenset(
+_KNOWN_NAMES = frozenset(
     {HANDOFF, "mistakes.md", "memory.md", "diary.md", "notes.md", AUDIT_LOG, LOCAL_AUDIT_LOG}
 )
 
@@ -20,6 +20,16 @@ _SOURCE_SUFFIXES = (
     *(".py", ".js", ".jsx", ".mjs", ".ts", ".tsx", ".go", ".rs", ".c", ".cc", ".cpp", ".h", ".hpp"),
     *(".java", ".kt", ".cs", ".swift", ".rb", ".php", ".scala", ".zig", ".dart", ".lua"),
 )
+
+
+def is_markdown(name: str) -> bool:
+    """Emacs's lock links and macOS's resource files borrow a note's name without being one."""
+    return name.lower().endswith(".md") and not name.startswith((".#", "._"))
+
+
+def is_known_name(name: str) -> bool:
+    """Whether a file at a project's root is memory."""
+    return name.lower() in _KNOWN_NAMES or name.startswith(CANARY_PREFIX)
 
 
 def children(folder: Path) -> dict[str, Path]:

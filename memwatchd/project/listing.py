@@ -5,7 +5,7 @@ from pathlib import Path
 
 from memwatchd.errors import Refused, describe
 from memwatchd.findings import Finding
-from memwatchd.project.layout import CANARY_PREFIX, KNOWN_NAMES
+from memwatchd.project.layout import is_known_name, is_markdown
 from memwatchd.project.project import Project
 
 Signature = tuple[int, int, int, int] | None
@@ -59,7 +59,7 @@ class Listing:
             if os.path.isdir(entry):
                 if not by_name and name not in (".git", "node_modules"):
                     subfolders.append(real / entry.name)
-            elif is_markdown(name) and (not by_name or name in KNOWN_NAMES or name.startswith(CANARY_PREFIX)):
+            elif is_known_name(name) if by_name else is_markdown(name):
                 self._add(real / entry.name)
         return subfolders[::-1]
 
@@ -75,8 +75,3 @@ class Listing:
 
     def _problem(self, path: Path, error: Exception) -> None:
         self.problems.append(Finding(self._project.name(path), 0, "skipped", describe(error)))
-
-
-def is_markdown(name: str) -> bool:
-    """Emacs's lock links and macOS's resource files borrow a note's name without being one."""
-    return name.lower().endswith(".md") and not name.startswith((".#", "._"))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memwatchd.errors import Refused, SettingsError
 from memwatchd.project.codepages import machine_codepages
 from memwatchd.project.git import Repository, find_repository
-from memwatchd.project.layout import children, find_folder, new_folder
+from memwatchd.project.layout import HANDOFF, children, find_folder, is_known_name, new_folder
 from memwatchd.project.places import Places
 from memwatchd.project.settings import PROJECT_FILE, Settings, read_settings
 
@@ -50,6 +50,14 @@ class Project(NamedTuple):
         """The memory file of this lower-case name, in any letter case."""
         extras = (path for path in self.extra_files if path.name.lower() == name and os.path.lexists(path))
         return children(self.folder).get(name) or next(extras, None)
+
+    def is_memory(self, real: Path) -> bool:
+        """Whether a real path is, or would be, one of the memory's own files."""
+        folder = Path(os.path.realpath(self.memory.folder))
+        if self.memory.root.is_relative_to(folder):
+            return real.parent == folder and is_known_name(real.name)
+        links = filter(None, map(self.memory.named, (HANDOFF, "mistakes.md", "memory.md", "diary.md")))
+        return real.is_relative_to(folder) or any(os.path.realpath(link) == str(real) for link in links)
 
     def confine(self, path: Path) -> Path:
         """The real path of something in the project. Raises `Refused` if it leads anywhere else."""

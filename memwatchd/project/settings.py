@@ -18,6 +18,7 @@ class Settings(NamedTuple):
     codepages: tuple[str, ...] | None = None
     """None: this machine's."""
     remind_every_minutes: float = 60
+    gate: bool = True
     dismissed: tuple[str, ...] = ()
 
 
@@ -44,6 +45,12 @@ def _codepage(value: object) -> str:
         raise ValueError from None
 
 
+def _switch(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError
+    return value
+
+
 def _minutes(value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not value >= 0:
         raise ValueError
@@ -65,6 +72,7 @@ _KEYS: dict[str, tuple[Callable[[object], object], str]] = {
     "markers": (_list_of(_marker), 'a list of one-line texts that are not empty, such as ["[auto]"]'),
     "codepages": (_list_of(_codepage), 'a list of known code pages, such as ["cp936"]'),
     "remind_every_minutes": (_minutes, "a number of minutes, such as 60"),
+    "gate": (_switch, "true or false"),
     "dismissed": (_list_of(_text), 'a list of the ids that `check` prints, such as ["3f2a9c1b07de"]'),
 }
 

@@ -86,4 +86,10 @@ def _exchange(first: Path, second: Path) -> None:
     call_libc("renameat2", _AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE)
 
 
-SYSTEM = System(_exchange, has_writers, keep_out=lambda fd: _lease(fd, fcntl.F_WRLCK))
+def _copy_attributes(old: Path, new: Path) -> None:
+    from shutil import copystat  # Slow to import, and hooks that only read come through this module.
+
+    copystat(old, new)
+
+
+SYSTEM = System(_exchange, has_writers, lambda fd: _lease(fd, fcntl.F_WRLCK), _copy_attributes)

@@ -2,7 +2,7 @@
 
 import errno
 import os
-import shutil
+import sys
 import time
 from collections.abc import Callable
 from functools import cache
@@ -21,7 +21,7 @@ class System(NamedTuple):
     has_writers: Callable[[Path], bool]
     keep_out: Callable[[int], object]
     """Makes those who open this new file wait until it is closed, where that can be done."""
-    copy_attributes: Callable[[Path, Path], object] = shutil.copystat
+    copy_attributes: Callable[[Path, Path], object]
 
 
 class Swap(Held):
@@ -42,7 +42,8 @@ class Swap(Held):
     def prepare(self, before: bytes, after: bytes) -> None:
         self._new_fd = fd = os.open(self.sibling, os.O_RDWR | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o600)
         old = os.fstat(self.fd)
-        shutil.chown(self.sibling, old.st_uid, old.st_gid)
+        if sys.platform != "win32":
+            os.fchown(fd, old.st_uid, old.st_gid)
         self._system.copy_attributes(self.path, self.sibling)
         write_at(fd, 0, after)
         os.utime(self.sibling)

@@ -6,12 +6,18 @@ import re
 from memwatchd.text.secrets import mask
 
 # Terminal escapes, line breaks, bidirectional overrides, and the bytes of undecodable file names.
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def printable(text: str) -> str:
     """One line that is safe for a terminal, a log or a notification, and holds no secret."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], mask(text))
+    text = mask(text)
+    return text if text.isprintable() else re.sub(_UNPRINTABLE, lambda match: ascii(match[0])[1:-1], text)
+
+
+def without_controls(text: str) -> str:
+    """Several lines, without what would drive a terminal. The length stays the same."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
 def excerpt(text: str, length: int) -> str:

@@ -6,19 +6,22 @@ from typing import NamedTuple
 
 from memwatchd.text.markdown import PROSE, Line, read_lines
 
-_LABELS = (
-    r"(?P<remedy>(?:what to )?do instead|instead|(?:the )?(?:correct|right) \w+|correct(?:ion)?"
-    r"|rules?|prevention|(?:suggested )?(?:fix|action)|solution|resolution|remedy|lessons?(?: learned)?"
-    r"|takeaway|next time|do|how to (?:avoid|prevent|apply|fix)(?: it)?|going forward|workaround"
-    r"|正[确確](?:做法|方式|方法)?|[预預]防(?:措施|方法)?|解[决決](?:方案|方法|办法)?|[规規][则則]|教[训訓]|[对對]策"
-    r"|改[进進](?:措施)?|修[复復正](?:方案|方法)?|避免(?:方法)?|以后(?:怎么做)?|下次|应该怎么做|ルール|再発防止策?)"
-    r"|(?P<problem>what went wrong|what happened|mistake|error|problem|issue|symptom|wrong|failure"
-    r"|[错錯][误誤](?:做法|描述|内容|现象)?|[问問][题題](?:描述)?|[现現]象|失敗|ミス)"
-    r"|(?P<cause>why(?: it happened)?|(?:root )?cause|reason|(?:根本|错误)?原因|根因)"
-)
-_LABELLED = (
-    rf"(?i)(?:\W|\d|_)*+(?:{_LABELS})[*_】\]]*+\s*+(?:[:：]|$|(?<=[】\]*])\s|(?<=】))[*_]*+(?P<rest>.*)"
-)
+_NAMES = {
+    "problem": """what went wrong, what happened, mistake, error, problem, issue, symptom, wrong, failure,
+        错误, 錯誤, 错误做法, 错误描述, 错误内容, 错误现象, 问题, 問題, 问题描述, 现象, 現象, 失敗, ミス""",
+    "cause": "why, why it happened, cause, root cause, reason, 原因, 根本原因, 错误原因, 根因",
+    "remedy": """do instead, what to do instead, instead, do, correct, correction, correct approach,
+        correct way, correct behavior, correct behaviour, right way, right approach, rule, rules, prevention,
+        fix, action, suggested fix, suggested action, solution, resolution, remedy, lesson, lessons,
+        lesson learned, lessons learned, takeaway, next time, going forward, workaround, how to avoid,
+        how to prevent, how to apply, how to fix, 正确, 正确做法, 正確做法, 正确方式, 正确方法, 预防,
+        预防措施, 預防措施, 预防方法, 解决, 解决方案, 解決方案, 解决方法, 解决办法, 规则, 規則, 教训, 教訓,
+        对策, 対策, 改进, 改进措施, 修复, 修复方案, 修正, 避免, 避免方法, 以后, 以后怎么做, 下次,
+        应该怎么做, ルール, 再発防止, 再発防止策""",
+}
+_PARTS = {name.strip(): part for part, names in _NAMES.items() for name in names.split(",")}
+# Any bullet or emphasis, a few words, and then a colon, the end of the emphasis, or the end of the line.
+_LABELLED = r"[\W\d_]*+([^\W\d_][^:：*_】\]]{0,24}+)(?:[*_\]]*+\s*+[:：]|[*_\]]++\s|】|[*_\]]*+$)[*_]*+(.*)"
 _REMEDY_IN_PROSE = (
     r"(?i)\b(?:instead,|next time|from now on|in future|should(?! have))"
     r"|(?:^|[.;] )(?:always|never|use|do not|don't)\b"
@@ -37,10 +40,10 @@ class _Label(NamedTuple):
 def _label_of(line: Line) -> _Label | None:
     """The label that a line begins with. A heading must be nothing but the label."""
     match = re.match(_LABELLED, line.text) if line.role in PROSE else None
-    if match is None or (line.role == "heading" and match["rest"].strip()):
+    if match is None or (name := match[1].strip().lower()) not in _PARTS:
         return None
-    part = next(part for part in ("problem", "cause", "remedy") if match[part])
-    return _Label(part, match[part].lower(), match["rest"].strip())
+    rest = match[2].strip()
+    return None if line.role == "heading" and rest else _Label(_PARTS[name], name, rest)
 
 
 def sections(lines: list[Line]) -> Iterator[list[Line]]:
@@ -51,7 +54,7 @@ def sections(lines: list[Line]) -> Iterator[list[Line]]:
         label = _label_of(line)
         # "Error:" under "Problem:" is detail, but a second "Problem:" is another entry.
         again = label and label.part == "problem" and label.name in names
-        if section and (again or (line.role == "heading" and not label)):
+        if section and not line.indent and (again or (line.role == "heading" and not label)):
             yield section
             section, names = [], set()
         section.append(line)
@@ -59,6 +62,10 @@ def sections(lines: list[Line]) -> Iterator[list[Line]]:
             names.add(label.name)
     if section:
         yield section
+
+
+def has_labels(lines: list[Line]) -> bool:
+    return any(map(_label_of, lines))
 
 
 def find_unfinished(data: bytes) -> Iterator[Line]:

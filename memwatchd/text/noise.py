@@ -23,6 +23,7 @@ _BULLET = rb"^\s*+(?:[-*+]|\d{1,9}[.)]|#{1,6})\s++"
 # A checkbox, HTML, or a link's definition.
 _STRUCTURE = rb"\s*+(?:\S++\s++\[[ xX]\]|<|\[[^\]]*+\]: \S++\s*+$)"
 _CLOCK = rb"(?<![\d.:])(?:[01]?\d|2[0-3]):[0-5]\d(?!\d)"
+_LEADING_DATE = r"\W*+\d{2,4}[-/.:年]\d"
 _DATE = rb"\d{4}(?:[-/.]|\xe5\xb9\xb4)\d\d?(?:[-/.]|\xe6\x9c\x88)\d"
 # Versions, hashes, issue numbers and names such as "V8" change in what people write, too.
 _UNIT = r" ?(?:%|(?i:m?s|sec(?:ond)?s?|min(?:ute)?s?|[kmgt]i?b)\b|[秒次条个])"
@@ -43,31 +44,12 @@ class Noise(NamedTuple):
 
 def find_noise(data: bytes, exempt: frozenset[int] = frozenset()) -> list[Noise]:
     """The repeats in `data`, leaving out the lines numbered in `exempt`."""
-    shapes = [
-        b" ".join(line.split()) for line in re.sub(_VARYING, b"0", data.removeprefix(BOM_UTF8)).splitlines()
-    ]
-    counts = Counter(shapes)
-    repeated = {shape for shape, count in counts.items() if count >= _MIN_REPEATS and _words(shape)}
-    if not repeated:
+    shapes = _shapes(data.removeprefix(BOM_UTF8))
+    if not _repeated(shapes):  # The usual case, settled without reading the Markdown.
         return []
     lines = read_lines(data)
-    groups: dict[bytes, list[Line]] = defaultdict(list)
-    for line, shape in zip(lines, shapes, strict=True):
-        if counts[shape] >= _MIN_REPEATS and line.number not in exempt and _is_candidate(line):
-            groups[shape].append(line)
-    repeating = {line.number: shape for shape, group in groups.items() for line in group}
-    piled, heading_of = _piles(lines, repeating), _repeated_sections(lines, repeating, groups)
-
-    noisy: dict[bytes, set[int]] = {}
-    for shape, group in groups.items():
-        if shape in repeated and len(group) >= _MIN_REPEATS and group[0].role != "heading":
-            headings = Counter(heading_of[line.number] for line in group if line.number in heading_of)
-            heading, count = headings.most_common(1)[0] if headings else (b"", 0)
-            if count >= _MIN_REPEATS or _is_log_line(group, piled[shape]):
-                # A marked heading takes its block along, so one marker does for all of it.
-                owner = heading if count >= _MIN_REPEATS and heading in repeated else shape
-                noisy.setdefault(owner, set()).update(line.number for line in (*group, *groups[owner]))
-    machine = set().union(*noisy.values())
+    groups, noisy = _find(lines, shapes, exempt)
+    machine = {line.number for shapes in noisy.values() for shape in shapes for line in groups[shape]}
     notes = [line for line in lines if line.role in PROSE and line.number not in machine] if noisy else []
     return [
         Noise(groups[shape][0], shape, len(groups[shape]), _marker(groups[shape], notes))
@@ -75,8 +57,70 @@ def find_noise(data: bytes, exempt: frozenset[int] = frozenset()) -> list[Noise]
     ]
 
 
+def log_lines(lines: list[Line]) -> list[list[Line]]:
+    """The sets of repeats in which the newest stands for the rest: those with times, and identical ones.
+
+    Five lines that differ only in a port number are five facts.
+    """
+    raws = [line.raw.rstrip() for line in lines]
+    stamped = b"\n".join(filter(re.compile(rb"\d(?::|[-/.]\d\d?[-/.]|\xe5\xb9\xb4)\d").search, raws))
+    identical = [line.raw for line in lines if line.role in ("item", "text")]
+    if not _repeated(_shapes(stamped)) and not _repeated(identical):
+        return []
+    groups, noisy = _find(lines, _shapes(b"\n".join(raws) + b"\n"), frozenset())
+    sets = ([groups[shape] for shape in shapes] for shapes in noisy.values())
+    return [
+        group
+        for block in sets
+        if any(_is_stamped(group[0]) for group in block) or not any(map(_varies, block))
+        for group in block
+    ]
+
+
+def _shapes(data: bytes) -> list[bytes]:
+    return [b" ".join(line.split()) for line in re.sub(_VARYING, b"0", data).splitlines()]
+
+
+def _repeated(shapes: list[bytes]) -> set[bytes]:
+    return {
+        shape for shape, count in Counter(shapes).items() if count >= _MIN_REPEATS and _has_letters(shape)
+    }
+
+
+def _find(
+    lines: list[Line], shapes: list[bytes], exempt: frozenset[int]
+) -> tuple[dict[bytes, list[Line]], dict[bytes, set[bytes]]]:
+    """The lines of each repeating shape; and each shape of noise, with the shapes of its block."""
+    counts, repeated = Counter(shapes), _repeated(shapes)
+    groups: dict[bytes, list[Line]] = defaultdict(list)
+    for line, shape in zip(lines, shapes, strict=True):
+        if counts[shape] >= _MIN_REPEATS and line.number not in exempt and _is_candidate(line):
+            groups[shape].append(line)
+    repeating = {line.number: shape for shape, group in groups.items() for line in group}
+    piled, heading_of = _piles(lines, repeating), _repeated_sections(lines, repeating, groups)
+
+    noisy: dict[bytes, set[bytes]] = {}
+    for shape, group in groups.items():
+        if shape in repeated and len(group) >= _MIN_REPEATS and group[0].role != "heading":
+            headings = Counter(heading_of[line.number] for line in group if line.number in heading_of)
+            heading, count = headings.most_common(1)[0] if headings else (b"", 0)
+            if count >= _MIN_REPEATS or _is_log_line(group, piled[shape]):
+                # A marked heading takes its block along, so one marker does for all of it.
+                owner = heading if count >= _MIN_REPEATS and heading in repeated else shape
+                noisy.setdefault(owner, set()).update((shape, heading if count >= _MIN_REPEATS else shape))
+    return groups, noisy
+
+
+def _is_stamped(line: Line) -> bool:
+    return re.search(_CLOCK, line.raw) is not None or re.match(_LEADING_DATE, _said(line)) is not None
+
+
 def _is_candidate(line: Line) -> bool:
     return line.role in PROSE and len(line.raw) < _MAX_LINE and not re.match(_STRUCTURE, line.raw)
+
+
+def _has_letters(raw: bytes) -> bool:
+    return sum(map(str.isalpha, raw.decode(errors="replace"))) > 1
 
 
 def _words(raw: bytes) -> int:
@@ -104,7 +148,7 @@ def _is_log_line(group: list[Line], piled: int) -> bool:
         return piled >= _MIN_REPEATS and words >= 2 and len({line.raw.strip() for line in group}) == 1
     if piled >= _MIN_REPEATS:
         return words >= (1 if timed else 2)
-    stamped = re.match(r"\W*+\d{2,4}[-/.:年]\d", said) is not None
+    stamped = re.match(_LEADING_DATE, said) is not None
     if re.fullmatch(_LABEL, fixed.decode()) and words < 4 and not stamped:
         return False
     return words >= 2 if timed else words >= 3 and (stamped or re.search(_MEASURE, said) is not None)

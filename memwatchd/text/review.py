@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from memwatchd.findings import Finding, key_of
+from memwatchd.text.budget import HANDOFF_ROOM, units
 from memwatchd.text.edits import line_at, line_numbers
 from memwatchd.text.lessons import find_unfinished
 from memwatchd.text.noise import find_noise
@@ -27,7 +28,17 @@ def review(name: str, data: bytes, leaving: Collection[int] = ()) -> Iterator[Fi
         yield Finding(
             name, noise.line.number, "noise", f"{repeats}; {advice}", key=key_of(noise.shape), quote=quote
         )
-    if name.lower().rpartition("/")[2] == "mistakes.md":
+    base = name.lower().rpartition("/")[2]
+    if (
+        base == "handoff.md"
+        and (size := units(data.decode(errors="replace").replace("\r", ""))) > HANDOFF_ROOM
+    ):
+        message = (
+            f"has {size:,} characters, and the agent is given at most {HANDOFF_ROOM:,} of them; "
+            "move what is finished to diary.md"
+        )
+        yield Finding(name, 0, "size", message, key=key_of("size", name))
+    if base == "mistakes.md":
         message = 'says what went wrong but not what to do instead; add a line "Do instead:" or "正确做法："'
         for line in find_unfinished(data):
             yield Finding(name, line.number, "lesson", message, key=key_of("lesson", line.raw.strip()))

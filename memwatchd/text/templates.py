@@ -71,6 +71,10 @@ labelled lines: "What went wrong:", "Why:" and "Do instead:". -->
 _BOILERPLATE = {line for files in TEMPLATES.values() for text in files.values() for line in text.split("\n")}
 
 
+def is_boilerplate(line: str) -> bool:
+    return line in _BOILERPLATE
+
+
 def note_lines(data: bytes) -> Iterator[str]:
     """The lines of a file that are not blank and not a template's, stripped."""
     lines = (line[0].strip() for line in re.finditer(r"[^\r\n]+", data.decode("utf-8-sig", "replace")))

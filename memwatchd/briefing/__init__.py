@@ -1,0 +1,1 @@
+"""What the agent is given when a conversation starts."""

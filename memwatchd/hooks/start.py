@@ -1,0 +1,23 @@
+"""The start of a conversation, or of a sub-agent: give it the memory."""
+
+from contextlib import suppress
+
+from memwatchd.briefing.brief import opening
+from memwatchd.errors import SettingsError
+from memwatchd.hooks import marks
+from memwatchd.hooks.call import Call, Json
+from memwatchd.text.display import excerpt
+
+
+def greet(call: Call) -> Json:
+    # These drop what the agent has read, and what was recalled for it.
+    if call.payload.get("source") in ("compact", "clear"):
+        with suppress(OSError):
+            marks.session_file(call, "reads").unlink(missing_ok=True)
+    marks.drop_old(call)
+    try:
+        text, warning = opening(call.places, call.load())
+    except SettingsError as error:
+        text = warning = f"memwatchd has not loaded this project's memory: {excerpt(str(error), 500)}"
+    reply = call.reply(additionalContext=text)
+    return reply | {"systemMessage": warning} if warning and not call.agent else reply

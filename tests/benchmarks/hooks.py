@@ -1,0 +1,60 @@
+"""The hooks as whole processes, beside `python -c "import json"`."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+
+from rig import MEMWATCHD, daemon, notes, project, scratch
+
+ROUNDS = 60
+
+
+def seconds(command, stdin=b"", expect=b""):
+    start = time.perf_counter()
+    output = subprocess.run(command, input=stdin, capture_output=True, check=True).stdout
+    elapsed = time.perf_counter() - start
+    assert expect in output if expect else not output, output
+    return elapsed
+
+
+def compare(label, folder, root, expect, **event):
+    hook = [sys.executable, "-P", "-X", "utf8", "-m", "memwatchd.hooks", folder / "state", folder / "state"]
+    ours, bare = [], []
+    for number in range(ROUNDS):
+        payload = json.dumps({"session_id": str(number), "cwd": str(root)} | event).encode()
+        ours.append(seconds(hook, payload, expect))
+        bare.append(seconds([sys.executable, "-c", "import json"]))
+    ours, bare = statistics.median(ours), statistics.median(bare)
+    print(f"{label}: {ours * 1000:.1f} ms, {ours / bare:.2f} times {bare * 1000:.1f} ms")
+
+
+def main():
+    with scratch() as folder:
+        sizes = {"HANDOFF.md": 3000, "mistakes.md": 20_000, "MEMORY.md": 7000, "diary.md": 70_000}
+        files = {name: notes(size) for name, size in sizes.items()}
+        files["mistakes.md"] = files["mistakes.md"].replace(b"- Moved", b"- **Mistake**: moved")
+        root = project(folder / "p", files)
+        os.environ["CLAUDE_CONFIG_DIR"] = str(folder / "claude")
+        for command in (["init"], ["connect", "claude"]):
+            subprocess.run([*MEMWATCHD, *command], cwd=root, check=True, capture_output=True)
+        edit = {"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": {"file_path": "a.py"}}
+        with daemon():
+            compare("gate, denying", folder, root, b"deny", **edit)
+            for name in sizes:
+                read = {
+                    "tool_name": "Read",
+                    "tool_input": {"file_path": f"memory/{name}"},
+                    "tool_response": {},
+                }
+                compare("noting a read", folder, root, b"", hook_event_name="PostToolUse", **read)
+            compare("gate, passing", folder, root, b"", **edit)
+            shell = {"tool_name": "Bash", "tool_input": {"command": "ls 2>/dev/null"}}
+            compare("gate, a shell command", folder, root, b"", **edit | shell)
+            compare("injection of 100 KB", folder, root, b"HANDOFF", hook_event_name="SessionStart")
+
+
+if __name__ == "__main__":
+    main()

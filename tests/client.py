@@ -1,0 +1,79 @@
+"""Two ways to play Claude Code: by calling the installed hook, and by running the real client."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from support import SCRIPTS, missing, need
+
+from memwatchd.install.claude_hooks import installed_hooks, read_client_settings
+
+FOUR = ["HANDOFF.md", "mistakes.md", "MEMORY.md", "diary.md"]
+
+
+class Agent:
+    def __init__(self, box):
+        self.box = box
+        hook = installed_hooks(read_client_settings())["PreToolUse"]
+        self.command = [hook["command"], *hook["args"]]
+
+    def send(self, event, env=None, **fields):
+        """The hook's reply, flattened."""
+        payload = {"hook_event_name": event, "session_id": "one", "cwd": str(self.box.root), **fields}
+        stdin = json.dumps(payload, ensure_ascii=False, default=str).encode()
+        done = subprocess.run(self.command, input=stdin, capture_output=True, env=env, timeout=30)
+        assert done.returncode == 0
+        self.stderr = done.stderr
+        reply = json.loads(done.stdout or "{}")
+        return reply | reply.get("hookSpecificOutput", {})
+
+    def briefing(self, **fields):
+        return self.send("SessionStart", **fields)["additionalContext"]
+
+    def unread(self, target="app.py", **fields):
+        """The names that an edit's denial lists. Empty if it passes."""
+        reply = self.send(
+            "PreToolUse", tool_name="Edit", tool_input={"file_path": self.box.root / target}, **fields
+        )
+        assert not self.stderr
+        lines = reply.get("permissionDecisionReason", "").splitlines()[1:]
+        return [Path(line[2:].removesuffix(" (its newest part is enough)")).name for line in lines]
+
+    def read(self, *names, lines=None, **fields):
+        asked = {"offset": lines[0], "limit": len(lines)} if lines else {}
+        got = {"startLine": lines[0], "numLines": len(lines)} if lines else {}
+        for name in names:
+            tool = {"tool_name": "Read", "tool_input": {"file_path": self.box.memory / name, **asked}}
+            self.send("PostToolUse", **tool, tool_response={"type": "text", "file": got}, **fields)
+
+    def shell(self, action, **fields):
+        """What the agent is told after a shell command that does `action`."""
+        tool = {"tool_name": "Bash", "tool_input": {"command": "./script"}, "tool_use_id": "t1", **fields}
+        self.send("PreToolUse", **tool)
+        action()
+        return self.send("PostToolUse", **tool).get("additionalContext")
+
+
+def real_client():
+    need("unshare", "ip")
+    if not os.environ.get("MEMWATCHD_TEST_CLAUDE"):
+        missing("needs MEMWATCHD_TEST_CLAUDE, naming the claude binary from npm")
+    return os.environ["MEMWATCHD_TEST_CLAUDE"]
+
+
+def converse(folder, prompt, steps=(), *options):
+    """Run the real client against a scripted model. Returns, for each request, the text newly sent."""
+    driver = [sys.executable, SCRIPTS / "drive_client.py", real_client(), folder, prompt, json.dumps(steps)]
+    done = subprocess.run([*driver, "--home", Path.home(), *options], capture_output=True, timeout=200)
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr
+    requests = [request for request in json.loads(done.stdout)["requests"] if request["agent"] != "side"]
+    return [json.dumps(request["sent"], ensure_ascii=False) for request in requests]
+
+
+def tool(name, **arguments):
+    return {
+        "name": name,
+        "input": {key: str(v) if isinstance(v, Path) else v for key, v in arguments.items()},
+    }
