@@ -34,7 +34,7 @@ class Finding(NamedTuple):
 
 def key_of(*parts: str | bytes) -> str:
     """A short, stable name for some content."""
-    from hashlib import blake2b  # Loads OpenSSL, which a healthy file does not need.
+    from hashlib import blake2b  # Slow to import, and the gate has no use for it.
 
     digest = blake2b(digest_size=6)
     for part in parts:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 # Without -P, Python would import whatever the working folder, an untrusted repository, holds.
 MEMWATCHD = (sys.executable, "-P", "-m", "memwatchd")
+# For a process that embeds one query at a time: more threads cost memory, and gain nothing.
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "VECLIB_MAXIMUM_THREADS": "1"}
 
 if sys.platform == "win32":
     NO_WINDOW = subprocess.CREATE_NO_WINDOW
@@ -45,9 +47,11 @@ def complaint(done: "subprocess.CompletedProcess[bytes]") -> str:
     )
 
 
-def start_detached(command: Sequence[str], *, cwd: Path) -> "subprocess.Popen[bytes]":
+def start_detached(
+    command: Sequence[str], *, cwd: Path, env: Mapping[str, str] | None = None
+) -> "subprocess.Popen[bytes]":
     """Start a program that has no console and shares none of our streams."""
     quiet = subprocess.DEVNULL
     return subprocess.Popen(
-        command, stdin=quiet, stdout=quiet, stderr=quiet, cwd=cwd, creationflags=NO_WINDOW
+        command, stdin=quiet, stdout=quiet, stderr=quiet, cwd=cwd, env=env, creationflags=NO_WINDOW
     )

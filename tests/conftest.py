@@ -1,14 +1,17 @@
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from client import Agent
 from desktop import Desktop
 from hypothesis import HealthCheck, settings
-from support import CHECKOUT, UV, Daemon, Sandbox, run
+from support import CHECKOUT, UV, Daemon, Sandbox, missing, run
 
 from memwatchd.history.database import open_database
 from memwatchd.project.places import find_places
@@ -25,7 +28,7 @@ def home(tmp_path, monkeypatch):
     home = tmp_path.resolve() / "home"
     home.mkdir()
     for name in list(os.environ):
-        if name.startswith(("GIT_", "XDG_", "LC_", "CLAUDE")):
+        if name.startswith(("GIT_", "XDG_", "LC_", "CLAUDE", "HF_HUB_CACHE")):
             monkeypatch.delenv(name)
     (home / ".gitconfig").write_text("[user]\nname = test\nemail = test@localhost\n[core]\neditor = true\n")
     for name, value in {
@@ -35,6 +38,8 @@ def home(tmp_path, monkeypatch):
         "GIT_CONFIG_NOSYSTEM": 1,
         "DBUS_SESSION_BUS_ADDRESS": f"unix:path={home}/no-bus",
         "LANG": "C.UTF-8",
+        "HF_HOME": home / "models",
+        "HF_HUB_OFFLINE": 1,
         "PYTHONIOENCODING": "utf-8",
     }.items():
         monkeypatch.setenv(name, str(value))
@@ -46,6 +51,23 @@ def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
     run(*UV, "build", "--cache-dir", folder / "cache", "--out-dir", folder, CHECKOUT)
     return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="session")
+def model_folder(pytestconfig):
+    """Downloaded once into pytest's cache, by the product's own code."""
+    fetch = "from memwatchd.recall.model import *; print(fetch_model(Settings()))"
+    environment = os.environ | {"HF_HOME": str(pytestconfig.cache.mkdir("models"))}
+    done = subprocess.run([sys.executable, "-c", fetch], env=environment, capture_output=True, text=True)
+    if done.returncode:
+        missing("needs the embedding model, which could not be downloaded")
+    return Path(done.stdout.strip())
+
+
+@pytest.fixture
+def model(model_folder, home):
+    (home / "state").mkdir(mode=0o700, exist_ok=True)
+    (home / "state/config.toml").write_text(f"model = '{model_folder}'", encoding="utf-8")
 
 
 @pytest.fixture
@@ -97,6 +119,9 @@ def start():
 
     yield start
     for daemon in daemons:
+        with suppress(psutil.Error):
+            for child in psutil.Process(daemon.process.pid).children():
+                child.kill()
         daemon.process.kill()
         daemon.process.wait()
         assert " ERROR " not in daemon.log

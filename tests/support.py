@@ -58,7 +58,7 @@ def wait_for(condition, seconds=20):
     return value
 
 
-def memwatchd(*arguments, cwd=None, expect=0, **options):
+def memwatchd(*arguments, cwd=None, expect=0, stdout_only=False, **options):
     done = subprocess.run(
         [*MEMWATCHD, *map(str, arguments)],
         cwd=cwd,
@@ -69,7 +69,7 @@ def memwatchd(*arguments, cwd=None, expect=0, **options):
     )
     assert "Traceback" not in done.stderr, done.stderr
     assert expect is None or done.returncode == expect, done.stdout + done.stderr
-    return done.stdout + done.stderr
+    return done.stdout if stdout_only else done.stdout + done.stderr
 
 
 class Sandbox:
@@ -113,7 +113,8 @@ class Sandbox:
         return memwatchd(*arguments, cwd=self.root, expect=expect, **options)
 
     def json(self, *arguments, expect=None):
-        return [json.loads(line) for line in self.cli(*arguments, "--json", expect=expect).splitlines()]
+        lines = self.cli(*arguments, "--json", expect=expect, stdout_only=True).splitlines()
+        return [json.loads(line) for line in lines]
 
     def git(self, *arguments, when=None, check=True):
         need("git")

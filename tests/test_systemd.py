@@ -11,7 +11,7 @@ pytestmark = linux_only
 
 PRELUDE = """set -eux
 export MEMWATCHD_HOME="$HOME/状态 100%" PATH="$1:$PATH"
-export DBUS_SESSION_BUS_ADDRESS=unix:path=$XDG_RUNTIME_DIR/bus
+export HF_HUB_OFFLINE=1 DBUS_SESSION_BUS_ADDRESS=unix:path=$XDG_RUNTIME_DIR/bus
 unit=~/.config/systemd/user/memwatchd.service
 await() { for _ in $(seq 300); do eval "$1" && return; sleep 0.1; done 2>/dev/null; exit 1; }
 pid() { systemctl --user show memwatchd -P MainPID; }

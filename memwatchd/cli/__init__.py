@@ -21,6 +21,8 @@ _MODULES = {
     "status": ("status",),
     "doctor": ("doctor",),
     "agent": ("connect", "disconnect", "context"),
+    "memory": ("remember", "recall", "forget", "index", "export", "prune"),
+    "mcp": ("mcp",),
     "running": ("run", "log"),
     "changes": ("history", "undo"),
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from memwatchd.findings import Finding, condense
-from memwatchd.text.display import printable
+from memwatchd.text.display import printable, without_controls
 from memwatchd.text.secrets import mask
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
@@ -16,6 +16,11 @@ DIRECTORY = click.Path(exists=True, file_okay=False, path_type=Path)
 
 def say(text: str = "", colour: str | None = None) -> None:
     click.secho(printable(text), fg=colour)
+
+
+def say_text(text: str) -> None:
+    """Several lines of memory text."""
+    click.echo(without_controls(mask(text)))
 
 
 def say_each(steps: Iterable[str]) -> None:

@@ -13,6 +13,7 @@ from memwatchd.errors import Error
 from memwatchd.install import claude
 from memwatchd.install import service as login
 from memwatchd.project.places import find_places
+from memwatchd.project.project import load_project
 from memwatchd.project.registry import registered
 
 
@@ -43,11 +44,17 @@ def service(action: str, dry_run: bool) -> None:
 @click.command()
 @click.argument("directory", metavar="[DIR]", required=False, type=DIRECTORY)
 def setup(directory: Path | None) -> None:
-    """Guard a project from now on: `init`, `service install` and `connect claude`."""
+    """Guard a project from now on: `init`, `service install`, `connect claude` and `index`."""
+    from memwatchd.cli.memory import build_index
+
     places = find_places()
     login.require_lasting_environment()
     root = initialise(places, directory, None, templates=True)
-    complete = _attempt_all(login.install(places, login.login_entry(places)), claude.connect(places, root))
+    complete = _attempt_all(
+        login.install(places, login.login_entry(places)),
+        claude.connect(places, root),
+        build_index(places, load_project(places, root)),
+    )
     say("`memwatchd doctor` checks that it all works.")
     sys.exit(0 if complete else 1)
 

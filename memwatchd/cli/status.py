@@ -1,6 +1,8 @@
 """`status`: what is guarded, and what is not."""
 
+import sqlite3
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +22,8 @@ from memwatchd.project.listing import Listing
 from memwatchd.project.places import Places, find_places
 from memwatchd.project.project import load_project
 from memwatchd.project.registry import registered
+from memwatchd.recall.channel import index_path
+from memwatchd.recall.index import Index
 from memwatchd.text.display import plural
 
 _NAMES_SHOWN = 12
@@ -35,6 +39,7 @@ class _Standing(NamedTuple):
     problems: list[str]
     findings: list[Finding]
     latest: list[events.Event]
+    search: dict[str, str | int] | None = None
 
 
 @click.command()
@@ -82,10 +87,18 @@ def _standing(db: Database, places: Places, root: Path, report: ProjectReport | 
         files=[project.name(path) for path in listing.files],
         waiting={project.name(Path(path)): why for path, why in report["waiting"].items()} if report else {},
         problems=report["problems"] if report else problems,
+        search=_index_facts(index_path(places, project.memory.root)),
         findings=undismissed(
             db, project, [finding for path in paths for finding in files.standing(db, path)]
         ),
     )
+
+
+def _index_facts(path: Path) -> dict[str, str | int] | None:
+    with suppress(sqlite3.Error):
+        if path.exists():
+            return {"path": str(path), "entries": Index(path).count(), "bytes": path.stat().st_size}
+    return None
 
 
 def _fields(standing: _Standing) -> dict[str, object]:
@@ -116,6 +129,8 @@ def _say_project(standing: _Standing, is_registered: bool) -> None:
     say(f"  {state} {plural(len(standing.files), 'file')}{manner}: {names or 'none'}")
     if not standing.guarded and not is_registered:
         say("  This project is not registered. Run: memwatchd init", "yellow")
+    if facts := standing.search:
+        say(f"  index: {facts['entries']:,} entries, {int(facts['bytes']) / 1e6:.1f} MB, at {facts['path']}")
     for name, reason in standing.waiting.items():
         say(f"  {name} is waiting: {reason}", "yellow")
     for problem in standing.problems:

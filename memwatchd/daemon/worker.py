@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from memwatchd import __version__
 from memwatchd.daemon.agenda import Agenda
 from memwatchd.daemon.announcer import Announcer, log, log_fault
+from memwatchd.daemon.recall_keeper import RecallKeeper
 from memwatchd.daemon.roster import Post, Roster
 from memwatchd.daemon.watcher import Watcher
 from memwatchd.errors import Busy, SettingsError
@@ -54,6 +55,7 @@ class Worker:
         self._db = open_database(places.state)
         self._guard = Guard(self._db, places.state, "watch")
         self._publisher = Publisher(places, __version__)
+        self._recall = RecallKeeper(places)
         self._owners: dict[Path, Post] = {}
         self._gone: dict[Path, Post] = {}
         self._waits: dict[Path, _Wait] = {}
@@ -79,6 +81,7 @@ class Worker:
                     fault = Finding(post.project.name(task), 0, "skipped", "hit a fault; see `memwatchd log`")
                     self._announcer.announce_problems(post.root, task, [fault])
             self.tasks_done += 1
+        self._recall.close()
         self._watcher.close()
         self._db.close()
 
@@ -87,7 +90,7 @@ class Worker:
         if path in self._owners:
             wait = self._waits.get(path)
             self.agenda.add(path, wait.not_before - time.monotonic() if wait else 0)
-        elif is_markdown(path.name):
+        elif is_markdown(path.name) or path.parent == self._recall.requests:
             self.agenda.add("survey", 0.02)
 
     def _survey(self) -> None:
@@ -96,7 +99,8 @@ class Worker:
         if self.roster.refresh(self._roots):
             self._take_stock(known)
         posts = self.roster.posts.values()
-        self._watcher.watch(watch for post in posts for watch in post.watches)
+        self._watcher.watch([*self._recall.watches(), *(watch for post in posts for watch in post.watches)])
+        self._recall.tend()
         for post in posts:
             for path in post.changed_files():
                 self.agenda.add(path)
@@ -152,6 +156,7 @@ class Worker:
         since = wait.since if wait else started
         outcome = self._pass(post.project, path, overdue=started - since > _OVERDUE_SECONDS)
         now = time.monotonic()
+        self._recall.note_visit(post.root, path)
         if any(finding.fixed for finding in outcome.findings):
             since = now
             self._changes += 1

@@ -42,8 +42,12 @@ def rewrite(
     kind: str,
     summary: str,
     edits: Callable[[bytes], list[Edit]],
+    log: Callable[[], None] = lambda: None,
 ) -> int | None:
-    """Edit a file, creating it if need be, as a change that can be undone. Returns its id, if it changed."""
+    """Edit a file, creating it if need be, as a change that can be undone. Returns its id, if it changed.
+
+    Like any edit that someone makes on purpose, it does not wait for a merge or a rebase to end.
+    """
 
     def attempt(changer: Changer) -> int | None:
         data, modified = read_file(path) if path.exists() else (b"", 0)
@@ -57,6 +61,6 @@ def rewrite(
         def record() -> int:
             return events.record(db, project.home.root, path, kind, summary, [step])
 
-        return changer.change(data, after, record, unrest=unrest(modified))
+        return changer.change(data, after, record, log, unrest=unrest(modified), mind_git=False)
 
     return patiently(db, state, project, path, attempt)

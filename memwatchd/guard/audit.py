@@ -23,10 +23,10 @@ _TAIL_BYTES = 4096
 def choose_log(project: Project, source: Path) -> Path:
     """The real path of the log for lines from `source`, kept out of commits unless git tracks it."""
     log = _locate(project.home, AUDIT_LOG)
-    if _is_private(log) or not _is_ignored(source):
+    if keep_private(log) or not is_ignored(source):
         return log
     log = _locate(project.home, LOCAL_AUDIT_LOG)
-    if not _is_private(log):
+    if not keep_private(log):
         raise Refused(f"is ignored by git but {log.name} is not, so its marked lines were not moved there")
     return log
 
@@ -42,13 +42,13 @@ def _locate(home: Project, name: str) -> Path:
     return real
 
 
-def _is_ignored(path: Path) -> bool:
+def is_ignored(path: Path) -> bool:
     repository = find_repository(path.parent)
     return repository is not None and repository.is_ignored(path)
 
 
-def _is_private(log: Path) -> bool:
-    """Whether no commit will pick the log up, after making it so where git does not track it."""
+def keep_private(log: Path) -> bool:
+    """Keep a file out of commits, unless git tracks it. Returns whether no commit will pick it up."""
     repository = find_repository(log.parent)
     if repository is None or repository.is_ignored(log):
         return True

@@ -46,6 +46,7 @@ class Changer:
         *,
         unrest: float = 0,
         overdue: bool = False,
+        mind_git: bool = True,
     ) -> int:
         """Turn `before` into `after`, keeping any lines appended since `before` was read.
 
@@ -59,7 +60,7 @@ class Changer:
                     now = held.read()
                     if now != before and not (is_terminated(before) and now.startswith(before)):
                         raise Busy("it is still being written", retry_in=0)
-                    if repository := find_repository(self.path.parent):
+                    if mind_git and (repository := find_repository(self.path.parent)):
                         repository.require_idle()
                     with transaction(self._db, durable=True):
                         event = record()
@@ -144,7 +145,7 @@ class Changer:
             self._close(entry, happened=False)
             sibling.unlink()
         else:
-            self._retire(entry, sibling, partial(_append, self.path))
+            self._retire(entry, sibling, partial(append_durably, self.path))
 
     def _retire(self, entry: journal.Entry, displaced: Path, append: Callable[[bytes], None]) -> None:
         """Delete the file that a swap displaced, once all that was written to it is somewhere else."""
@@ -174,7 +175,7 @@ class Changer:
         )
 
 
-def _append(path: Path, data: bytes) -> None:
+def append_durably(path: Path, data: bytes) -> None:
     with open_to_append(path, mode=0o600) as file:
         rest = memoryview(data)
         while rest:

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from memwatchd.errors import Error
@@ -77,11 +77,15 @@ def _version(db: Database) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _migrate(db: Database, state: Path) -> None:
+def creating(folder: Path) -> AbstractContextManager[object]:
+    """A turn at setting up a database, because changing its journal mode does not wait for others."""
     from filelock import FileLock
 
-    # Changing the journal mode does not wait for other connections.
-    with FileLock(state / "migrate.lock", timeout=30, mode=0o600):
+    return FileLock(folder / "create.lock", timeout=30, mode=0o600)
+
+
+def _migrate(db: Database, state: Path) -> None:
+    with creating(state):
         db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
         for version in range(_version(db), len(_MIGRATIONS)):
             db.executescript(f"BEGIN; {_MIGRATIONS[version]}; PRAGMA user_version = {version + 1}; COMMIT")

@@ -25,6 +25,10 @@ def answer(payload: Json, config: str, state: str) -> Json | None:
         from memwatchd.hooks.start import greet
 
         return greet(call)
+    if event == "UserPromptSubmit":
+        from memwatchd.hooks.prompt import recall_for
+
+        return recall_for(call)
     if event == "PreToolUse":
         return _before_tool(call, payload["tool_name"])
     if event in ("PostToolUse", "PostToolUseFailure"):

@@ -6,15 +6,17 @@ from memwatchd.briefing.brief import opening
 from memwatchd.errors import SettingsError
 from memwatchd.hooks import marks
 from memwatchd.hooks.call import Call, Json
+from memwatchd.recall.channel import request_work
 from memwatchd.text.display import excerpt
 
 
 def greet(call: Call) -> Json:
-    # These drop what the agent has read, and what was recalled for it.
+    # These drop what the agent has read.
     if call.payload.get("source") in ("compact", "clear"):
         with suppress(OSError):
             marks.session_file(call, "reads").unlink(missing_ok=True)
     marks.drop_old(call)
+    request_work(call.places, call.root)  # So that the model is warm by the first prompt.
     try:
         text, warning = opening(call.places, call.load())
     except SettingsError as error:

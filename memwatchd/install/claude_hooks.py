@@ -15,6 +15,7 @@ _MODULE = "memwatchd.hooks"
 _MATCHERS = {
     "SessionStart": None,
     "SubagentStart": None,
+    "UserPromptSubmit": None,
     "PreToolUse": "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell",
     "PostToolUse": "Read|Bash|PowerShell",
     "PostToolUseFailure": "Read|Bash|PowerShell",

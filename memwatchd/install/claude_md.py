@@ -1,6 +1,5 @@
 """The marked block in a project's CLAUDE.md. It is changed as a memory file is, so it can be undone."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,8 +10,8 @@ from memwatchd.project.layout import children
 from memwatchd.project.project import Project
 from memwatchd.text.edits import Edit, is_terminated, line_end
 from memwatchd.text.encoding import is_healthy
+from memwatchd.text.instructions import BEGIN, END, find_block
 
-_BEGIN, _END = b"<!-- memwatchd:begin -->", b"<!-- memwatchd:end -->"
 _BLOCK = """
 ## Project memory
 
@@ -24,6 +23,7 @@ Write to them with the file tools, never with shell redirects, which can garble 
 - `{mistakes}`: each error that a person points out: what went wrong, why, and what to do instead.
 - `{memory}`: facts that do not change.
 - `{diary}`: under today's date, what you did, why, and the result.
+- Decisions, preferences and conventions: the `remember` tool. Look for earlier ones with `recall`.
 - `{log}` is for scripts. Do not read it as memory.
 """
 
@@ -35,9 +35,9 @@ def instructions_file(project: Project) -> Path:
         raise Error(f"CLAUDE.md in {project.root} {error}.") from None
 
 
-def has_block(project: Project) -> bool:
+def _has_block(project: Project) -> bool:
     path = instructions_file(project)
-    return path.is_file() and _BEGIN in path.read_bytes()
+    return path.is_file() and BEGIN in path.read_bytes()
 
 
 def add_block(db: Database, state: Path, project: Project) -> bool:
@@ -50,7 +50,7 @@ def add_block(db: Database, state: Path, project: Project) -> bool:
 
     def edits(data: bytes) -> list[Edit]:
         end = line_end(data)
-        block = _BEGIN + _BLOCK.format(**names).encode().replace(b"\n", end) + _END
+        block = BEGIN + _BLOCK.format(**names).encode().replace(b"\n", end) + END
         if span := _find_block(data):
             return [Edit(*span, block)]
         gap = b"" if not data else end if is_terminated(data) else end * 2
@@ -69,19 +69,21 @@ def remove_block(db: Database, state: Path, project: Project) -> bool:
         start = span[0] - len(end) * data.endswith(end * 2, 0, span[0])
         return [Edit(start, span[1] + len(end) * data.startswith(end, span[1]), b"")]
 
-    changed = has_block(project) and _change(db, state, project, "removed the memory instructions", edits)
+    changed = _has_block(project) and _change(db, state, project, "removed the memory instructions", edits)
     if changed and not (path := instructions_file(project)).stat().st_size:
         path.unlink()
     return changed
 
 
 def _find_block(data: bytes) -> tuple[int, int] | None:
-    marks = list(re.finditer(rb"(?m)^(?:\xef\xbb\xbf)?(%b|%b)" % (_BEGIN, _END), data))
     if not is_healthy(data):
         raise Refused("it is not UTF-8; run `memwatchd fix CLAUDE.md` first")
-    if marks and [mark[1] for mark in marks] != [_BEGIN, _END]:
-        raise Refused("its memwatchd:begin and memwatchd:end lines do not pair up; delete them first")
-    return (marks[0].start(1), marks[1].end()) if marks else None
+    try:
+        return find_block(data)
+    except ValueError:
+        raise Refused(
+            "its memwatchd:begin and memwatchd:end lines do not pair up; delete them first"
+        ) from None
 
 
 def _change(

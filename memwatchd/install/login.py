@@ -9,7 +9,8 @@ from memwatchd.programs import complaint, run_program
 from memwatchd.project.places import Places
 
 # The service must find the same folders and code pages as the commands that the person types.
-_CARRIED = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "LANG", "LC_ALL")
+FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
+_CARRIED = (*FOLDER_VARIABLES, "LANG", "LC_ALL")
 
 
 class LoginEntry(Protocol):
@@ -36,9 +37,9 @@ class LoginEntry(Protocol):
         """Stop the service if it is running."""
 
 
-def carried_variables(places: Places) -> dict[str, str]:
+def carried_variables(places: Places, names: tuple[str, ...] = _CARRIED) -> dict[str, str]:
     home = {"MEMWATCHD_HOME": str(places.state)} if os.environ.get("MEMWATCHD_HOME") else {}
-    return home | {name: os.environ[name] for name in _CARRIED if os.environ.get(name)}
+    return home | {name: os.environ[name] for name in names if os.environ.get(name)}
 
 
 def shipped(name: str) -> Path:

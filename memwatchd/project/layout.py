@@ -8,11 +8,12 @@ from memwatchd.project.settings import PROJECT_FILE
 
 HANDOFF = "handoff.md"
 AUDIT_LOG = "audit-log.md"
+ARCHIVE = "notes-archive.md"
 LOCAL_AUDIT_LOG = "audit-log.local.md"
 CANARY_PREFIX = ".memwatchd-canary-"
 """`doctor` has the daemon repair a file with such a name, and no record is kept of it."""
 _KNOWN_NAMES = frozenset(
-    {HANDOFF, "mistakes.md", "memory.md", "diary.md", "notes.md", AUDIT_LOG, LOCAL_AUDIT_LOG}
+    {HANDOFF, "mistakes.md", "memory.md", "diary.md", "notes.md", ARCHIVE, AUDIT_LOG, LOCAL_AUDIT_LOG}
 )
 
 _FOLDERS = ("memory", "memory-bank", ".claude/memory", ".learnings")

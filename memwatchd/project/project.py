@@ -89,6 +89,8 @@ def load_project(places: Places, root: Path) -> Project:
     if not Path(os.path.realpath(source / PROJECT_FILE)).is_relative_to(source):
         raise SettingsError(f"{source / PROJECT_FILE} is a link that points outside the project. Replace it.")
     user, own = read_settings(places.settings_file), read_settings(source / PROJECT_FILE)
+    if "model" in own:
+        raise SettingsError(f"{source / PROJECT_FILE}: `model` belongs in your own {places.settings_file}.")
     settings = Settings(**{**user, **own})
     folder = settings.folder or find_folder(root) or (main.name(main.folder) if main else new_folder(root))
     return Project(

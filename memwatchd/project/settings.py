@@ -19,6 +19,8 @@ class Settings(NamedTuple):
     """None: this machine's."""
     remind_every_minutes: float = 60
     gate: bool = True
+    model: str | None = None
+    """A folder that holds the embedding model. None: the Hugging Face cache."""
     dismissed: tuple[str, ...] = ()
 
 
@@ -72,6 +74,7 @@ _KEYS: dict[str, tuple[Callable[[object], object], str]] = {
     "markers": (_list_of(_marker), 'a list of one-line texts that are not empty, such as ["[auto]"]'),
     "codepages": (_list_of(_codepage), 'a list of known code pages, such as ["cp936"]'),
     "remind_every_minutes": (_minutes, "a number of minutes, such as 60"),
+    "model": (_text, "the path of a folder"),
     "gate": (_switch, "true or false"),
     "dismissed": (_list_of(_text), 'a list of the ids that `check` prints, such as ["3f2a9c1b07de"]'),
 }

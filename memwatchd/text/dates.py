@@ -1,6 +1,9 @@
 """Read a date in the spellings that memory files use."""
 
 import re
+from datetime import date, timedelta
+
+from memwatchd.errors import Error
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _NUMERIC = r"(?<!\d)((?:19|20)\d\d)(?: ?[-/._年] ?(\d\d?) ?[-/._月] ?(\d\d?)|([01]\d)([0-3]\d))(?!\d)"
@@ -22,7 +25,20 @@ def find_date(text: str) -> str | None:
         year, month, day = int(match[5]), _MONTHS.index(match[1] or match[4]) + 1, int(match[2] or match[3])
     else:
         return None
-    return f"{year}-{month:02}-{day:02}" if 1 <= month <= 12 and 1 <= day <= 31 else None
+    try:
+        return date(year, month, day).isoformat()
+    except ValueError:
+        return None
+
+
+def read_day(text: str) -> str | None:
+    """The day that someone means by a date, or by an age such as 7d or 2w. None for no text."""
+    if age := re.fullmatch(r"(\d{1,4}) ?([dw])", text.strip().lower()):
+        return str(date.today() - timedelta(int(age[1]) * (7 if age[2] == "w" else 1)))
+    day = find_date(text)
+    if text and day is None:
+        raise Error(f"{text} is not a day. Write 2026-03-04, or an age such as 7d or 2w.")
+    return day
 
 
 def find_time(text: str) -> str | None:

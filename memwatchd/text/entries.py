@@ -11,7 +11,7 @@ from memwatchd.text.markdown import Line
 from memwatchd.text.templates import is_boilerplate
 
 # An entry's own date stands at its start. Further in, a date is what the entry is about.
-_OWN_DATE = r"(?:\d{1,3}[.)] )?[\W_]{0,12}+(?:[A-Z][a-z]{2,8},? ){0,2}\d.{0,30}"
+_OWN_DATE = r"(?:\d{1,3}[.)] )?[\W_]{0,12}+(?:replaced by #\w++\W++)?(?:[A-Z][a-z]{2,8},? ){0,2}\d.{0,30}"
 _DATE_LABEL = r"(?im)^\W*+(?:date|logged|when|日期|时间|時間)\W.{0,40}"
 
 
@@ -58,7 +58,7 @@ def read_entries(name: str, lines: list[Line]) -> list[Entry]:
         if level and len(chunk) > 1 and not find_date(stamp):
             label = re.search(_DATE_LABEL, "\n".join(line.text for line in chunk[1:8]))
             stamp = label[0] if label else stamp
-        date = stamp and find_date(stamp)
+        date = find_date(stamp) if stamp else None
         when = (date or scope.date, (stamp and find_time(stamp)) or (None if date else scope.time))
         if level:
             scopes.append(_Scope(level, (*scope.headings, first), *when))

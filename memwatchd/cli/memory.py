@@ -1,0 +1,166 @@
+"""`remember`, `recall`, `forget`, `index`, `export` and `prune`: the searchable memory."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from memwatchd.cli.output import DIRECTORY, json_option, say, say_each, say_json, say_text
+from memwatchd.errors import Error
+from memwatchd.notebook import export as exporting
+from memwatchd.notebook import tidy
+from memwatchd.notebook.notebook import open_notebook
+from memwatchd.notebook.remember import Note, describe_remembered
+from memwatchd.notebook.remember import remember as store
+from memwatchd.project.layout import require_root
+from memwatchd.project.places import Places, find_places
+from memwatchd.project.project import Project, load_project
+from memwatchd.recall.channel import request_work
+from memwatchd.recall.hits import Filters, describe_found
+from memwatchd.recall.model import fetch_model
+from memwatchd.recall.search import Searcher
+from memwatchd.text.dates import read_day
+from memwatchd.text.display import excerpt, printable
+from memwatchd.text.tags import IMPORTANCES, KINDS, NOTE_KINDS
+
+_KIND = click.Choice(KINDS, case_sensitive=False)
+_IMPORTANCE = click.Choice(IMPORTANCES, case_sensitive=False)
+_TEXT = {"ignore_unknown_options": True}  # So that a text may begin with a dash.
+
+
+def _here(directory: Path | None = None) -> tuple[Places, Project]:
+    places = find_places()
+    return places, load_project(places, require_root(directory))
+
+
+@click.command()
+@click.argument("text")
+@click.option("--kind", type=_KIND, default="decision", show_default=True)
+@click.option("--importance", type=_IMPORTANCE, default="normal", help="`high` joins every briefing.")
+@click.option("--why", default="", help="The reason. A mistake needs one.")
+@click.option("--instead", default="", help="What to do instead. A mistake needs this too.")
+@click.option("--replaces", metavar="ID", help="The entry that this one supersedes.")
+@json_option
+def remember(
+    text: str, kind: str, importance: str, why: str, instead: str, replaces: str | None, as_json: bool
+) -> None:
+    """Store one entry, and show the closest ones already there."""
+    places, project = _here()
+    done = store(places, Searcher(places, project), Note(text, kind, importance, why, instead, replaces))
+    if as_json:
+        say_json(done._asdict() | {"closest": [hit._asdict() for hit in done.closest]})
+    else:
+        say_text(describe_remembered(done))
+
+
+@click.command(context_settings=_TEXT)
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(1, 1000), default=5, show_default=True)
+@click.option("--kind", "kinds", type=_KIND, multiple=True)
+@click.option("--since", default="", metavar="DAY", help="A date, or an age such as 7d or 2w.")
+@click.option("--until", default="", metavar="DAY")
+@click.option("--min-importance", type=_IMPORTANCE, default="low")
+@json_option
+def recall(
+    query: tuple[str, ...],
+    limit: int,
+    kinds: tuple[str, ...],
+    since: str,
+    until: str,
+    min_importance: str,
+    as_json: bool,
+) -> None:
+    """Search this project's memory by meaning and by keyword."""
+    places, project = _here()
+    filters = Filters(kinds, read_day(since), read_day(until), min_importance)
+    try:
+        fetch_model(project.settings)
+    except Error as error:
+        click.echo(printable(str(error)), err=True)
+    found = Searcher(places, project).search(" ".join(query), limit, filters)
+    if found.remark:
+        request_work(places, project.root)
+    if not as_json:
+        say_text(describe_found(found))
+        return
+    for hit in found.hits:
+        say_json(hit._asdict())
+    if found.remark:
+        click.echo(found.remark, err=True)
+
+
+@click.command()
+@click.argument("identity", metavar="ID")
+def forget(identity: str) -> None:
+    """Remove an entry. `undo` brings it back."""
+    with open_notebook(*_here()) as book:
+        say(tidy.forget(book, identity))
+
+
+@click.command()
+@click.argument("directory", metavar="[DIR]", required=False, type=DIRECTORY)
+def index(directory: Path | None) -> None:
+    """Bring the search index up to date, downloading the model if it is missing."""
+    say_each(build_index(*_here(directory)))
+
+
+def build_index(places: Places, project: Project) -> Iterator[str]:
+    searcher = Searcher(places, project)
+    searcher.refresh()
+    manner = "by meaning and by keyword"
+    try:
+        fetch_model(project.settings)
+    except Error as error:
+        manner = "by keyword only"
+        yield str(error)
+    else:
+        waiting = searcher.index.unembedded()
+        with click.progressbar(
+            length=waiting, label="Embedding", file=sys.stderr, hidden=waiting < 200
+        ) as bar:
+            while done := searcher.catch_up(128):
+                bar.update(done)
+    yield f"Entries that can be searched {manner}: {searcher.index.count():,}"
+
+
+@click.command()
+@click.option("--since", default="7d", show_default=True, metavar="DAY", help="A date, or an age.")
+@click.option("--kind", "kinds", type=_KIND, multiple=True, help="Default: the four kinds of note.")
+@click.option(
+    "--out", metavar="DIR", type=click.Path(file_okay=False, path_type=Path), help="Write a file a week."
+)
+@json_option
+def export(since: str, kinds: tuple[str, ...], out: Path | None, as_json: bool) -> None:
+    """Print or write a weekly decision record."""
+    if out and as_json:
+        raise click.UsageError("--json prints its lines, and does not go with --out.")
+    with open_notebook(*_here()) as book:
+        hits = exporting.select(book, read_day(since) or "0", kinds or NOTE_KINDS)
+    if not hits:
+        click.echo("There are no entries to export.", err=True)
+    for week, group in exporting.by_week(hits):
+        if as_json:
+            for hit in group:
+                say_json(hit._asdict())
+        elif out:
+            path, count = exporting.write_week(out, week, group)
+            say(f"{path}: {count:,} added")
+        else:
+            say_text(exporting.markdown(week, group))
+
+
+@click.command()
+@click.option("--older-than", default="30d", show_default=True, metavar="DAY", help="For progress notes.")
+@click.option("--dry-run", is_flag=True, help="List what would be moved.")
+def prune(older_than: str, dry_run: bool) -> None:
+    """Move old progress notes and replaced entries to notes-archive.md, which is not recalled."""
+    before = read_day(older_than) or "0"
+    with open_notebook(*_here()) as book:
+        stale = [(path, record) for path, record in book.records() if tidy.is_stale(record, before)]
+        for path, record in stale:
+            say(f"{book.project.name(path)}:{record.entry.number} {excerpt(record.tags.body, 80)}")
+        if not stale:
+            say("There is nothing to prune.")
+        elif not dry_run:
+            say_each(tidy.prune(book, before))

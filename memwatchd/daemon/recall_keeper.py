@@ -1,0 +1,53 @@
+"""Start the recall process when there is work for it. The daemon itself never loads the model."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from memwatchd.daemon.watcher import Watch
+from memwatchd.programs import ONE_THREAD, start_detached
+from memwatchd.project.listing import Signature, signature
+from memwatchd.project.places import Places
+from memwatchd.recall.channel import index_path, request_work, requests_folder
+
+_RESTART_SECONDS = 5
+
+
+class RecallKeeper:
+    def __init__(self, places: Places) -> None:
+        self.requests = requests_folder(places)
+        self._places = places
+        self._child: subprocess.Popen[bytes] | None = None
+        self._started = -float("inf")
+        self._seen: dict[Path, Signature] = {}
+
+    def watches(self) -> list[Watch]:
+        with suppress(OSError):
+            self.requests.mkdir(mode=0o700, exist_ok=True)
+            return [Watch(self.requests, False, self.requests.stat().st_ino)]
+        return []
+
+    def note_visit(self, root: Path, path: Path) -> None:
+        """Have an existing index follow a file that has changed since the daemon started."""
+        now = signature(path)
+        if self._seen.setdefault(path, now) != now and index_path(self._places, root).exists():
+            request_work(self._places, root)
+        self._seen[path] = now
+
+    def tend(self) -> None:
+        if (
+            self._child and self._child.poll() is None
+        ) or time.monotonic() - self._started < _RESTART_SECONDS:
+            return
+        with suppress(OSError):
+            if os.listdir(self.requests):
+                self._started = time.monotonic()
+                command = [sys.executable, "-P", "-m", "memwatchd.recall.warm"]
+                self._child = start_detached(command, cwd=self._places.state, env=os.environ | ONE_THREAD)
+
+    def close(self) -> None:
+        if self._child:
+            self._child.terminate()

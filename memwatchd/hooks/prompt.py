@@ -1,0 +1,60 @@
+"""Add the few entries that matter to a prompt, or nothing."""
+
+import _thread
+import re
+import time
+
+from memwatchd.hooks import marks
+from memwatchd.hooks.call import Call, Json
+from memwatchd.presence import seems_to_guard
+from memwatchd.recall.channel import ask, request_work
+from memwatchd.recall.hits import Hit, describe_hit
+
+_WAIT_SECONDS = 0.6
+_HIT_CHARACTERS = 700
+# A finished sub-agent, a slash command and the like come through this hook too.
+_FROM_THE_CLIENT = r"\s*(?:<(?:[a-z]+(?:-[a-z]+)+)[ >]|/[\w:-]+\s*$)"
+
+
+def recall_for(call: Call) -> Json | None:
+    prompt = call.payload["prompt"]
+    if not prompt.strip() or re.match(_FROM_THE_CLIENT, prompt):
+        return None
+    file = marks.session_file(call, "recalled")
+    given = {identity for mark in marks.read(file) for identity in mark["ids"]}
+    found = _ask_warm(call, prompt)
+    hits = [hit for hit in (_by_keyword(call, prompt) if found is None else found) if hit.id not in given]
+    if not hits:
+        return None
+    marks.add(file, {"ids": [hit.id for hit in hits]})
+    lead = "Entries in this project's memory that may bear on this prompt, the closest first:"
+    return call.reply(
+        additionalContext="\n".join([lead, *(describe_hit(hit, _HIT_CHARACTERS) for hit in hits)])
+    )
+
+
+def _ask_warm(call: Call, prompt: str) -> list[Hit] | None:
+    """None if the warm model does not answer in time, because it is cold, frozen or absent."""
+    if seems_to_guard(call.places, call.root) is None:
+        return None
+    request_work(call.places, call.root)
+    answers: list[list[Hit]] = []
+    done = _thread.allocate_lock()
+
+    def keep_asking() -> None:
+        while (answer := ask(call.places, {"root": str(call.root), "prompt": prompt[:4000]})) is None:
+            time.sleep(0.05)
+        answers.append([Hit(*fields) for fields in answer])
+        done.release()
+
+    done.acquire()
+    _thread.start_new_thread(keep_asking, ())
+    return answers[0] if done.acquire(timeout=_WAIT_SECONDS) else None
+
+
+def _by_keyword(call: Call, prompt: str) -> list[Hit]:
+    from memwatchd.recall.search import Searcher
+
+    searcher = Searcher(call.places, call.load(), by_meaning=False)
+    searcher.index.db.execute("PRAGMA busy_timeout = 100")
+    return searcher.relevant(prompt)

@@ -1,0 +1,184 @@
+"""Store one entry."""
+
+import os
+import re
+from codecs import BOM_UTF8
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from memwatchd.errors import Error
+from memwatchd.notebook.notebook import Notebook, line_ranges, open_notebook
+from memwatchd.project.places import Places
+from memwatchd.recall.hits import Filters, Hit, describe_hit
+from memwatchd.recall.index import INSTRUCTIONS
+from memwatchd.recall.records import Record
+from memwatchd.recall.search import Searcher
+from memwatchd.recall.terms import is_unspaced
+from memwatchd.rewrite import read_file
+from memwatchd.text.dates import find_date
+from memwatchd.text.display import printable, without_controls
+from memwatchd.text.edits import Edit, disjoint, is_terminated, line_end
+from memwatchd.text.entries import is_newest_first
+from memwatchd.text.markdown import read_lines
+from memwatchd.text.markers import find_marked
+from memwatchd.text.secrets import mask
+from memwatchd.text.tags import LEAD, read_tags, write_tag
+
+_MAX_CHARACTERS = 4000
+_FILES = {"diary": "diary.md", "mistake": "mistakes.md"}
+_LABELS = {False: ("What went wrong: ", "Why: ", "Do instead: "), True: ("错误：", "原因：", "正确做法：")}
+
+
+class Note(NamedTuple):
+    text: str
+    kind: str = "decision"
+    importance: str = "normal"
+    why: str = ""
+    instead: str = ""
+    replaces: str | None = None
+
+
+class Remembered(NamedTuple):
+    id: str
+    path: str
+    line: int
+    is_new: bool
+    replaced: str | None
+    masked: bool
+    closest: list[Hit]
+    """Existing entries and lines of CLAUDE.md, in case the new entry contradicts one."""
+
+
+def remember(places: Places, searcher: Searcher, note: Note) -> Remembered:
+    identity, today = os.urandom(3).hex(), date.today().isoformat()
+    written = _written(note, write_tag(today, note.kind, note.importance, identity))
+    text = mask(written)
+    if marked := find_marked(text.encode(), searcher.project.settings.markers).blocks:
+        raise Error(
+            f"The text is marked {marked[0].marker}, so it would be moved out. Put that in backticks."
+        )
+    closest = (
+        searcher.search(note.text, 4, Filters()).hits
+        + searcher.search(note.text, 2, Filters((INSTRUCTIONS,))).hits
+    )
+    with open_notebook(places, searcher.project) as book:
+        old_path, old = book.find(note.replaces) if note.replaces else (None, None)
+        if old and old.tags.replaced_by:
+            raise Error(
+                f"#{old.id} was already replaced by #{old.tags.replaced_by}. Replace that one instead."
+            )
+        path = book.path(_FILES.get(note.kind, "notes.md"))
+        stored = _store(book, path, note.kind, text, today, old if old_path == path else None)
+        if old and old_path and old_path != path:
+            book.change(
+                old_path,
+                "remember",
+                f"marked #{old.id} as replaced",
+                lambda data: _marking(book, old_path, data, old.id, stored.id),
+            )
+    replaced = old.id if old and old.id != stored.id else None
+    closest = [hit for hit in closest if hit.id not in (stored.id, replaced)]
+    name = book.project.name(path)
+    return Remembered(
+        stored.id, name, stored.entry.number, stored.id == identity, replaced, text != written, closest
+    )
+
+
+def describe_remembered(done: Remembered) -> str:
+    verb = "Remembered" if done.is_new else "Already remembered"
+    lines = [f"{verb} as #{done.id} at {printable(done.path)}:{done.line}."]
+    lines += [f"It replaces #{done.replaced}."] if done.replaced else []
+    lines += ["A secret in it was masked."] if done.masked else []
+    if done.closest:
+        lines.append("The closest things already written, in case one now needs replacing or correcting:")
+    return "\n".join([*lines, *(describe_hit(hit, 300) for hit in done.closest)])
+
+
+def _written(note: Note, tag: str) -> str:
+    """The entry. Lines after a field's first are indented, so none can begin an entry or carry a tag."""
+    fields = [_field(text) for text in (note.text, note.why, note.instead)]
+    if sum(map(len, fields)) > _MAX_CHARACTERS:
+        raise Error(f"An entry holds at most {_MAX_CHARACTERS:,} characters. Store one idea at a time.")
+    if note.kind == "mistake" and not all(fields):
+        raise Error("A mistake needs what went wrong, why, and what to do instead.")
+    if not fields[0]:
+        raise Error("There is no text to remember.")
+    labelled = [
+        label + field for label, field in zip(_LABELS[is_unspaced(fields[0])], fields, strict=True) if field
+    ]
+    if note.kind == "mistake":
+        text = f"## {tag}\n\n" + "".join(f"- {line}\n" for line in labelled)
+    else:
+        text = "\n  ".join([f"- {tag} {fields[0]}", *labelled[1:]]) + "\n"
+    if read_lines(text.encode())[-1].role == "unclosed":
+        raise Error("The text opens a code fence and does not close it.")
+    return text
+
+
+def _field(text: str) -> str:
+    clean = text.encode(errors="replace").decode().strip()
+    lines = without_controls(re.sub(r"\r\n?", "\n", clean)).split("\n")
+    fenced = [""] if lines[0].startswith(("```", "~~~")) else []  # A fence must begin its line.
+    return re.sub(r"(?m)^  $", "", "\n  ".join(fenced + lines))
+
+
+def _store(book: Notebook, path: Path, kind: str, text: str, today: str, old: Record | None) -> Record:
+    """Add the entry unless the file already has it, and mark `old`, in one change."""
+    tags = read_tags(text)
+
+    def find(data: bytes) -> tuple[Record | None, list[Record]]:
+        records = book.parse(path, data)
+        same = (r for r in records if r.tags.body.split() == tags.body.split() and not r.tags.replaced_by)
+        # The same work on another day is another diary entry.
+        return next((r for r in same if kind != "diary" or r.entry.date == today), None), records
+
+    def edits(data: bytes) -> list[Edit]:
+        same, records = find(data)
+        marking = _marking(book, path, data, old.id, same.id if same else str(tags.id)) if old else []
+        return disjoint([*([] if same else [_insertion(data, records, kind, text, today)]), *marking])
+
+    book.change(path, "remember", f"remembered #{tags.id}", edits)
+    if stored := find(read_file(path).data)[0]:
+        return stored
+    raise Error(f"The entry was written to {path.name} but cannot be read back. `memwatchd check` says why.")
+
+
+def _marking(book: Notebook, path: Path, data: bytes, old: str, new: str) -> list[Edit]:
+    records = [record for record in book.parse(path, data) if record.id == old != new][:1]
+    edits = []
+    for record, ((start, _), *_) in zip(records, line_ranges(data, records), strict=True):
+        tag, first = f"[replaced by #{new}]".encode(), record.entry.lines[0]
+        lead = re.match(LEAD, first.text)
+        at = start + (lead.end() if lead else 0)
+        # In front of a fence or a table's row, the tag would break it.
+        edits.append(
+            Edit(at, at, tag + (b" " if first.role in ("item", "heading", "text") else line_end(data)))
+        )
+    return edits
+
+
+def _insertion(data: bytes, records: list[Record], kind: str, text: str, today: str) -> Edit:
+    """At the end, or on top where a diary or a list of mistakes runs newest first."""
+    end, at, under_today = line_end(data), len(data), False
+    entries = [record.entry for record in records]
+    headings = [line for line in read_lines(data) if line.role == "heading"] if kind in _FILES else []
+    dated = [line for line in headings if find_date(line.text)]
+    days = [line for line in dated if find_date(line.text) == today]
+    if kind == "diary" and days:
+        later = (line.start for line in dated if line.number > days[-1].number)
+        at, under_today = len(data[: next(later, len(data))].rstrip()), True
+        at = data.find(b"\n", at) + 1 or len(data)
+    elif dated and is_newest_first(entries):
+        at = dated[0].start
+    if kind == "diary" and not under_today:
+        level = dated[0].text.split()[0] if dated else "##"
+        text = f"{level} {today}\n\n{text}"
+    above = data[:at]
+    last = above.rstrip().rpartition(b"\n")[2]
+    joins_list = text.startswith("-") and re.match(rb"- |  ", last)
+    gap = b"" if is_terminated(above) else end
+    gap += b"" if joins_list or not last.strip(BOM_UTF8) or above.endswith(end * 2) else end
+    return Edit(
+        at, at, gap + text.encode().replace(b"\n", end) + (end if at < len(data) and not under_today else b"")
+    )

@@ -1,0 +1,218 @@
+"""One project's search index. It can be deleted at any time, and a damaged one is rebuilt."""
+
+import sqlite3
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from memwatchd.errors import Error
+from memwatchd.findings import key_of
+from memwatchd.history.database import Database, creating, to_path, transaction
+from memwatchd.project.layout import children
+from memwatchd.project.listing import signature
+from memwatchd.project.project import Project
+from memwatchd.recall.records import Record, read_records, searched_files
+from memwatchd.recall.terms import index_terms, is_unspaced
+from memwatchd.rewrite import read_file
+from memwatchd.text.dates import find_date, find_time
+from memwatchd.text.instructions import without_block
+from memwatchd.text.tags import IMPORTANCES
+
+if TYPE_CHECKING:
+    from memwatchd.recall.encoder import Encoder
+
+INSTRUCTIONS = "instructions"
+"""The kind of CLAUDE.md's lines. They are compared with new entries, but not recalled."""
+
+_VERSION = 1  # Covers the schema, the terms and the model. Any other is rebuilt.
+_SCHEMA = f"""
+    PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS entries (
+        row INTEGER PRIMARY KEY, path BLOB, line INTEGER, section INTEGER,
+        id TEXT, kind TEXT, importance INTEGER, date TEXT, unspaced INTEGER, asks INTEGER,
+        meaning TEXT, heading TEXT, title TEXT, text TEXT
+    );
+    CREATE INDEX IF NOT EXISTS entries_in_order ON entries (path, line);
+    CREATE INDEX IF NOT EXISTS entries_by_meaning ON entries (meaning);
+    CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(text, tokenize = 'porter unicode61');
+    CREATE TABLE IF NOT EXISTS vectors (meaning TEXT PRIMARY KEY, vector BLOB NOT NULL);
+    PRAGMA user_version = {_VERSION}; COMMIT
+"""
+_CONTENT = "id, kind, importance, date, unspaced, asks, meaning, heading, title, text"
+_UNEMBEDDED = "FROM entries WHERE meaning NOT IN (SELECT meaning FROM vectors)"
+# A second write this soon after the first can leave the same size and timestamp.
+_RACY_SECONDS = 0.05
+
+
+class _Content(NamedTuple):
+    id: str
+    kind: str
+    importance: int
+    date: str | None
+    unspaced: bool
+    asks: bool
+    meaning: str
+    """A name for the text that is embedded, so that a vector outlives its entry's move."""
+    heading: str
+    title: str
+    """The heading again, if it says what the entry is about."""
+    text: str
+
+
+class Index:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            self.db = _connect(path)
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+            self._start_anew()
+
+    def rebuild(self) -> None:
+        self.db.close()
+        self._start_anew()
+
+    def _start_anew(self) -> None:
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+        self.db = _connect(self.path)
+
+    def sync(self, history: Database | None, project: Project, max_bytes: float = float("inf")) -> set[Path]:
+        """Bring the keywords up to date. Returns the changed files that were too large to wait for."""
+        kinds: dict[Path, str | None] = dict.fromkeys(searched_files(project))
+        with suppress(Error):
+            if instructions := children(project.root).get("claude.md"):
+                kinds.setdefault(project.confine(instructions), INSTRUCTIONS)
+        stored = {to_path(path): stamp for path, stamp in self.db.execute("SELECT path, stamp FROM files")}
+        changes, behind = self.db.total_changes, set()
+        for path, kind in kinds.items():
+            seen = signature(path)
+            stamp = str((seen, kind, project.settings.markers))
+            if stored.get(path) == stamp:
+                continue
+            max_bytes -= seen[1] if seen else 0
+            if max_bytes < 0:
+                behind.add(path)
+                continue
+            try:
+                data, modified = read_file(path)
+            except (OSError, Error):
+                data, modified, stamp = b"", 0, ""  # The guard reports it.
+            racy = abs(time.time() - modified) < _RACY_SECONDS
+            records = read_records(history, project, path, without_block(data))
+            self._replace(path, "" if racy else stamp, list(_rows(records, kind)))
+        for path in stored.keys() - kinds.keys():
+            self._replace(path, None, [])
+        if self.db.total_changes != changes and not behind:  # Last, because text may only have moved.
+            self.db.execute("DELETE FROM vectors WHERE meaning NOT IN (SELECT meaning FROM entries)")
+            self.db.executescript("PRAGMA incremental_vacuum")
+        return behind
+
+    def _replace(self, path: Path, stamp: str | None, rows: list[tuple[int, int, _Content]]) -> None:
+        """Make a file's entries these, touching only the ones that differ."""
+        with transaction(self.db):
+            old = defaultdict(list)
+            query = f"SELECT row, line, section, {_CONTENT} FROM entries WHERE path = ? ORDER BY line DESC"
+            for row, *place_and_content in self.db.execute(query, (path,)):
+                old[tuple(place_and_content[2:])].append((row, *place_and_content[:2]))
+            for line, section, content in rows:
+                if not old.get(content):
+                    self._insert(path, line, section, content)
+                elif (same := old[content].pop())[1:] != (line, section):
+                    self.db.execute(
+                        "UPDATE entries SET line = ?, section = ? WHERE row = ?", (line, section, same[0])
+                    )
+            gone = [same[:1] for sames in old.values() for same in sames]
+            self.db.executemany("DELETE FROM entries WHERE row = ?", gone)
+            self.db.executemany("DELETE FROM terms WHERE rowid = ?", gone)
+            if len(gone) > len(rows) // 10:  # Until it is merged, a deleted row takes room twice.
+                self.db.execute("INSERT INTO terms (terms) VALUES ('optimize')")
+            self.db.execute("DELETE FROM files WHERE path = ?", (path,))
+            if stamp is not None:
+                self.db.execute("INSERT INTO files VALUES (?, ?)", (path, stamp))
+
+    def _insert(self, path: Path, line: int, section: int, content: _Content) -> None:
+        values = (path, line, section, *content)
+        row = self.db.execute(f"INSERT INTO entries VALUES (NULL{', ?' * len(values)})", values).lastrowid
+        terms = (row, index_terms(f"{content.heading} {content.text}"))
+        self.db.execute("INSERT INTO terms (rowid, text) VALUES (?, ?)", terms)
+
+    def count(self) -> int:
+        return int(
+            self.db.execute("SELECT count(*) FROM entries WHERE kind != ?", (INSTRUCTIONS,)).fetchone()[0]
+        )
+
+    def unembedded(self) -> int:
+        return int(self.db.execute(f"SELECT count(DISTINCT meaning) {_UNEMBEDDED}").fetchone()[0])
+
+    def embed(self, encoder: "Encoder", limit: int) -> int:
+        """Embed up to `limit` of the entries that lack a vector, newest first. Returns how many."""
+        query = f"SELECT meaning, title, text {_UNEMBEDDED} ORDER BY row DESC LIMIT ?"
+        texts = {meaning: _embedded(title, text) for meaning, title, text in self.db.execute(query, (limit,))}
+        if texts:
+            vectors = encoder.encode(list(texts.values()))
+            packed = (vectors * (127 / abs(vectors).max(axis=1, keepdims=True))).round().astype("int8")
+            with transaction(self.db):
+                self.db.executemany(
+                    "INSERT OR IGNORE INTO vectors VALUES (?, ?)", zip(texts, map(bytes, packed), strict=True)
+                )
+        return len(texts)
+
+
+def is_damage(error: sqlite3.DatabaseError) -> bool:
+    """Whether the file itself is at fault, rather than the disk or another process."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF not in (
+        *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL),
+        *(sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY),
+    )
+
+
+def _connect(path: Path) -> Database:
+    with suppress(FileExistsError):
+        path.touch(mode=0o600, exist_ok=False)
+    db = sqlite3.connect(path, timeout=20, isolation_level=None, check_same_thread=False)
+    try:
+        db.executescript(
+            "PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 1000000"
+        )
+        version = db.execute("PRAGMA user_version").fetchone()[0]
+        if version == 0:
+            with creating(path.parent):
+                db.executescript(_SCHEMA)
+        elif version != _VERSION:
+            raise sqlite3.DatabaseError("the index is of another version")
+    except sqlite3.DatabaseError:
+        db.close()
+        raise
+    return db
+
+
+def _rows(records: list[Record], kind: str | None) -> Iterator[tuple[int, int, _Content]]:
+    """Each live entry's line, the line of its section, and its content."""
+    nearest, heading, title = None, "", ""
+    for entry, identity, own_kind, tags in records:
+        if entry.headings[-1:] != nearest:
+            nearest = entry.headings[-1:]
+            raw = nearest[0].text.strip()[:300] if nearest else ""
+            heading = raw.lstrip("# ")
+            title = heading if raw.startswith("##") and not find_date(raw) and not find_time(raw) else ""
+        text = tags.body.strip()
+        if text and not tags.replaced_by:
+            importance, asks = IMPORTANCES.index(tags.importance), "?" in text or "？" in text
+            meaning = key_of(_embedded(title, text))
+            traits = (kind or own_kind, importance, entry.date, is_unspaced(text), asks)
+            yield (
+                entry.number,
+                nearest[0].number if nearest else 0,
+                _Content(identity, *traits, meaning, heading, title, text),
+            )
+
+
+def _embedded(title: str, text: str) -> str:
+    return f"{title}: {text}" if title else text

@@ -1,0 +1,166 @@
+"""Search one project, keeping its index and the model at hand between searches."""
+
+import math
+import sqlite3
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from memwatchd.errors import Error
+from memwatchd.history.database import Database, open_database, to_path
+from memwatchd.project.places import Places
+from memwatchd.project.project import Project
+from memwatchd.recall.channel import index_path
+from memwatchd.recall.hits import Filters, Found, Hit
+from memwatchd.recall.index import INSTRUCTIONS, Index, is_damage
+from memwatchd.recall.model import find_model
+from memwatchd.recall.ranking import Flags, Scores, Table
+from memwatchd.text.tags import IMPORTANCES
+
+if TYPE_CHECKING:
+    from memwatchd.recall.encoder import Encoder
+
+_Result = TypeVar("_Result")
+
+_EMBEDDED_AT_ONCE = 32  # A search waits for this many; more are left to catch up.
+_MAX_QUERY = 4000
+_UNPROMPTED_HITS = 5
+# The best match must be closer than an unrelated prompt's usually is, and that rises with the entries.
+_BAR, _BAR_PER_TENFOLD = 0.525, 0.052
+_NEAR_THE_BEST = 0.12
+_KEYWORD_BAR = 0.5
+_HOOK_BYTES = 400_000  # As much changed text as can be indexed well within a second.
+
+
+@cache
+def _load_encoder(folder: Path) -> "Encoder":
+    from memwatchd.recall.encoder import Encoder
+
+    return Encoder(folder)
+
+
+class Searcher:
+    """Safe to share between threads. Without `by_meaning` it never loads the model."""
+
+    def __init__(self, places: Places, project: Project, *, by_meaning: bool = True) -> None:
+        self.project = project.memory
+        self.index = Index(index_path(places, self.project.root))
+        self._by_meaning = by_meaning
+        self._lock = threading.RLock()
+        self._table: tuple[object, Table] | None = None
+        self._behind: set[Path] = set()
+        self._history: Database | None = None
+        with suppress(Error, OSError, sqlite3.Error):
+            self._history = open_database(places.state, timeout=0.2)
+
+    def encoder(self) -> "Encoder | None":
+        folder = find_model(self.project.settings) if self._by_meaning else None
+        with self._lock:
+            return _load_encoder(folder) if folder else None
+
+    def refresh(self) -> None:
+        """Bring the keywords up to date."""
+        limit = math.inf if self._by_meaning else _HOOK_BYTES
+        self._behind = self._repairing(lambda: self.index.sync(self._history, self.project, limit))
+
+    def catch_up(self, count: int = _EMBEDDED_AT_ONCE) -> int:
+        """Embed a few more entries. Returns how many, which is 0 when all are done."""
+        encoder = self.encoder()
+        return self._repairing(lambda: self.index.embed(encoder, count)) if encoder else 0
+
+    def search(self, query: str, limit: int, filters: Filters) -> Found:
+        def choose(table: Table, scores: Scores) -> Flags:
+            entries = table.entries
+            chosen: Flags = entries["importance"] >= IMPORTANCES.index(filters.importance)
+            if filters.kinds:
+                chosen &= np.isin(entries["kind"], [kind.encode() for kind in filters.kinds])
+            else:
+                chosen &= entries["kind"] != INSTRUCTIONS.encode()
+            if filters.since or filters.until:
+                chosen &= entries["date"] >= (filters.since or "0").encode()
+                chosen &= entries["date"] <= (filters.until or "9").encode()
+            chosen &= (scores.cosine != 0) | (scores.coverage > 0)
+            return chosen
+
+        return self._repairing(lambda: self._find(query, limit, choose))
+
+    def relevant(self, prompt: str) -> list[Hit]:
+        """The few entries that matter to a prompt, or none."""
+
+        def choose(table: Table, scores: Scores) -> Flags:
+            chosen: Flags = table.entries["kind"] != INSTRUCTIONS.encode()
+            closeness = (scores.cosine + 0.1 * scores.coverage) * chosen
+            bar = _BAR + _BAR_PER_TENFOLD * math.log10(max(1, int(chosen.sum())))
+            if closeness.max() >= bar:
+                chosen &= closeness >= closeness.max() - _NEAR_THE_BEST
+            else:
+                chosen &= (scores.cosine == 0) & (scores.coverage >= _KEYWORD_BAR)
+            return chosen
+
+        return self._repairing(lambda: self._find(prompt, _UNPROMPTED_HITS, choose)).hits
+
+    def _find(self, query: str, limit: int, choose: Callable[[Table, Scores], Flags]) -> Found:
+        self.refresh()
+        encoder, db, query = self.encoder(), self.index.db, query[:_MAX_QUERY]
+        if encoder and self._is_table_stale():
+            self.catch_up()
+        vector = encoder.encode([query])[0] if encoder else None
+        db.execute("BEGIN")  # One view of the index, whoever else is writing to it.
+        with db:
+            table = self._current_table()
+            if not len(table.entries):
+                return Found([], None)
+            scores = table.score(db, query, vector)
+            candidates = np.flatnonzero(choose(table, scores))
+            best = candidates[np.argsort(-scores.total[candidates], kind="stable")[:limit]]
+            hits = list(filter(None, map(self._hit, table.entries["row"][best].tolist())))
+        waiting = np.count_nonzero(~table.entries["embedded"])
+        if not encoder:
+            return Found(
+                hits, "Searched by keyword only, because the model is missing: run `memwatchd index`."
+            )
+        return Found(
+            hits,
+            f"{waiting:,} new entries can be found by keyword only until they are embedded."
+            if waiting
+            else None,
+        )
+
+    def _state(self) -> object:
+        db = self.index.db
+        return db, db.total_changes, db.execute("PRAGMA data_version").fetchone()
+
+    def _is_table_stale(self) -> bool:
+        return self._table is None or self._table[0] != self._state()
+
+    def _current_table(self) -> Table:
+        if self._table is None or self._is_table_stale():
+            self._table = None  # Free the old one first.
+            self._table = self._state(), Table(self.index.db)
+        return self._table[1]
+
+    def _hit(self, row: int) -> Hit | None:
+        query = "SELECT path, line, date, id, kind, importance, title, text FROM entries WHERE row = ?"
+        stored, line, date, identity, kind, importance, title, text = self.index.db.execute(
+            query, (row,)
+        ).fetchone()
+        if (path := to_path(stored)) in self._behind:
+            return None
+        return Hit(self.project.name(path), line, date, identity, kind, IMPORTANCES[importance], title, text)
+
+    def _repairing(self, action: Callable[[], _Result]) -> _Result:
+        with self._lock:
+            try:
+                if not self.index.path.exists():
+                    self.index.rebuild()
+                return action()
+            except sqlite3.DatabaseError as error:
+                if not is_damage(error):
+                    raise
+            self.index.rebuild()
+            return action()

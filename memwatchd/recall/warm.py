@@ -1,0 +1,84 @@
+"""The daemon's child process: it holds the model, answers the prompt hook, embeds, and exits when idle."""
+
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Listener
+from pathlib import Path
+
+from memwatchd.errors import Error
+from memwatchd.project.places import Places, find_places, replace_text
+from memwatchd.project.project import load_project
+from memwatchd.recall.channel import address_file, requests_folder
+from memwatchd.recall.search import Searcher
+
+IDLE_SECONDS = 600
+_BATCH = 8  # A question waits for at most this many entries.
+
+
+class _Warm:
+    def __init__(self, places: Places) -> None:
+        self._places = places
+        self._searchers: dict[Path, Searcher] = {}
+        self._used = time.monotonic()
+
+    def searcher(self, root: Path) -> Searcher:
+        self._used = time.monotonic()
+        project = load_project(self._places, root).memory
+        if project.root not in self._searchers:
+            self._searchers[project.root] = Searcher(self._places, project)
+        self._searchers[project.root].project = project
+        return self._searchers[project.root]
+
+    def answer(self, listener: Listener) -> None:
+        while True:
+            with suppress(AuthenticationError, EOFError, OSError, Error), listener.accept() as connection:
+                question = json.loads(connection.recv_bytes())
+                hits = self.searcher(Path(question["root"])).relevant(question["prompt"])
+                connection.send_bytes(json.dumps(hits).encode())
+
+    def work(self, answering: threading.Thread) -> None:
+        """Returns when idle, or when answering has failed."""
+        busy: list[Searcher] = []
+        while answering.is_alive() and (busy or time.monotonic() - self._used < IDLE_SECONDS):
+            for root in _take_requests(self._places):
+                with suppress(Error):
+                    searcher = self.searcher(root)
+                    searcher.refresh()
+                    busy += [] if searcher in busy else [searcher]
+            busy = [searcher for searcher in busy if searcher.catch_up(_BATCH)]
+            time.sleep(0.001 if busy else 1)
+
+
+def _take_requests(places: Places) -> Iterator[Path]:
+    for request in list(requests_folder(places).iterdir()):
+        root = os.fsdecode(request.read_bytes())
+        request.unlink()
+        if root and os.path.isdir(root):
+            yield Path(root)
+
+
+def main() -> None:
+    places = find_places()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    if sys.platform != "win32":
+        os.nice(5)  # Repairs come first.
+    warm, key = _Warm(places), os.urandom(16).hex()
+    with Listener(authkey=key.encode(), backlog=16) as listener:
+        answering = threading.Thread(target=warm.answer, args=[listener], daemon=True)
+        answering.start()
+        replace_text(address_file(places), json.dumps({"address": listener.address, "key": key}))
+        try:
+            warm.work(answering)
+        finally:
+            address_file(places).unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    main()
