@@ -15,8 +15,9 @@ pytestmark = linux_only
     [
         ("windows", "daemon", "doctor"),
         ("fix", "history", "project", "rewrite", "markers", "properties", "encoding", "console"),
+        ("hooks", "briefing", "connect", "notebook", "recall", "rot", "review", "secrets", "mojibake"),
     ],
-    ids=["running", "portable"],
+    ids=["running", "files", "agent"],
 )
 def test_under_wine(tmp_path, wheel, names):
     need("wine", "localedef", "unshare", "ip")

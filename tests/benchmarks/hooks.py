@@ -1,7 +1,6 @@
 """The hooks as whole processes, beside `python -c "import json"`."""
 
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -20,12 +19,15 @@ def seconds(command, stdin=b"", expect=b""):
     return elapsed
 
 
+def hook_command(folder):
+    return [sys.executable, "-P", "-X", "utf8", "-m", "memwatchd.hooks", folder / "state", folder / "state"]
+
+
 def compare(label, folder, root, expect, **event):
-    hook = [sys.executable, "-P", "-X", "utf8", "-m", "memwatchd.hooks", folder / "state", folder / "state"]
     ours, bare = [], []
     for number in range(ROUNDS):
         payload = json.dumps({"session_id": str(number), "cwd": str(root)} | event).encode()
-        ours.append(seconds(hook, payload, expect))
+        ours.append(seconds(hook_command(folder), payload, expect))
         bare.append(seconds([sys.executable, "-c", "import json"]))
     ours, bare = statistics.median(ours), statistics.median(bare)
     print(f"{label}: {ours * 1000:.1f} ms, {ours / bare:.2f} times {bare * 1000:.1f} ms")
@@ -37,9 +39,7 @@ def main():
         files = {name: notes(size) for name, size in sizes.items()}
         files["mistakes.md"] = files["mistakes.md"].replace(b"- Moved", b"- **Mistake**: moved")
         root = project(folder / "p", files)
-        os.environ["CLAUDE_CONFIG_DIR"] = str(folder / "claude")
-        for command in (["init"], ["connect", "claude"]):
-            subprocess.run([*MEMWATCHD, *command], cwd=root, check=True, capture_output=True)
+        subprocess.run([*MEMWATCHD, "init"], cwd=root, check=True, capture_output=True)
         edit = {"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": {"file_path": "a.py"}}
         with daemon():
             compare("gate, denying", folder, root, b"deny", **edit)

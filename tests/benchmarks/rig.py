@@ -1,5 +1,6 @@
 """What the benchmarks share: throwaway projects, a real daemon, and a way to print figures."""
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -11,12 +12,15 @@ from pathlib import Path
 
 import psutil
 
+import memwatchd
+
 MEMWATCHD = [sys.executable, "-m", "memwatchd"]
 GBK_LINE = "- 今天修好了登录超时的问题，原因是缓存没有清理。\r\n".encode("cp936")
 
 
 @contextmanager
 def scratch():
+    compileall.compile_dir(Path(memwatchd.__file__).parent, quiet=2)  # As `connect claude` does.
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()
         os.environ["MEMWATCHD_HOME"] = str(folder / "state")
