@@ -136,6 +136,14 @@ class TestGit:
         box.cli("undo")
         assert tree.read("a.md") == "mine\n[auto] x\n"
 
+    def test_a_worktree_with_no_memory_of_its_own_uses_the_main_one(self, box, tmp_path):
+        (box.root / ".gitignore").write_text("memory/\n.memwatchd.toml\n")
+        box.write("a.md", "[auto] x\n")
+        box.commit()
+        box.git("worktree", "add", tmp_path / "tree")
+        memwatchd("fix", cwd=tmp_path / "tree")
+        assert box.logged() == ["[auto] x"]
+
 
 class TestUntrustedProject:
     @pytest.fixture

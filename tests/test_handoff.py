@@ -8,7 +8,7 @@ import pytest
 from support import CHINESE, YESTERDAY, Sandbox, wait_for
 
 from memwatchd.errors import Busy
-from memwatchd.handoff.reminder import remind
+from memwatchd.handoff.reminder import remind, start_guarding
 from memwatchd.history import reminders
 from memwatchd.text.templates import TEMPLATES
 
@@ -180,3 +180,11 @@ def test_no_git_and_no_commits_are_quiet(box, judge):
     assert judge() is None
     box.git("init")
     assert judge() is None
+
+
+def test_a_commit_in_the_very_second_before_init_is_not_reminded(box, db):
+    box.write("HANDOFF.md", "old news\n")
+    now = time.time()
+    box.commit(when=now)
+    start_guarding(db, box.load(), now)
+    assert remind(db, box.load(), datetime.now()) is None

@@ -72,6 +72,14 @@ def test_fix_as_redoes_a_repair_from_the_saved_bytes(box):
     assert "not a known encoding" in box.cli("fix", "--as", "klingon", "memory/a.md", expect=2)
 
 
+def test_fix_as_takes_a_close_call_and_leaves_binary_data_alone(box):
+    tail = b"plain\n" * 200 + bytes(range(256)) + b"\n"
+    path = box.write("a.md", b"- voil\x85\n" + tail)
+    assert not box.json("fix")[0]["sure"]
+    box.cli("fix", "--as", "cp866", "memory/a.md")
+    assert path.read_bytes() == "- voilЕ\n".encode() + tail
+
+
 def test_fix_as_reads_damage_that_is_still_there(box):
     box.write("a.md", "ok\n- καλημέρα κόσμε\n".encode("cp1253"))
     box.cli("fix", "--as", "cp1253", "memory/a.md")

@@ -34,6 +34,7 @@ def markdown(root):
         (["p/handoff.md", "p/src/x"], "p/src", "p"),
         (["p/memory/a.md", "p/src/memory/README.md", "p/src/memory/heap.c"], "p/src", "p"),
         (["p/memory/a.md", "p/docs/memory.md"], "p/docs", "p"),
+        (["p/memory/diary.md", "p/memory/sync.py"], "p", "p"),
         (["memory/a.md", "p/.git/HEAD"], "p", None),
         (["home/memory/a.md", "home/p/x"], "home/p", None),
     ],

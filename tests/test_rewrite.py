@@ -152,7 +152,7 @@ def test_a_write_between_every_two_steps_survives(box, db, read_along, writer):
             assert box.read(name) == (healthy + "mine\n" if writer is append else "mine\n" + healthy), step
         assert box.read("audit-log.md").count(f"/{name}: ") in ((1,) if writer is append else (1, 2)), step
     assert step > 15
-    assert journal.unfinished(db) == []
+    assert db.execute("SELECT path FROM journal").fetchall() == []
 
 
 def test_a_torn_write_is_completed(box, db):

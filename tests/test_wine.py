@@ -9,6 +9,8 @@ from support import CHECKOUT, SCRIPTS, UV, linux_only, missing, need, run
 
 pytestmark = linux_only
 
+REQUIREMENTS = ["pytest", "hypothesis", "psutil", "numpy<2"]  # numpy 2 calls a function that Wine 8 lacks.
+
 
 @pytest.mark.parametrize(
     "names",
@@ -36,7 +38,7 @@ def test_under_wine(tmp_path, wheel, names):
     # Wine has no git here, so the tests that need it skip.
     environment = {name: value for name, value in os.environ.items() if name != "CI"}
     try:
-        run(*UV, "pip", "install", *target, wheel, "pytest", "hypothesis", "psutil")
+        run(*UV, "pip", "install", *target, wheel, *REQUIREMENTS)
         tests = shutil.copytree(CHECKOUT / "tests", scratch / "tests")
         pytest_command = [
             python / "python.exe",

@@ -7,19 +7,16 @@ from pathlib import Path
 import click
 
 from memwatchd.cli.output import finding_fields, json_option, say, say_findings, say_json
-from memwatchd.errors import Busy, Error, Refused
+from memwatchd.cli.targets import find_targets
+from memwatchd.errors import Busy, Error
 from memwatchd.findings import Finding
 from memwatchd.guard.guard import Guard, Mode
-from memwatchd.guard.losses import vanished_files
 from memwatchd.guard.redact import redact
 from memwatchd.guard.undo import reread
 from memwatchd.handoff.updates import observe
-from memwatchd.history import events, files
-from memwatchd.history.database import Database, open_database
-from memwatchd.project.layout import find_root, require_root
-from memwatchd.project.listing import Listing
-from memwatchd.project.places import Places, find_places
-from memwatchd.project.project import Project, load_project
+from memwatchd.history import events
+from memwatchd.history.database import open_database
+from memwatchd.project.places import find_places
 from memwatchd.text.display import plural
 from memwatchd.text.encoding import codec_name
 
@@ -69,35 +66,6 @@ def fix(paths: tuple[Path, ...], dry_run: bool, encoding: str | None, redacting:
     _finish(findings, len(targets), as_json)
 
 
-@click.command()
-@click.argument("which", metavar="ID|PATH:LINE")
-@click.option("--undo", "undoing", is_flag=True, help="Have a dismissed ID reported again.")
-def dismiss(which: str, undoing: bool) -> None:
-    """Stop reporting one finding, for good."""
-    places = find_places()
-    db = open_database(places.state)
-    root = load_project(places, require_root(None)).home.root
-    if undoing:
-        if not files.undismiss(db, root, which):
-            raise Error(f"{which} is not dismissed here.")
-        say(f"{which} will be reported again.")
-        return
-    targets, _ = find_targets(db, places, ())
-    findings = Guard(db, places.state, "check").visit_all(
-        (project, path) for path, project in targets.items()
-    )
-    standing = (finding for path in targets for finding in files.standing(db, path))
-    chosen = {
-        f.key: f for f in (*standing, *findings) if f.key and which.replace("\\", "/") in (f.key, f.place)
-    }
-    if not chosen:
-        raise Error(f"{which} is not a finding that can be dismissed. `memwatchd check` prints their ids.")
-    for key, finding in chosen.items():
-        files.dismiss(db, root, key)
-        say(f"Dismissed the {finding.kind} finding at {finding.place}.")
-        say(f'For other machines too, add "{key}" to `dismissed` in .memwatchd.toml.')
-
-
 def _one_pass(paths: tuple[Path, ...], mode: Mode, as_json: bool, *, redacting: bool = False) -> None:
     places = find_places()
     db = open_database(places.state)
@@ -134,34 +102,3 @@ def _finish(findings: list[Finding], file_count: int, as_json: bool) -> None:
         )
         say(f"{plural(file_count, 'file')}: {done}{left}.")
     sys.exit(1 if len(findings) > fixed else 0)
-
-
-def find_targets(
-    db: Database, places: Places, paths: tuple[Path, ...]
-) -> tuple[dict[Path, Project], list[Finding]]:
-    """The real paths of the files that `paths` stand for, and what could not be reached."""
-    targets: dict[Path, Project] = {}
-    problems: list[Finding] = []
-    for given in paths or [require_root(None)]:
-        # The last part is not resolved here, so that a link is judged by the project that holds it.
-        path = given.resolve() if given.is_dir() else given.absolute().parent.resolve() / given.name
-        folder = path if path.is_dir() else path.parent
-        root = find_root(folder)
-        project = load_project(places, root or folder)
-        if path.is_dir():
-            project = project.memory if path == project.root else project
-            listing = Listing(project)
-            every = [*listing.files, *vanished_files(db, project)]
-            inside = [file for file in every if file.is_relative_to(path)]
-            if root is None and not inside:
-                raise Error(
-                    f"{given} holds no memory folder and no .memwatchd.toml. Run `memwatchd init` there."
-                )
-            targets |= dict.fromkeys(inside if inside and path != project.root else every, project)
-            problems += listing.problems
-            continue
-        try:
-            targets[project.confine(path)] = project if root else project._replace(folder=folder)
-        except Refused as error:
-            problems.append(Finding(project.name(path), 0, "skipped", str(error)))
-    return targets, problems

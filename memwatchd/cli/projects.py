@@ -8,6 +8,7 @@ import click
 from memwatchd.cli.output import DIRECTORY, say, say_findings
 from memwatchd.errors import Error
 from memwatchd.guard.guard import Guard
+from memwatchd.handoff.reminder import start_guarding
 from memwatchd.history import reminders
 from memwatchd.history.database import open_database
 from memwatchd.presence import is_running
@@ -51,7 +52,7 @@ def initialise(places: Places, directory: Path | None, language: str | None, *, 
         Guard(db, places.state, "check").visit_all((project, p) for p in listing.files)
     )
     register(places, project.root)
-    reminders.start_guarding(db, project.root, time.time())
+    start_guarding(db, project, time.time())
     say(f"Registered {project.root}, with its memory in {project.name(project.folder)}/")
     if findings:
         say("Already there:")

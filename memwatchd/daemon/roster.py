@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from memwatchd.daemon.watcher import Watch
-from memwatchd.errors import SettingsError
+from memwatchd.errors import SettingsError, describe
 from memwatchd.findings import Finding
 from memwatchd.project.git import find_repository
 from memwatchd.project.listing import Listing, Signature, signature
@@ -34,6 +34,14 @@ class Post:
         return not self._sources or any(signature(path) != seen for path, seen in self._sources.items())
 
     def reload(self) -> None:
+        try:
+            self._reload()
+        except OSError as error:  # One project must never stop the rest.
+            self._sources = {}
+            self.problems = [Finding(str(self.root), 0, "skipped", f"cannot be read: {describe(error)}")]
+
+    def _reload(self) -> None:
+        self.worktrees = []
         sources = [self.root, self.root / PROJECT_FILE, self._places.settings_file]
         if repository := find_repository(self.root):
             worktrees = repository.common / "worktrees"

@@ -17,8 +17,9 @@ from memwatchd.errors import Busy, SettingsError
 from memwatchd.findings import Finding
 from memwatchd.guard.guard import Guard, Outcome
 from memwatchd.guard.losses import vanished_files
+from memwatchd.handoff.reminder import start_guarding
 from memwatchd.handoff.updates import observe
-from memwatchd.history import events, files, reminders
+from memwatchd.history import events, files
 from memwatchd.history.database import open_database
 from memwatchd.presence import ProjectReport, Publisher
 from memwatchd.project.layout import CANARY_PREFIX, HANDOFF, is_markdown
@@ -124,26 +125,29 @@ class Worker:
     def _take_stock(self, known: dict[Path, Post]) -> None:
         posts = self.roster.posts
         previous, self._owners = self._owners, {path: post for post in posts.values() for path in post.files}
+        for root, post in posts.items():
+            if post.project and root in self._roots:
+                with suppress(Busy, sqlite3.Error):
+                    start_guarding(self._db, post.project, self._roots[root])
         for root in known.keys() - posts.keys():
             log("INFO", f"{root}: no longer guarded")
         for root, post in posts.items():
             if root not in known and post.project:
                 log("INFO", f"{root}: guarding {plural(len(post.files), 'file')}")
             self._announcer.announce_problems(root, root, post.problems)
-        with suppress(sqlite3.Error):
-            for post in posts.values():
-                if post.project and post.root in self._roots:
-                    reminders.start_guarding(self._db, post.project.home.root, self._roots[post.root])
-            # A file that is gone gets a last pass, which keeps its text.
-            gone = {path: post for path, post in previous.items() if path not in self._owners}
-            for root, post in posts.items():
-                if root not in known and post.project:
+        self._seek_gone({path: post for path, post in previous.items() if path not in self._owners}, known)
+
+    def _seek_gone(self, gone: dict[Path, Post], known: dict[Path, Post]) -> None:
+        """Give each file that has vanished, while we ran or before, a last pass that keeps its text."""
+        for root, post in self.roster.posts.items():
+            if root not in known and post.project:
+                with suppress(sqlite3.Error):
                     gone |= dict.fromkeys(vanished_files(self._db, post.project), post)
-            for path, post in gone.items():
-                self._waits.pop(path, None)
-                if post.root in posts and not os.path.lexists(path):
-                    self._gone[path] = post
-                    self.agenda.add(path)
+        for path, post in gone.items():
+            self._waits.pop(path, None)
+            if post.root in self.roster.posts and not os.path.lexists(path):
+                self._gone[path] = post
+                self.agenda.add(path)
 
     def _visit(self, path: Path) -> None:
         gone = self._gone.pop(path, None)

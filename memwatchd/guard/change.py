@@ -76,11 +76,13 @@ class Changer:
                     files.save_snapshot(self._db, self.path, after)
         return event
 
-    def recover(self) -> None:
-        """Finish or take back whatever change was interrupted. Raises `Busy`."""
-        if journal.read(self._db, self.path):
-            with self._turn():
-                self._recover()
+    def recover(self) -> bool:
+        """Finish or take back a change that was interrupted, and say if there was one. Raises `Busy`."""
+        if not journal.read(self._db, self.path):
+            return False
+        with self._turn():
+            self._recover()
+        return True
 
     @contextmanager
     def _turn(self) -> Iterator[None]:

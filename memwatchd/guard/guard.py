@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 
 from memwatchd.errors import Busy, Refused, describe
 from memwatchd.findings import Finding
-from memwatchd.guard import losses
 from memwatchd.guard.audit import AuditLogs
 from memwatchd.guard.change import Changer, unrest
+from memwatchd.guard.losses import Losses
 from memwatchd.guard.repair import carry_out
 from memwatchd.history import files
 from memwatchd.history.database import Database
@@ -46,6 +46,7 @@ class Guard:
         self._state = state
         self._mode = mode
         self._logs = AuditLogs()
+        self._losses = Losses(db, preview=mode == "check")
         self._sequels: dict[Path, tuple[Sequel | None, float]] = {}
         self._settled: dict[Path, int] = {}
         """A hash of each file as its last complete pass left it. Our own writes raise events too."""
@@ -57,9 +58,15 @@ class Guard:
         """
         changer = Changer(self._db, self._state, project, path, asked=self._mode == "fix")
         try:
-            if self._mode != "check":
-                changer.recover()
-            outcome = self._visit(changer, overdue) if os.path.lexists(path) else self._miss(changer, overdue)
+            if self._mode != "check" and changer.recover():  # It may have had to keep a version.
+                self._settled.pop(path, None)
+                self._logs.mark_checked(path, None)
+            outcome: Outcome | None
+            if os.path.lexists(path):
+                outcome = self._visit(changer, overdue)
+            else:
+                self._settled.pop(path, None)
+                outcome = Outcome(self._losses.mind_vanished(project, path))
             if outcome is None:
                 outcome = Outcome(files.standing(self._db, path))
             elif self._mode != "check":
@@ -109,7 +116,7 @@ class Guard:
         plan = make_plan(project.name(path), content.data, rules)
         if restless and not is_terminated(content.data) and (plan.steps or plan.reports):
             raise Busy("its last line may be half written", retry_in=restless)
-        findings = self._mind_losses(changer, rules.snapshot, plan, 0 if overdue else restless)
+        findings = self._losses.mind_changed(project, path, rules.snapshot, plan, restless)
         if self._mode == "check":
             return Outcome(findings + self._as_planned(changer, plan, plan.repairs))
         repairs = carry_out(
@@ -160,45 +167,6 @@ class Guard:
         earlier = files.standing(self._db, path)
         return Rules(project.settings.markers, project.codepages, snapshot, spared, sequel, quiet, earlier)
 
-    def _mind_losses(
-        self, changer: Changer, snapshot: bytes | None, plan: Plan, restless: float
-    ) -> list[Finding]:
-        """Keep the snapshot in the history before it is replaced, if it holds text that is now gone."""
-        project, path = changer.project, changer.path
-        wiped = losses.is_wiped(snapshot, plan.repaired)
-        if snapshot is None or not (wiped or plan.lossy):
-            return []
-        if self._mode == "check":
-            return losses.preview_wiped(project, path, snapshot, plan.before) if wiped else []
-        if restless:  # Editors empty a file before they write it.
-            raise Busy("it may be in the middle of a save", retry_in=restless)
-        if wiped:
-            losses.keep_wiped(self._db, project, path, snapshot, plan.before)
-        else:
-            losses.keep_version(self._db, project, path, snapshot, "lost some characters")
-        files.save_standing(self._db, path, plan.reports)
-        files.save_snapshot(self._db, path, plan.repaired)
-        return []
-
-    def _miss(self, changer: Changer, overdue: bool) -> Outcome:
-        """The pass over a file that is gone."""
-        project, path = changer.project, changer.path
-        self._settled.pop(path, None)
-        snapshot, findings = files.snapshot(self._db, path), []
-        if not project.root.is_dir():  # An unplugged drive has deleted nothing.
-            return Outcome([])
-        if snapshot is not None and losses.is_wiped(snapshot, b""):
-            folder = next(folder for folder in path.parents if folder.exists())
-            if self._mode == "check":
-                findings = losses.preview_wiped(project, path, snapshot, None)
-            elif not overdue and (restless := unrest(folder.stat().st_mtime)):
-                raise Busy("it may be in the middle of a save", retry_in=restless)
-            else:
-                losses.keep_wiped(self._db, project, path, snapshot, None)
-        if self._mode != "check":
-            files.drop_snapshot(self._db, path)
-        return Outcome([*findings, *losses.open_losses(self._db, project, path, b"")])
-
     def _review(
         self, project: Project, path: Path, text: bytes, leaving: Sequence[int] = ()
     ) -> list[Finding]:
@@ -207,7 +175,7 @@ class Guard:
             findings = [finding for finding, _ in secret_findings(name, text)]
         else:
             findings = list(review(name, text, leaving))
-        return [*findings, *losses.open_losses(self._db, project, path, text)]
+        return [*findings, *self._losses.unmended(project, path, text)]
 
 
 def undismissed(db: Database, project: Project, findings: list[Finding]) -> list[Finding]:

@@ -1,6 +1,7 @@
 """Notice a file that has vanished or lost most of its text, and keep what it held."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from memwatchd.errors import Busy, Refused
 from memwatchd.findings import Finding, key_of
+from memwatchd.guard.change import unrest
 from memwatchd.history import events, files
 from memwatchd.history.database import Database, transaction
 from memwatchd.project.git import Repository, find_repository
@@ -15,7 +17,9 @@ from memwatchd.project.layout import HANDOFF
 from memwatchd.project.listing import Listing
 from memwatchd.project.project import Project, is_audit_log
 from memwatchd.rewrite import read_file
+from memwatchd.rewrite.held import QUIET_SECONDS
 from memwatchd.text.loss import is_mostly_in, loses_most
+from memwatchd.text.plan import Plan
 
 # The version is kept for 90 days, but a deletion that nobody minds should not fail `check` for so long.
 _REPORTED_SECONDS = 7 * 86400
@@ -34,59 +38,99 @@ def vanished_files(db: Database, project: Project) -> list[Path]:
     ]
 
 
-def is_wiped(snapshot: bytes | None, text: bytes) -> bool:
-    return snapshot is not None and not text.startswith(snapshot) and loses_most(snapshot, text)
+class Losses:
+    """Keeps a file's snapshot in the history before it is replaced, if it holds text that is now gone.
 
+    With `preview` it keeps nothing, and reports what it would.
+    """
 
-def keep_wiped(db: Database, project: Project, path: Path, snapshot: bytes, data: bytes | None) -> None:
-    """Put `snapshot` in the history, as a loss if nothing explains it. `data` is None if the file is gone."""
-    repository = find_repository(path.parent)
-    if repository:
-        repository.require_idle()
-        repository.require_settled(0)
-    by_git = repository is not None and _is_gits_doing(repository, path, snapshot, data)
-    if repository and by_git and repository.has_blob(snapshot):
-        return
-    if by_git or _is_expected(project, path, snapshot, data):
-        keep_version(db, project, path, snapshot, "was replaced")
-    else:
-        keep_version(db, project, path, snapshot, _what_happened(data), kind="wiped")
+    def __init__(self, db: Database, *, preview: bool) -> None:
+        self._db = db
+        self._preview = preview
+        self._suspected: dict[Path, float] = {}
 
+    def mind_changed(
+        self, project: Project, path: Path, snapshot: bytes | None, plan: Plan, restless: float
+    ) -> list[Finding]:
+        wiped = snapshot and not plan.repaired.startswith(snapshot) and loses_most(snapshot, plan.repaired)
+        if not snapshot or not (wiped or plan.lossy):
+            self._suspected.pop(path, None)
+            return []
+        if self._preview:
+            return _previewed(project, path, snapshot, plan.before) if wiped else []
+        self._await_save(path, restless)
+        if wiped:
+            self._keep_wiped(project, path, snapshot, plan.before)
+        else:
+            self._keep(project, path, snapshot, "saved", "lost some characters")
+        # Should the rest of this pass have to wait, the next one must not find the same loss.
+        files.save_standing(self._db, path, plan.reports)
+        files.save_snapshot(self._db, path, plan.repaired)
+        return []
 
-def keep_version(
-    db: Database, project: Project, path: Path, version: bytes, summary: str, kind: str = "saved"
-) -> None:
-    with transaction(db, durable=True):
-        summary = f"{summary}; the previous version is kept here"
-        events.record(db, project.home.root, path, kind, summary, events.saved_version(version))
+    def mind_vanished(self, project: Project, path: Path) -> list[Finding]:
+        if not project.root.is_dir():  # An unplugged drive has deleted nothing.
+            return []
+        snapshot = files.snapshot(self._db, path)
+        if snapshot and loses_most(snapshot, b""):
+            if self._preview:
+                return [*_previewed(project, path, snapshot, None), *self.unmended(project, path, b"")]
+            folder = next(folder for folder in path.parents if folder.exists())
+            self._await_save(path, unrest(folder.stat().st_mtime))
+            self._keep_wiped(project, path, snapshot, None)
+        if not self._preview:
+            files.drop_snapshot(self._db, path)
+        return list(self.unmended(project, path, b""))
 
+    def unmended(self, project: Project, path: Path, text: bytes) -> Iterator[Finding]:
+        """The recent losses of this file that nobody has made good."""
+        for event in events.losses(self._db, path, _REPORTED_SECONDS):
+            version = events.steps_of(self._db, event.id)[0].traces[0].old
+            if event.kind == "conflict" or loses_most(version, text):
+                message = (
+                    f"{event.summary.partition(';')[0]}; see that text with `memwatchd history {event.id}`, "
+                    f"or bring it back with `memwatchd undo {event.id}`"
+                )
+                yield Finding(project.name(path), 0, "wiped", message, key=key_of("wiped", version))
 
-def preview_wiped(project: Project, path: Path, snapshot: bytes, data: bytes | None) -> list[Finding]:
-    """What `keep_wiped` would report."""
-    repository = find_repository(path.parent)
-    try:
+    def _await_save(self, path: Path, restless: float) -> None:
+        """Editors empty or move a file before they write it, so a loss must last a moment to count."""
+        now = time.monotonic()
+        left = min(restless, self._suspected.setdefault(path, now) + QUIET_SECONDS - now)
+        if left > 0:
+            raise Busy("it may be in the middle of a save", retry_in=left)
+        del self._suspected[path]
+
+    def _keep_wiped(self, project: Project, path: Path, snapshot: bytes, data: bytes | None) -> None:
+        """As a loss, if nothing explains it. `data` is None if the file is gone."""
+        repository = find_repository(path.parent)
         if repository:
             repository.require_idle()
-    except Busy:
-        return []
-    if (repository and _is_gits_doing(repository, path, snapshot, data)) or _is_expected(
-        project, path, snapshot, data
-    ):
+            repository.require_settled(0)
+        by_git = repository is not None and _is_gits_doing(repository, path, snapshot, data)
+        if not by_git and not _is_expected(project, path, snapshot, data):
+            self._keep(project, path, snapshot, "wiped", _what_happened(data))
+        elif not (repository and by_git and repository.has_blob(snapshot)):
+            self._keep(project, path, snapshot, "saved", "was replaced")
+
+    def _keep(self, project: Project, path: Path, version: bytes, kind: str, what: str) -> None:
+        summary = f"{what}; the previous version is kept here"
+        with transaction(self._db, durable=True):
+            events.record(self._db, project.home.root, path, kind, summary, events.saved_version(version))
+
+
+def _previewed(project: Project, path: Path, snapshot: bytes, data: bytes | None) -> list[Finding]:
+    if repository := find_repository(path.parent):
+        try:
+            repository.require_idle()
+        except Busy:
+            return []
+        if _is_gits_doing(repository, path, snapshot, data):
+            return []
+    if _is_expected(project, path, snapshot, data):
         return []
     message = f"{_what_happened(data)}; to bring it back, run `memwatchd fix` and then `memwatchd undo`"
     return [Finding(project.name(path), 0, "wiped", message, key=key_of("wiped", snapshot))]
-
-
-def open_losses(db: Database, project: Project, path: Path, text: bytes) -> Iterator[Finding]:
-    """The recent losses of this file that nobody has made good."""
-    for event in events.losses(db, path, _REPORTED_SECONDS):
-        version = events.steps_of(db, event.id)[0].traces[0].old
-        if event.kind == "conflict" or loses_most(version, text):
-            message = (
-                f"{event.summary.partition(';')[0]}; see that text with `memwatchd history {event.id}`, "
-                f"or bring it back with `memwatchd undo {event.id}`"
-            )
-            yield Finding(project.name(path), 0, "wiped", message, key=key_of("wiped", version))
 
 
 def _what_happened(data: bytes | None) -> str:

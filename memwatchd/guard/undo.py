@@ -12,7 +12,7 @@ from memwatchd.project.layout import AUDIT_LOG
 from memwatchd.project.project import Project
 from memwatchd.rewrite import read_file
 from memwatchd.text.edits import Edit, Step, Trace, apply, disjoint, line_numbers, restore, reverse
-from memwatchd.text.encoding import decode_as, find_damage
+from memwatchd.text.encoding import Damage, decode_as, find_damage
 
 _REPAIRS = ("encoding", "mojibake", "marker")
 
@@ -67,17 +67,8 @@ def reread(db: Database, state: Path, project: Project, path: Path, encoding: st
 
     def attempt(changer: Changer) -> list[Finding]:
         data, modified = read_file(path)
-        damaged = [
-            Edit(
-                damage.start,
-                damage.end,
-                data[damage.start : damage.end],
-                sure=damage.sure and bool(damage.text),
-            )
-            for damage in find_damage(data, (encoding, *project.codepages), files.snapshot(db, path))
-        ]
-        doubtful = [edit for edit in damaged if not edit.sure]
-        edits = doubtful or damaged or _saved_bytes(data, events.repairs_of(db, path))
+        damage = find_damage(data, (encoding, *project.codepages), files.snapshot(db, path))
+        edits = _bytes_to_reread(data, damage, events.repairs_of(db, path))
         if not edits:
             raise Error(
                 f"{name} holds no damage, and no repair that can be redone. If the line has moved to "
@@ -108,11 +99,17 @@ def _reading(trace: Trace, encoding: str) -> Edit:
     return Edit(trace.at, trace.at + len(trace.new), decode_as(trace.new, encoding).encode(), encoding)
 
 
-def _saved_bytes(data: bytes, repairs: list[Trace]) -> list[Edit]:
-    """Edits that put back the latest close call, and others read alike; else the latest repair."""
+def _bytes_to_reread(data: bytes, damage: list[Damage], repairs: list[Trace]) -> list[Edit]:
+    """Edits that lay bare the bytes that the person most likely means. `repairs` come newest first."""
+
+    def as_they_are(spans: list[Damage]) -> list[Edit]:
+        return [Edit(span.start, span.end, data[span.start : span.end]) for span in spans]
+
+    if readable := [span for span in damage if span.text is not None]:
+        return as_they_are([span for span in readable if not span.sure] or readable)
     close_calls = [trace for trace in repairs if not trace.sure]
-    latest = next((trace for trace in close_calls if reverse(data, [trace])), None)
-    if latest is None:
-        return next(filter(None, (reverse(data, [trace]) for trace in repairs)), [])
-    alike = (trace for trace in close_calls if trace.reading == latest.reading)
-    return disjoint(edit for trace in alike for edit in reverse(data, [trace]))
+    if latest := next((trace for trace in close_calls if reverse(data, [trace])), None):
+        # Those read the same way most likely had the same writer.
+        alike = (trace for trace in close_calls if trace.reading == latest.reading)
+        return disjoint(edit for trace in alike for edit in reverse(data, [trace]))
+    return as_they_are(damage) or next(filter(None, (reverse(data, [trace]) for trace in repairs)), [])

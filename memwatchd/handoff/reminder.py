@@ -1,7 +1,9 @@
 """Decide whether a commit calls for a reminder."""
 
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
+from memwatchd.errors import Busy
 from memwatchd.findings import Finding
 from memwatchd.handoff.commits import Commit, commits_since
 from memwatchd.handoff.updates import find_handoff, observe
@@ -12,6 +14,22 @@ from memwatchd.text.display import excerpt
 
 # A commit just before midnight is noticed just after it.
 _GRACE = timedelta(minutes=10)
+
+
+def start_guarding(db: Database, project: Project, since: float) -> None:
+    """Note when a project was first guarded, unless that is known. Raises `Busy` if git hangs."""
+    root = project.home.root
+    if reminders.times(db, root):
+        return
+    # Git counts in whole seconds, so the time alone cannot exclude a commit made just before.
+    earlier = commits_since(project.repository, project.root, since) if project.repository else []
+    with transaction(db):
+        reminders.start_guarding(db, root, since)
+        for commit in earlier:
+            if commit.time <= since:
+                files.is_news(db, root, commit.id)
+    with suppress(Busy):
+        observe(db, project)
 
 
 def remind(db: Database, project: Project, now: datetime) -> Finding | None:

@@ -27,7 +27,3 @@ def read(db: Database, path: Path) -> Entry | None:
 
 def drop(db: Database, path: Path) -> None:
     db.execute("DELETE FROM journal WHERE path = ?", (path,))
-
-
-def unfinished(db: Database) -> list[Path]:
-    return [to_path(path) for (path,) in db.execute("SELECT path FROM journal").fetchall()]

@@ -13,8 +13,7 @@ from memwatchd.project.listing import signature
 
 def note_head(call: Call) -> None:
     """Before a command. The client does not report a commit made with `-q`, so we compare."""
-    if state := _head_state(call):
-        marks.add(_mark_file(call), {"time": time.time(), "state": state})
+    marks.add(_mark_file(call), {"time": time.time(), "state": _head_state(call)})
 
 
 def remind(call: Call) -> Json | None:

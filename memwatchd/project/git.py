@@ -120,7 +120,8 @@ class Repository(NamedTuple):
     @property
     def main_top(self) -> Path:
         """The top of the main working tree, or of this one if the repository is bare."""
-        linked = self.common.name == ".git" and _follow(self.private / "gitdir") == self.top / ".git"
+        known = self.private.parent == self.common / "worktrees" and self.common.name == ".git"
+        linked = known and _follow(self.private / "gitdir") == self.top / ".git"
         return self.common.parent if linked else self.top
 
 

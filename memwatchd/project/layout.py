@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from memwatchd.errors import Error
+from memwatchd.project.git import find_repository
 from memwatchd.project.settings import PROJECT_FILE
 
 HANDOFF = "handoff.md"
@@ -65,10 +66,11 @@ def new_folder(root: Path) -> str:
 
 
 def _holds_memory(folder: Path) -> bool:
+    """A package called `memory` may well have a README, but not a handoff."""
+    if children(folder).keys() & {HANDOFF, "mistakes.md", "diary.md"}:
+        return True
     names = _names(folder)
-    return any(name.endswith(".md") for name in names) and not any(
-        n.endswith(_SOURCE_SUFFIXES) for n in names
-    )
+    return any(map(is_markdown, names)) and not any(name.endswith(_SOURCE_SUFFIXES) for name in names)
 
 
 def _names(folder: Path) -> list[str]:
@@ -90,8 +92,17 @@ def find_root(start: Path) -> Path | None:
         elif found:
             return folder
         if os.path.lexists(folder / ".git"):
-            break
+            return fallback or _in_main_worktree(start)
     return fallback
+
+
+def _in_main_worktree(start: Path) -> Path | None:
+    """Memory that git ignores is only in the main worktree, and the linked ones use it from there."""
+    repository = find_repository(start)
+    if repository is None or repository.main_top == repository.top:
+        return None
+    main = find_root(repository.main_top / start.relative_to(repository.top))
+    return main and repository.top / main.relative_to(repository.main_top)
 
 
 def require_root(directory: Path | None) -> Path:

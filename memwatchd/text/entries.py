@@ -28,12 +28,7 @@ class Entry(NamedTuple):
 
     @property
     def text(self) -> str:
-        return (
-            b"".join([line.raw for line in self.lines])
-            .decode(errors="replace")
-            .replace("\r\n", "\n")
-            .rstrip()
-        )
+        return "\n".join([line.text for line in self.lines]).rstrip()
 
 
 class _Scope(NamedTuple):
