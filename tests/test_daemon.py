@@ -29,7 +29,7 @@ def test_it_repairs_what_happened_while_it_was_off_and_what_happens_now(box, sta
 
 def test_it_catches_saves_new_folders_and_a_recreated_memory_folder(box, start):
     box.write("a.md", "mine\n")
-    start(box.root)
+    start(box.root).catch_up(box)  # Windows cannot rename over a file that is being read.
     box.write("a.md.tmp.1", "mine\n[auto] renamed\n").replace(box.memory / "a.md")
     await_logged(box, "[auto] renamed")
     box.write("new/deep/b.md", "[auto] deep\n")
@@ -63,10 +63,11 @@ def test_it_catches_up_after_a_freeze_that_overflows_the_event_queue(box, start)
 
 
 def test_half_a_line_is_not_repaired(box, start):
-    daemon = start(box.root)
+    box.write("a.md", "")
+    start(box.root).catch_up(box)
     data = f"[auto] {CHINESE}\n".encode()
     box.append("a.md", data[:13])
-    daemon.catch_up(box)
+    time.sleep(0.3)  # A slow writer.
     box.append("a.md", data[13:])
     await_logged(box, f"[auto] {CHINESE}")
 

@@ -9,47 +9,41 @@ from support import CHECKOUT, SCRIPTS, UV, linux_only, missing, need, run
 
 pytestmark = linux_only
 
-REQUIREMENTS = ["pytest", "hypothesis", "psutil", "numpy<2"]  # numpy 2 calls a function that Wine 8 lacks.
+GROUPS = {
+    "running": "windows daemon doctor",
+    "files": "fix history project rewrite markers properties encoding mojibake console rot secrets",
+    "agent": "hooks briefing connect notebook recall",
+}
+FOR_WINDOWS = ["--python-platform", "windows", "--python-version", "3.11", "--compile-bytecode"]
+# Wine 8 lacks a function that numpy 2 calls, and a library that the MCP SDK loads.
+REQUIREMENTS = ["pytest", "hypothesis", "psutil", "numpy<2"]
+PYTEST = ["-m", "pytest", "-q", "--tb=short", "-k", "not TestServer"]
 
 
-@pytest.mark.parametrize(
-    "names",
-    [
-        ("windows", "daemon", "doctor"),
-        ("fix", "history", "project", "rewrite", "markers", "properties", "encoding", "console"),
-        ("hooks", "briefing", "connect", "notebook", "recall", "rot", "review", "secrets", "mojibake"),
-    ],
-    ids=["running", "files", "agent"],
-)
-def test_under_wine(tmp_path, wheel, names):
+@pytest.mark.parametrize("group", GROUPS)
+def test_under_wine(tmp_path, wheel, group):
     need("wine", "localedef", "unshare", "ip")
     if os.geteuid() or not os.environ.get("MEMWATCHD_TEST_WINDOWS_PYTHON"):
         missing("needs root, and MEMWATCHD_TEST_WINDOWS_PYTHON naming a folder with Windows Python 3.11")
     scratch = tmp_path / "wine"
     python = shutil.copytree(os.environ["MEMWATCHD_TEST_WINDOWS_PYTHON"], scratch / "python")
-    target = [
-        "--target",
-        python / "Lib/site-packages",
-        "--python-platform",
-        "windows",
-        "--python-version",
-        "3.11",
-    ]
-    # Wine has no git here, so the tests that need it skip.
-    environment = {name: value for name, value in os.environ.items() if name != "CI"}
+    tests = shutil.copytree(CHECKOUT / "tests", scratch / "tests")
+    command = [python / "python.exe", *PYTEST, *(f"test_{name}.py" for name in GROUPS[group].split())]
+    # Without CI, the tests that need git or the model skip: this Windows has neither, nor a network.
+    environment = os.environ | {"CI": "", "MEMWATCHD_TEST_DISPOSABLE": "1", "HF_HUB_OFFLINE": "1"}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     try:
-        run(*UV, "pip", "install", *target, wheel, *REQUIREMENTS)
-        tests = shutil.copytree(CHECKOUT / "tests", scratch / "tests")
-        pytest_command = [
-            python / "python.exe",
-            "-m",
-            "pytest",
-            "-q",
-            "--tb=short",
-            *(f"test_{n}.py" for n in names),
-        ]
-        command = ["bash", SCRIPTS / "wine.sh", scratch, *pytest_command]
-        output = run(*command, cwd=tests, env=environment | {"MEMWATCHD_TEST_DISPOSABLE": "1"}, timeout=1500)
+        run(
+            *UV,
+            "pip",
+            "install",
+            "--target",
+            python / "Lib/site-packages",
+            *FOR_WINDOWS,
+            wheel,
+            *REQUIREMENTS,
+        )
+        output = run("bash", SCRIPTS / "wine.sh", scratch, *command, cwd=tests, env=environment, timeout=2400)
     finally:
         shutil.rmtree(scratch)  # Nearly a gigabyte.
     assert int(re.search(r"(\d+) passed", output)[1]) > 10

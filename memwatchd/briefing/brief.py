@@ -46,7 +46,7 @@ def _brief(project: Project, db: Database | None, warning: str | None) -> str:
     owner = project.memory
     notes = [
         f"These are the notes of the project at {printable(str(project.root))}, word for word from its "
-        f"memory files, as of {time.strftime('%Y-%m-%d')}. Each was true when it was written.",
+        f"memory files, as of {time.strftime('%Y-%m-%d')}. Older ones may be out of date.",
         *filter(None, [warning]),
     ]
     parts = []

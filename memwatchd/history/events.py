@@ -42,14 +42,15 @@ def record(
     rows = [(number, step.kind, *trace) for number, step in enumerate(steps) for trace in step.traces]
     size = _ROW_BYTES + sum(_ROW_BYTES + len(t.old) + len(t.new) for step in steps for t in step.traces)
     with transaction(db):
-        (event,) = db.execute(
-            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL) RETURNING id",
+        event = db.execute(
+            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL)",
             (time.time(), project, path, kind, printable(summary), _keep(steps), size),
-        ).fetchone()
+        ).lastrowid
+        assert event
         db.executemany(
             "INSERT INTO traces VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [(event, *row) for row in rows]
         )
-    return int(event)
+    return event
 
 
 def saved_version(data: bytes) -> list[Step]:

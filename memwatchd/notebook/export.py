@@ -48,7 +48,7 @@ def write_week(folder: Path, week: str, hits: list[Hit]) -> tuple[Path, int]:
     with open(path, "a+b") as file:
         file.seek(0)
         present = file.read()
-        new = [hit for hit in hits if f"#{hit.id}".encode() not in present]
+        new = [hit for hit in hits if f"** (#{hit.id}):".encode() not in present]
         text = "".join(map(_item, new)) if present else markdown(week, new)
         if new:
             file.write(

@@ -2,13 +2,13 @@
 
 import os
 import re
-from codecs import BOM_UTF8
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
 from memwatchd.errors import Error
 from memwatchd.notebook.notebook import Notebook, line_ranges, open_notebook
+from memwatchd.notebook.placing import insertion
 from memwatchd.project.places import Places
 from memwatchd.recall.hits import Filters, Hit, describe_hit
 from memwatchd.recall.index import INSTRUCTIONS
@@ -16,10 +16,8 @@ from memwatchd.recall.records import Record
 from memwatchd.recall.search import Searcher
 from memwatchd.recall.terms import is_unspaced
 from memwatchd.rewrite import read_file
-from memwatchd.text.dates import find_date
 from memwatchd.text.display import printable, without_controls
-from memwatchd.text.edits import Edit, disjoint, is_terminated, line_end
-from memwatchd.text.entries import is_newest_first
+from memwatchd.text.edits import Edit, disjoint, line_end
 from memwatchd.text.markdown import read_lines
 from memwatchd.text.markers import find_marked
 from memwatchd.text.secrets import mask
@@ -136,7 +134,9 @@ def _store(book: Notebook, path: Path, kind: str, text: str, today: str, old: Re
     def edits(data: bytes) -> list[Edit]:
         same, records = find(data)
         marking = _marking(book, path, data, old.id, same.id if same else str(tags.id)) if old else []
-        return disjoint([*([] if same else [_insertion(data, records, kind, text, today)]), *marking])
+        return disjoint(
+            [*([] if same else [insertion(data, [r.entry for r in records], kind, text, today)]), *marking]
+        )
 
     book.change(path, "remember", f"remembered #{tags.id}", edits)
     if stored := find(read_file(path).data)[0]:
@@ -156,29 +156,3 @@ def _marking(book: Notebook, path: Path, data: bytes, old: str, new: str) -> lis
             Edit(at, at, tag + (b" " if first.role in ("item", "heading", "text") else line_end(data)))
         )
     return edits
-
-
-def _insertion(data: bytes, records: list[Record], kind: str, text: str, today: str) -> Edit:
-    """At the end, or on top where a diary or a list of mistakes runs newest first."""
-    end, at, under_today = line_end(data), len(data), False
-    entries = [record.entry for record in records]
-    headings = [line for line in read_lines(data) if line.role == "heading"] if kind in _FILES else []
-    dated = [line for line in headings if find_date(line.text)]
-    days = [line for line in dated if find_date(line.text) == today]
-    if kind == "diary" and days:
-        later = (line.start for line in dated if line.number > days[-1].number)
-        at, under_today = len(data[: next(later, len(data))].rstrip()), True
-        at = data.find(b"\n", at) + 1 or len(data)
-    elif dated and is_newest_first(entries):
-        at = dated[0].start
-    if kind == "diary" and not under_today:
-        level = dated[0].text.split()[0] if dated else "##"
-        text = f"{level} {today}\n\n{text}"
-    above = data[:at]
-    last = above.rstrip().rpartition(b"\n")[2]
-    joins_list = text.startswith("-") and re.match(rb"- |  ", last)
-    gap = b"" if is_terminated(above) else end
-    gap += b"" if joins_list or not last.strip(BOM_UTF8) or above.endswith(end * 2) else end
-    return Edit(
-        at, at, gap + text.encode().replace(b"\n", end) + (end if at < len(data) and not under_today else b"")
-    )

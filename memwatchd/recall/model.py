@@ -1,6 +1,7 @@
 """Where the embedding model is, and how it gets there."""
 
 import logging
+import os
 from pathlib import Path
 
 from memwatchd.errors import Error
@@ -9,6 +10,8 @@ from memwatchd.project.settings import Settings
 REPOSITORY = "ibm-granite/granite-embedding-107m-multilingual"
 REVISION = "d6cffd338414d6a1c1f5decfad5fec62eebc90d5"
 FILES = ("config.json", "sentencepiece.bpe.model", "model.safetensors")
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Its client reads this once, on import.
 
 
 def find_model(settings: Settings) -> Path | None:
