@@ -3,6 +3,7 @@
 import sqlite3
 import sys
 import traceback
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
@@ -90,8 +91,8 @@ class Announcer:
             self._problems[source] = problems
         self.announce(root, [problem for problem in problems if problem not in known])
 
-    def problems(self, source: Path) -> list[Finding]:
-        return self._problems.get(source, [])
+    def problems_among(self, sources: Container[Path]) -> list[Finding]:
+        return [problem for source, known in self._problems.items() if source in sources for problem in known]
 
     def close(self) -> None:
         self._notifier.close()

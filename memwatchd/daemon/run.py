@@ -22,7 +22,7 @@ from memwatchd.history.database import open_database
 from memwatchd.presence import beat, stop_requested
 from memwatchd.project.places import Places
 
-_POLL_SECONDS = 3
+_POLL_SECONDS = 4
 _PRUNE_SECONDS = 3600
 _HUNG_SECONDS = 120
 

@@ -193,9 +193,7 @@ class Worker:
         return outcome
 
     def _report(self, post: Post) -> ProjectReport:
-        problems = post.problems + [
-            problem for path in post.files for problem in self._announcer.problems(path)
-        ]
+        problems = post.problems + self._announcer.problems_among(post.files)
         return ProjectReport(
             polled=not self._watcher.covers(post.watches),
             problems=[f"{problem.place} {problem.message}" for problem in problems],

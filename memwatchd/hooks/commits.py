@@ -52,7 +52,4 @@ def _mark_file(call: Call) -> Path:
 
 def _head_state(call: Call) -> str | None:
     repository = find_repository(call.root)
-    if repository is None:
-        return None
-    reflog, *others = repository.traces_of_commits()
-    return str(signature(reflog) or [signature(path) for path in others])
+    return repository and str([signature(path) for path in repository.traces_of_commits()])

@@ -96,14 +96,10 @@ class Repository(NamedTuple):
             raise Busy("git is at work", retry_in=_SETTLE_SECONDS - age)
 
     def traces_of_commits(self) -> list[Path]:
-        """HEAD's reflog, then paths of which one changes with every commit even without a reflog."""
-        private = self.private
-        return [
-            private / "logs" / "HEAD",
-            private / "reftable",
-            private / "index",
-            self.common / "refs" / "heads",
-        ]
+        """Paths of which at least one changes with every commit. Usually HEAD's reflog is enough."""
+        reflog = self.private / "logs" / "HEAD"
+        without_one = [self.private / "reftable", self.private / "index", self.common / "refs" / "heads"]
+        return [reflog] if os.path.exists(reflog) else [reflog, *without_one]
 
     def linked_worktrees(self) -> list[Path]:
         """The tops of the linked worktrees that exist and point back at this repository."""

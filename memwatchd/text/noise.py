@@ -93,8 +93,9 @@ def _find(
     """The lines of each repeating shape; and each shape of noise, with the shapes of its block."""
     counts, repeated = Counter(shapes), _repeated(shapes)
     groups: dict[bytes, list[Line]] = defaultdict(list)
+    wanted = {shape for shape, count in counts.items() if count >= _MIN_REPEATS and _is_candidate(shape)}
     for line, shape in zip(lines, shapes, strict=True):
-        if counts[shape] >= _MIN_REPEATS and line.number not in exempt and _is_candidate(line):
+        if shape in wanted and line.role in PROSE and line.number not in exempt:
             groups[shape].append(line)
     repeating = {line.number: shape for shape, group in groups.items() for line in group}
     piled, heading_of = _piles(lines, repeating), _repeated_sections(lines, repeating, groups)
@@ -115,8 +116,8 @@ def _is_stamped(line: Line) -> bool:
     return re.search(_CLOCK, line.raw) is not None or re.match(_LEADING_DATE, _said(line)) is not None
 
 
-def _is_candidate(line: Line) -> bool:
-    return line.role in PROSE and len(line.raw) < _MAX_LINE and not re.match(_STRUCTURE, line.raw)
+def _is_candidate(shape: bytes) -> bool:
+    return len(shape) < _MAX_LINE and not re.match(_STRUCTURE, shape)
 
 
 def _has_letters(raw: bytes) -> bool:
@@ -161,8 +162,10 @@ def _piles(lines: list[Line], repeating: dict[int, bytes]) -> Counter[bytes]:
     for repeats, run in groupby(
         written, key=lambda line: line.number in repeating and line.role != "heading"
     ):
-        for shape, count in Counter(repeating[line.number] for line in run if repeats).items():
-            piled[shape] = max(piled[shape], count)
+        shapes = [repeating[line.number] for line in run] if repeats else []
+        if len(shapes) >= _MIN_REPEATS:
+            for shape, count in Counter(shapes).items():
+                piled[shape] = max(piled[shape], count)
     return piled
 
 
@@ -172,14 +175,19 @@ def _repeated_sections(
     """The body lines of blocks that repeat whole under a timestamp, each with its heading's shape."""
     heading_of: dict[int, bytes] = {}
     varying = {shape: _varies(group) for shape, group in groups.items()}
+    timed = {shape: re.search(_CLOCK, group[0].raw) is not None for shape, group in groups.items()}
+    named = {shape: _words(shape) > 1 for shape in groups}
     for heading, body in _blocks(lines):
         numbers = [line.number for line in body]
         if heading.number in repeating and body and all(number in repeating for number in numbers):
-            timed = re.search(_CLOCK, heading.raw) or any(re.search(_CLOCK, line.raw) for line in body)
-            counted = any(varying[repeating[number]] for number in numbers)
-            named = _words(repeating[heading.number]) > 1
-            if (timed and (counted or named)) or (counted and named and re.search(_DATE, heading.raw)):
-                heading_of |= dict.fromkeys(numbers, repeating[heading.number])
+            title, shapes = repeating[heading.number], [repeating[number] for number in numbers]
+            counted = any(varying[shape] for shape in shapes)
+            if any(timed[shape] for shape in (title, *shapes)):
+                is_report = counted or named[title]
+            else:
+                is_report = counted and named[title] and re.search(_DATE, heading.raw) is not None
+            if is_report:
+                heading_of |= dict.fromkeys(numbers, title)
     return heading_of
 
 

@@ -2,7 +2,7 @@
 
 import time
 
-from rig import GBK_LINE, daemon, megabytes, notes, project, scratch, time_to_clean
+from rig import daemon, megabytes, notes, project, scratch
 
 SECONDS = 60
 
@@ -15,6 +15,8 @@ with scratch() as folder:
         time.sleep(SECONDS)
         print(f"CPU: {(sum(process.cpu_times()[:4]) - before) / SECONDS:.3%} of a core")
         print(f"Resident: {megabytes(process)}")
-        time_to_clean(roots[0] / "memory/diary.md", GBK_LINE, len(GBK_LINE.decode("cp936").encode()))
-        time.sleep(1)
-        print(f"Resident after a code-page repair: {megabytes(process)}")
+        with open(roots[0] / "memory/diary.md", "ab") as file:  # Close calls, which load the models.
+            file.write(b"- voil\x85\n" + "- café déjà fermé\n".encode().decode("cp1252").encode())
+        time.sleep(5)
+        assert any("chardet" in area.path for area in process.memory_maps())
+        print(f"Resident after a close call and mojibake: {megabytes(process)}")
