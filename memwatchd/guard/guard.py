@@ -48,6 +48,7 @@ class Guard:
         self._logs = AuditLogs()
         self._losses = Losses(db, preview=mode == "check")
         self._sequels: dict[Path, tuple[Sequel | None, float]] = {}
+        self._reviews: dict[Path, tuple[int, list[Finding]]] = {}
         self._settled: dict[Path, int] = {}
         """A hash of each file as its last complete pass left it. Our own writes raise events too."""
 
@@ -170,12 +171,15 @@ class Guard:
     def _review(
         self, project: Project, path: Path, text: bytes, leaving: Sequence[int] = ()
     ) -> list[Finding]:
-        name = project.name(path)
-        if is_audit_log(path):
-            findings = [finding for finding, _ in secret_findings(name, text)]
-        else:
-            findings = list(review(name, text, leaving))
-        return [*findings, *self._losses.unmended(project, path, text)]
+        name, identity = project.name(path), hash((text, *leaving))
+        # A routine reroute leaves the very text that was reviewed last time.
+        if self._reviews.get(path, (None,))[0] != identity:
+            secrets = (finding for finding, _ in secret_findings(name, text))
+            self._reviews[path] = (
+                identity,
+                list(secrets if is_audit_log(path) else review(name, text, leaving)),
+            )
+        return [*self._reviews[path][1], *self._losses.unmended(project, path, text)]
 
 
 def undismissed(db: Database, project: Project, findings: list[Finding]) -> list[Finding]:

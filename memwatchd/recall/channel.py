@@ -6,6 +6,7 @@ folder, or a named pipe, and both ends prove that they can read the owner-only a
 
 import json
 import os
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,7 @@ def request_work(places: Places, root: Path) -> None:
     """Ask the daemon to bring a project's index up to date, which also warms the model."""
     with suppress(OSError):
         requests_folder(places).mkdir(mode=0o700, exist_ok=True)
-        with open(requests_folder(places) / key_of(os.fsencode(root)), "wb", opener=private) as file:
+        with open(requests_folder(places) / str(zlib.crc32(os.fsencode(root))), "wb", opener=private) as file:
             file.write(os.fsencode(root))
 
 
