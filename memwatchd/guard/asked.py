@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from memwatchd.errors import Busy, Error, Refused, describe
-from memwatchd.guard.change import Changer, unrest
+from memwatchd.guard.change import Changer
 from memwatchd.history import events
 from memwatchd.history.database import Database
 from memwatchd.project.project import Project
@@ -50,17 +50,17 @@ def rewrite(
     """
 
     def attempt(changer: Changer) -> int | None:
-        data, modified = read_file(path) if path.exists() else (b"", 0)
+        data = read_file(path).data if path.exists() else b""
         after, step = apply(data, kind, edits(data))
         if after == data:
             return None
-        if not modified:
+        if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             open(path, "ab").close()
 
         def record() -> int:
             return events.record(db, project.home.root, path, kind, summary, [step])
 
-        return changer.change(data, after, record, log, unrest=unrest(modified), mind_git=False)
+        return changer.change(data, after, record, log, mind_git=False)
 
     return patiently(db, state, project, path, attempt)

@@ -1,7 +1,6 @@
 """Carry out a planned change so that no crash and no other writer can lose a line."""
 
 import sqlite3
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -13,18 +12,12 @@ from memwatchd.history.database import Database, transaction
 from memwatchd.project.git import find_repository
 from memwatchd.project.project import Project, is_audit_log
 from memwatchd.rewrite import has_writers, hold, open_to_append, read_file
-from memwatchd.rewrite.held import QUIET_SECONDS, Held, Terms, sync
+from memwatchd.rewrite.held import Held, Terms, sync
 from memwatchd.rewrite.in_place import InPlace, progress
 from memwatchd.rewrite.swap import Swap
 from memwatchd.text.edits import is_terminated
 
 _LOCK_SECONDS = 2
-
-
-def unrest(modified: float) -> float:
-    """Seconds until a file with this mtime counts as quiet. A clock that runs ahead cannot add to them."""
-    age = time.time() - modified
-    return QUIET_SECONDS - age if -0.1 < age < QUIET_SECONDS else 0
 
 
 class Changer:
@@ -44,7 +37,6 @@ class Changer:
         record: Callable[[], int],
         log: Callable[[], None] = lambda: None,
         *,
-        unrest: float = 0,
         overdue: bool = False,
         mind_git: bool = True,
     ) -> int:
@@ -56,7 +48,7 @@ class Changer:
         with self._turn():
             self._recover()
             try:
-                with hold(self.path, Terms(unrest, self.asked, overdue)) as held:
+                with hold(self.path, Terms(self.asked, overdue)) as held:
                     now = held.read()
                     if now != before and not (is_terminated(before) and now.startswith(before)):
                         raise Busy("it is still being written", retry_in=0)
@@ -114,7 +106,7 @@ class Changer:
         elif not self.path.exists():
             self._close(entry, saved=entry.before)
         else:
-            with hold(self.path, Terms(unrest(self.path.stat().st_mtime), unprotected=True)) as held:
+            with hold(self.path, Terms(unprotected=True)) as held:
                 self._recover_in_place(held, entry)
 
     def _recover_in_place(self, held: Held, entry: journal.Entry) -> None:

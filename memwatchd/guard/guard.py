@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from memwatchd.errors import Busy, Refused, describe
 from memwatchd.findings import Finding
 from memwatchd.guard.audit import AuditLogs
-from memwatchd.guard.change import Changer, unrest
+from memwatchd.guard.change import Changer
 from memwatchd.guard.losses import Losses
 from memwatchd.guard.repair import carry_out
 from memwatchd.history import files
@@ -18,7 +18,7 @@ from memwatchd.history.database import Database
 from memwatchd.project.listing import Signature, signature
 from memwatchd.project.project import Project, is_audit_log
 from memwatchd.rewrite import read_file
-from memwatchd.rewrite.held import QUIET_SECONDS, Content
+from memwatchd.rewrite.held import QUIET_SECONDS, Content, unrest
 from memwatchd.text.edits import is_terminated
 from memwatchd.text.markers import Sequel
 from memwatchd.text.plan import Plan, Rules, make_plan

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from memwatchd.errors import Busy, Refused
 from memwatchd.findings import Finding, key_of
-from memwatchd.guard.change import unrest
 from memwatchd.history import events, files
 from memwatchd.history.database import Database, transaction
 from memwatchd.project.git import Repository, find_repository
@@ -17,7 +16,7 @@ from memwatchd.project.layout import HANDOFF
 from memwatchd.project.listing import Listing
 from memwatchd.project.project import Project, is_audit_log
 from memwatchd.rewrite import read_file
-from memwatchd.rewrite.held import QUIET_SECONDS
+from memwatchd.rewrite.held import QUIET_SECONDS, unrest
 from memwatchd.text.loss import is_mostly_in, loses_most
 from memwatchd.text.plan import Plan
 

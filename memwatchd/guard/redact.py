@@ -5,7 +5,7 @@ from pathlib import Path
 
 from memwatchd.findings import Finding
 from memwatchd.guard.asked import patiently
-from memwatchd.guard.change import Changer, unrest
+from memwatchd.guard.change import Changer
 from memwatchd.history import events, files, scrub
 from memwatchd.history.database import Database
 from memwatchd.project.project import Project
@@ -22,7 +22,7 @@ def redact(db: Database, state: Path, project: Project, paths: list[Path]) -> It
     dismissed = files.dismissed(db, project.home.root) | set(project.settings.dismissed)
 
     def attempt(changer: Changer) -> list[Finding]:
-        data, modified = read_file(changer.path)
+        data = read_file(changer.path).data
         found = [
             pair for pair in secret_findings(project.name(changer.path), data) if pair[0].key not in dismissed
         ]
@@ -33,7 +33,6 @@ def redact(db: Database, state: Path, project: Project, paths: list[Path]) -> It
                 data,
                 apply(data, "secret", edits)[0],
                 lambda: events.record(db, project.home.root, changer.path, "secret", summary),
-                unrest=unrest(modified),
             )
             values.update(line for edit in edits for line in data[edit.start : edit.end].split())
         advice = "git may still hold it, so revoke it"

@@ -5,7 +5,7 @@ from pathlib import Path
 from memwatchd.errors import Refused
 from memwatchd.findings import Finding, condense, key_of
 from memwatchd.guard.audit import AuditLogs, choose_log
-from memwatchd.guard.change import Changer, unrest
+from memwatchd.guard.change import Changer
 from memwatchd.history import events
 from memwatchd.history.database import Database
 from memwatchd.project.git import find_repository
@@ -45,7 +45,7 @@ def carry_out(
             logs.append(log, path, project.home.name(path), plan.moved)
 
     try:
-        changer.change(plan.before, plan.after, record, log_lines, unrest=unrest(modified), overdue=overdue)
+        changer.change(plan.before, plan.after, record, log_lines, overdue=overdue)
     except CannotHold as error:
         if changer.asked:
             raise Refused(f"was not changed: {error}") from None

@@ -5,7 +5,7 @@ from pathlib import Path
 from memwatchd.errors import Error
 from memwatchd.findings import Finding
 from memwatchd.guard.asked import patiently
-from memwatchd.guard.change import Changer, unrest
+from memwatchd.guard.change import Changer
 from memwatchd.history import events, files
 from memwatchd.history.database import Database
 from memwatchd.project.layout import AUDIT_LOG
@@ -31,7 +31,7 @@ def undo(db: Database, state: Path, project: Project, event: events.Event) -> in
         if original[0].kind == "saved" and not event.path.exists():
             event.path.parent.mkdir(parents=True, exist_ok=True)
             event.path.touch()
-        data, modified = read_file(event.path)
+        data = read_file(event.path).data
         after, steps = data, []
         for step in reversed(original):
             after, undone = apply(after, "undo", _reversal(after, step))
@@ -49,7 +49,7 @@ def undo(db: Database, state: Path, project: Project, event: events.Event) -> in
             events.mark_undone(db, event, by, restored)
             return by
 
-        return changer.change(data, after, record, unrest=unrest(modified))
+        return changer.change(data, after, record)
 
     return patiently(db, state, project, event.path, attempt)
 
@@ -66,7 +66,7 @@ def reread(db: Database, state: Path, project: Project, path: Path, encoding: st
     name = project.name(path)
 
     def attempt(changer: Changer) -> list[Finding]:
-        data, modified = read_file(path)
+        data = read_file(path).data
         damage = find_damage(data, (encoding, *project.codepages), files.snapshot(db, path))
         edits = _bytes_to_reread(data, damage, events.repairs_of(db, path))
         if not edits:
@@ -87,7 +87,6 @@ def reread(db: Database, state: Path, project: Project, path: Path, encoding: st
                 data,
                 after,
                 lambda: events.record(db, project.home.root, path, "encoding", message, steps),
-                unrest=unrest(modified),
             )
         lines = line_numbers(after, (trace.at for trace in repairing.traces))
         return [Finding(name, line, "encoding", message, fixed=True) for line in lines]

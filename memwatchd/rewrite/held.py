@@ -3,6 +3,7 @@
 import os
 import stat
 import sys
+import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from pathlib import Path
@@ -22,16 +23,22 @@ class Content(NamedTuple):
 class Terms(NamedTuple):
     """How far a caller will go when the safest hold is not to be had."""
 
-    unrest: float
-    """Seconds until the file counts as quiet."""
     unprotected: bool
     """A person asked, so go ahead even where writers cannot be kept out."""
     overdue: bool = False
     """Quiet has not come for a while, so stop waiting for it where nothing can be lost."""
 
-    def require_quiet(self, reason: str) -> None:
-        if self.unrest > 0 and not self.overdue:
-            raise Busy(reason, retry_in=self.unrest)
+    def require_quiet(self, path: Path, reason: str) -> None:
+        """Raise `Busy` if the file has just been written, even since its plan was made."""
+        found = os.stat(path)
+        if found.st_size and not self.overdue and (left := unrest(found.st_mtime)):
+            raise Busy(reason, retry_in=left)
+
+
+def unrest(modified: float) -> float:
+    """Seconds until a file with this mtime counts as quiet. A clock that runs ahead cannot add to them."""
+    age = time.time() - modified
+    return QUIET_SECONDS - age if -0.1 < age < QUIET_SECONDS else 0
 
 
 class CannotHold(Refused):

@@ -37,14 +37,14 @@ def hold(path: Path, terms: Terms) -> Iterator[Held]:
         except CannotHold:
             if not terms.unprotected:
                 raise
-            terms._replace(overdue=False).require_quiet("it is still being written")
+            terms._replace(overdue=False).require_quiet(path, "it is still being written")
             held = True
         if held:
             yield InPlace(path, fd)
             return
     if has_writers(path):
         raise Busy("another program has it open for writing")
-    terms.require_quiet("another program has it open")
+    terms.require_quiet(path, "another program has it open")
     with opened(path, os.O_RDONLY) as fd, closing(Swap(path, fd, SYSTEM)) as swap:
         yield swap
 

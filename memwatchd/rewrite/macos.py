@@ -22,7 +22,7 @@ _COPYFILE_METADATA = 0x7  # The access control list, the mode and the extended a
 @contextmanager
 def hold(path: Path, terms: Terms) -> Iterator[Held]:
     """Hold `path` for a change. Raises `Busy`, or `CannotHold`."""
-    terms.require_quiet("it is still being written")
+    terms.require_quiet(path, "it is still being written")
     os.close(os.open(path, os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK))  # A swap would ignore "read-only".
     if has_writers(path):
         raise Busy("another program has it open for writing")

@@ -82,7 +82,7 @@ def hold(path: Path, terms: Terms) -> Iterator[Held]:
         fd = stack.enter_context(_oplocked(path, _READ_WRITE, win32.OPLOCK_READ_WRITE_HANDLE))
         if fd is None:
             # A writer that comes now gets an error, so this waits for real quiet, however long.
-            terms._replace(overdue=False).require_quiet("it is still being written")
+            terms._replace(overdue=False).require_quiet(path, "it is still being written")
             fd = stack.enter_context(_opened(path, _READ_WRITE, win32.SHARE_READ))
         yield _Overlapped(path, fd)
 
