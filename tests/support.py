@@ -90,8 +90,12 @@ class Sandbox:
         return path
 
     def append(self, name, data):
-        with open(self.memory / name, "ab") as file:
-            file.write(data.encode() if isinstance(data, str) else data)
+        try:
+            with open(self.memory / name, "ab") as file:
+                file.write(data.encode() if isinstance(data, str) else data)
+        except PermissionError:  # Wine, while the daemon holds the file.
+            time.sleep(0.05)
+            self.append(name, data)
 
     def read(self, name):
         try:

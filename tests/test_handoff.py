@@ -183,7 +183,6 @@ def test_no_git_and_no_commits_are_quiet(box, judge):
 
 
 def test_a_commit_in_the_very_second_before_init_is_not_reminded(box, db):
-    box.write("HANDOFF.md", "old news\n")
     now = time.time()
     box.commit(when=now)
     start_guarding(db, box.load(), now)

@@ -30,9 +30,10 @@ def test_cmd_appends_are_repaired_and_moved(box, start):
     if "cp936" not in machine_codepages():
         pytest.skip("cmd writes Chinese only under code page 936")
     box.write("diary.md", "# Diary\r\n")
-    start(box.root)
+    daemon = start(box.root)
     cmd(box, "echo 中文>> diary.md")
-    wait_for(lambda: box.read("diary.md") == "# Diary\r\n中文\r\n")
+    daemon.await_log("repaired")
+    assert box.read("diary.md") == "# Diary\r\n中文\r\n"
     cmd(box, "echo [auto] 检查通过>> diary.md")
     wait_for(lambda: box.logged() == ["[auto] 检查通过"] and box.read("diary.md") == "# Diary\r\n中文\r\n")
 
