@@ -16,6 +16,11 @@ def await_logged(box, line):
     wait_for(lambda: line in box.logged())
 
 
+def delete(folder):
+    """Windows keeps a folder for as long as the daemon has anything in it open."""
+    wait_for(lambda: shutil.rmtree(folder, ignore_errors=True) or not folder.exists())
+
+
 def test_it_repairs_what_happened_while_it_was_off_and_what_happens_now(box, start):
     box.write("a.md", f"{CHINESE}\r\n".encode("utf-16"))
     daemon = start(box.root)
@@ -36,7 +41,7 @@ def test_it_catches_saves_new_folders_and_a_recreated_memory_folder(box, start):
     await_logged(box, "[auto] deep")
     wait_for(lambda: not box.read("new/deep/b.md"))
     for attempt in range(2):
-        shutil.rmtree(box.memory)
+        delete(box.memory)
         box.write("c.md", f"[auto] again {attempt}\n")
         wait_for(lambda: not box.read("c.md"))
         assert box.logged() == [f"[auto] again {attempt}"]
@@ -100,7 +105,7 @@ def test_status_says_what_is_guarded_and_what_waits(box, start):
     with open(box.memory / "diary.md", "ab", buffering=0) as writer:
         writer.write(b"[auto] x\n")
         wait_for(lambda: "memory/diary.md is waiting: another program has" in box.cli("status", expect=None))
-    daemon.await_log("moved")
+    daemon.await_log("moved to")
     alive, project = box.json("status", expect=0)
     assert alive["running"]
     assert "memory/HANDOFF.md" in project["files"]
@@ -128,7 +133,7 @@ def test_a_vanished_project_and_a_bad_file_do_not_stop_the_rest(box, start, tmp_
     os.truncate(box.write("huge.md", ""), 65 * 1024 * 1024)
     daemon = start(box.root, other.root)
     daemon.await_log("huge.md is larger")
-    wait_for(lambda: shutil.rmtree(other.root, ignore_errors=True) or not other.root.exists())
+    delete(other.root)
     daemon.await_log("is gone")
     daemon.catch_up(box)
     other.write("a.md", "[auto] back\n")

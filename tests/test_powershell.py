@@ -30,7 +30,7 @@ def test_its_appends_are_repaired(box, start, script):
     box.write("a.md", "# Diary\n")
     daemon = start(box.root)
     powershell(script, box.memory, LINE=CHINESE)
-    daemon.await_log("repaired")
+    daemon.await_log("repaired text")
     wait_for(lambda: box.read("a.md").splitlines() == ["# Diary", CHINESE])
 
 

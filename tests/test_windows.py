@@ -32,7 +32,7 @@ def test_cmd_appends_are_repaired_and_moved(box, start):
     box.write("diary.md", "# Diary\r\n")
     daemon = start(box.root)
     cmd(box, "echo 中文>> diary.md")
-    daemon.await_log("repaired")
+    daemon.await_log("repaired text")
     assert box.read("diary.md") == "# Diary\r\n中文\r\n"
     cmd(box, "echo [auto] 检查通过>> diary.md")
     wait_for(lambda: box.logged() == ["[auto] 检查通过"] and box.read("diary.md") == "# Diary\r\n中文\r\n")
