@@ -185,5 +185,5 @@ class Guard:
 def undismissed(db: Database, project: Project, findings: list[Finding]) -> list[Finding]:
     if not any(finding.key for finding in findings):
         return findings
-    dismissed = files.dismissed(db, project.home.root) | set(project.settings.dismissed)
+    dismissed = files.dismissed(db, project)
     return [finding for finding in findings if finding.key not in dismissed]

@@ -19,7 +19,7 @@ from memwatchd.text.secrets import cover
 def redact(db: Database, state: Path, project: Project, paths: list[Path]) -> Iterator[Finding]:
     """Mask the secrets in these files, except dismissed ones, and then in the project's history."""
     values: set[bytes] = set()
-    dismissed = files.dismissed(db, project.home.root) | set(project.settings.dismissed)
+    dismissed = files.dismissed(db, project)
 
     def attempt(changer: Changer) -> list[Finding]:
         data = read_file(changer.path).data

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from memwatchd.findings import Finding
 from memwatchd.history.database import Database, to_path, transaction
+from memwatchd.project.project import Project
 from memwatchd.text.plan import Rules
 
 _KEPT_SECONDS = 90 * 86400
@@ -61,8 +62,10 @@ def save_standing(db: Database, path: Path, findings: list[Finding]) -> None:
         db.execute("INSERT OR REPLACE INTO standing VALUES (?, ?)", (path, stored))
 
 
-def dismissed(db: Database, project: Path) -> set[str]:
-    return {key for (key,) in db.execute("SELECT key FROM dismissed WHERE project = ?", (project,))}
+def dismissed(db: Database, project: Project) -> set[str]:
+    """The findings dismissed on this machine, and those that the project's settings dismiss."""
+    rows = db.execute("SELECT key FROM dismissed WHERE project = ?", (project.home.root,))
+    return {key for (key,) in rows} | set(project.settings.dismissed)
 
 
 def dismiss(db: Database, project: Path, key: str) -> None:
