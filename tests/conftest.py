@@ -23,8 +23,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_collection_modifyitems(items):
-    """Each worker starts with two tests. A run under Wine takes minutes, so each gets one of those."""
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that are marked as slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    # Each worker starts with two tests. A run under Wine takes minutes, so each gets one of those.
     for number, item in enumerate([item for item in items if item.originalname == "test_under_wine"]):
         items.remove(item)
         items.insert(2 * number, item)

@@ -16,11 +16,11 @@ from memwatchd.checks.stale.remarks import Remarks
 from memwatchd.daemon_status import seems_to_guard
 from memwatchd.errors import Error, describe
 from memwatchd.history.database import Database, open_database
-from memwatchd.memory.document import read
 from memwatchd.messages import _
 from memwatchd.project.app_dirs import AppDirs
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import Project
+from memwatchd.store.reading import read
 from memwatchd.text.budget import cut, units
 from memwatchd.text.display import excerpt, printable, without_controls
 

@@ -11,11 +11,12 @@ from memwatchd.checks import lines_for_agent
 from memwatchd.checks.stale.remarks import Remarks
 from memwatchd.errors import Error
 from memwatchd.history.database import Database
-from memwatchd.memory.document import Document, read
+from memwatchd.memory.document import Document
 from memwatchd.memory.selection import holds_notes
 from memwatchd.project.folders import read_head
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.project import Project
+from memwatchd.store.reading import read
 from memwatchd.text.budget import units
 from memwatchd.text.display import excerpt, printable
 

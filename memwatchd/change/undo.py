@@ -11,10 +11,10 @@ from memwatchd.errors import Error
 from memwatchd.findings import Finding
 from memwatchd.history import events, snapshots
 from memwatchd.history.database import Database
-from memwatchd.memory.document import read
 from memwatchd.messages import _
 from memwatchd.project.names import AUDIT_LOG
 from memwatchd.rewrite import read_file
+from memwatchd.store.reading import read
 from memwatchd.text.edits import Edit, Step, Trace, apply, disjoint, line_numbers, restore, reverse
 
 _REPAIRS = ("encoding", "mojibake", "debris", "marker")

@@ -20,7 +20,7 @@ from memwatchd.guard.reviews import Reviews, Unreviewed, circumstances, is_from_
 from memwatchd.history import files, snapshots, texts
 from memwatchd.history.database import Database
 from memwatchd.history.files import undismissed
-from memwatchd.memory.document import Document, rules_for, with_history
+from memwatchd.memory.document import Document, rules_for
 from memwatchd.memory.head import grown
 from memwatchd.memory.markers import PendingItem
 from memwatchd.memory.plan import Plan, Rules
@@ -30,6 +30,7 @@ from memwatchd.project.listing import MemoryFile
 from memwatchd.project.project import Project
 from memwatchd.rewrite import read_file
 from memwatchd.rewrite.held import QUIET_SECONDS, Content, seconds_until_quiet
+from memwatchd.store.reading import with_history
 from memwatchd.text.edits import is_terminated
 
 Mode = Literal["check", "fix", "hook", "watch"]

@@ -8,7 +8,7 @@ from memwatchd.errors import Refused
 from memwatchd.findings import key_of
 from memwatchd.history import reminders
 from memwatchd.history.database import Database
-from memwatchd.memory.document import Document, read
+from memwatchd.memory.document import Document
 from memwatchd.memory.overlap import note_lines
 from memwatchd.memory.selection import find_handoff
 from memwatchd.project.folders import signature
@@ -16,6 +16,7 @@ from memwatchd.project.git import Repository, find_repository
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import Project
 from memwatchd.project.roles import MAIN
+from memwatchd.store.reading import read
 
 _COMMITS_SEARCHED = 10
 

@@ -54,7 +54,7 @@ def _in_place_of_the_read(call: Call, project: "Project", file: "MemoryFile", fi
     """The client would pass hidden text on, so the denial gives the rest, and counts as a read."""
     from memwatchd.checks import lines_for_agent
     from memwatchd.hooks.gate import note_whole_read
-    from memwatchd.memory.document import read
+    from memwatchd.store.reading import read
     from memwatchd.text.budget import cut
     from memwatchd.text.display import printable, without_controls
 

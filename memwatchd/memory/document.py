@@ -1,22 +1,16 @@
 """A memory file, parsed. Everything that reads memory reads it through here."""
 
 import re
-import sqlite3
-from contextlib import suppress
 from functools import cached_property
 
 from memwatchd.encoding import is_healthy
 from memwatchd.errors import Refused
-from memwatchd.history import files, snapshots
-from memwatchd.history.database import Database
 from memwatchd.memory.entries import Entry, read_entries, with_ids
-from memwatchd.memory.head import load_head
 from memwatchd.memory.plan import Plan, Rules, make_plan
 from memwatchd.messages import _
 from memwatchd.project.instructions_block import without_block
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.project import Project
-from memwatchd.rewrite import read_file
 from memwatchd.text.markdown import Line, read_lines
 from memwatchd.text.secrets import mask_bytes
 
@@ -123,29 +117,3 @@ def _masked(lines: list[Line]) -> list[Line]:
 
 def rules_for(project: Project, file: MemoryFile) -> Rules:
     return Rules(project.settings.markers if file.policy.moves_marked_lines else (), project.codepages)
-
-
-def with_history(rules: Rules, db: Database, file: MemoryFile, data: bytes) -> Rules:
-    """`data` is what the file holds now."""
-    head = snapshots.head(db, file.path)
-    return rules._replace(
-        snapshot=snapshots.read(db, file.path, data) or None,
-        staying=snapshots.staying(db, file.path, data),
-        head=load_head(head) if head else None,
-    )
-
-
-def read(
-    project: Project, file: MemoryFile, db: Database | None = None, data: bytes | None = None
-) -> Document:
-    """The file as it is on disk, or as `data`. Raises `OSError`, `Busy` or `Refused`.
-
-    With the history, lost characters come back and the lines that a person has kept stay.
-    """
-    data, modified = read_file(file.path) if data is None else (data, 0)
-    rules = rules_for(project, file)
-    if db:
-        with suppress(sqlite3.Error):
-            kept = [(kind, text) for kind, text in files.spared(db, file.path) if kind != "encoding"]
-            rules = with_history(rules, db, file, data)._replace(spared=kept)
-    return Document(file, data, rules, modified)

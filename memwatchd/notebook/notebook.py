@@ -11,12 +11,13 @@ from memwatchd.findings import Finding
 from memwatchd.guard.guard import LARGE_BYTES, Guard
 from memwatchd.history.database import Database, open_database
 from memwatchd.history.events import EventKind
-from memwatchd.memory.document import Document, read
+from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry
 from memwatchd.messages import _
 from memwatchd.project.app_dirs import AppDirs
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import Project
+from memwatchd.store.reading import read
 from memwatchd.text.edits import Edit
 
 LOCK_SECONDS = 60

@@ -16,7 +16,7 @@ from memwatchd.project.folders import NEVER_ENTERED, is_folder
 from memwatchd.project.globs import Glob
 from memwatchd.project.names import INSTRUCTION_FILES, Rank, is_audit_log, is_markdown, key_of_name, words_of
 from memwatchd.project.project import Project
-from memwatchd.project.roles import MAIN, ROLES, SERIES, Role
+from memwatchd.project.roles import MAIN, ROLES, SERIES, Policy
 from memwatchd.project.stores import Layout, Store, matches_folder
 
 MAX_DEPTH = 20
@@ -38,7 +38,7 @@ class MemoryFile(NamedTuple):
     """The day in its name."""
 
     @property
-    def policy(self) -> Role:
+    def policy(self) -> Policy:
         return ROLES[self.role]
 
     @property

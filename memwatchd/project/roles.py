@@ -1,32 +1,59 @@
-"""What a memory file is for, and what follows from that."""
+"""What a memory file is for, and what may be done with it. Other code asks this table."""
 
 from typing import NamedTuple
 
 
-class Role(NamedTuple):
+class Policy(NamedTuple):
+    """What follows from a file's role."""
+
+    # Who reads it.
+    read_by_agents: bool = True
+    """An agent takes it for current, so it is checked for whatever could mislead one."""
     briefed: bool = True
     recalled: bool = True
+    indexed: bool = True
+    """It is in the search index, if only to show where a note contradicts it."""
     gated: bool = False
     """The agent must read one such file before it edits."""
+
+    # What it holds.
+    holds_state: bool = False
+    """It says where the work stands, and is rewritten whole as a matter of course."""
+    holds_lessons: bool = False
+    """Each of its sections is one entry."""
+    holds_days: bool = False
+    """It is a dated record: true of its day, whatever has happened since."""
+    holds_instructions: bool = False
+    """The client loads it by itself, and a team shares it."""
+    holds_script_output: bool = False
     is_journal: bool = False
     """New entries are added to it, so the newest matter most. Elsewhere the top does."""
-    moves_marked_lines: bool = True
-    reports_wipes: bool = True
     entry_kind: str = "other"
     """The kind of an entry that has no tag."""
 
+    # What we do to it.
+    moves_marked_lines: bool = True
+    reports_wipes: bool = True
+    reports_size: bool = False
+    merged: bool = True
+    """Our merge driver is registered for it."""
+
+
+_UNREAD = Policy(read_by_agents=False, briefed=False, recalled=False, indexed=False)
 
 # In the order of the briefing.
 ROLES = {
-    "handoff": Role(gated=True, reports_wipes=False),
-    "lessons": Role(gated=True, is_journal=True, entry_kind="mistake"),
-    "facts": Role(gated=True),
-    "notes": Role(is_journal=True),
-    "diary": Role(gated=True, is_journal=True, entry_kind="diary"),
-    "topic": Role(),
-    "instructions": Role(briefed=False, recalled=False, moves_marked_lines=False),
-    "archive": Role(briefed=False, recalled=False),
-    "log": Role(briefed=False, recalled=False, moves_marked_lines=False, reports_wipes=False),
+    "handoff": Policy(gated=True, holds_state=True, reports_wipes=False, reports_size=True),
+    "lessons": Policy(gated=True, holds_lessons=True, is_journal=True, entry_kind="mistake"),
+    "facts": Policy(gated=True, reports_size=True),
+    "notes": Policy(is_journal=True),
+    "diary": Policy(gated=True, holds_days=True, is_journal=True, entry_kind="diary"),
+    "topic": Policy(),
+    "instructions": Policy(
+        briefed=False, recalled=False, holds_instructions=True, moves_marked_lines=False, merged=False
+    ),
+    "archive": _UNREAD,
+    "log": _UNREAD._replace(holds_script_output=True, moves_marked_lines=False, reports_wipes=False),
 }
 
 # How a file stands among those of its role: it is the one meant, it supports that one, or it is one

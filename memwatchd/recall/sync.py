@@ -5,12 +5,13 @@ from pathlib import Path
 
 from memwatchd.errors import Error
 from memwatchd.history.database import Database, transaction
-from memwatchd.memory.document import Document, read
+from memwatchd.memory.document import Document
 from memwatchd.project.folders import signature
 from memwatchd.project.listing import Listing
 from memwatchd.project.project import Project
 from memwatchd.recall.index import Index
 from memwatchd.recall.rows import read_rows
+from memwatchd.store.reading import read
 
 # A second write this soon after the first can leave the same size and timestamp.
 _RACY_SECONDS = 0.05

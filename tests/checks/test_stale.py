@@ -17,8 +17,8 @@ from memwatchd.checks.stale.saved import open_findings
 from memwatchd.checks.stale.scan import find_stale
 from memwatchd.daemon.announcer import Announcer
 from memwatchd.daemon.stale_watch import StaleWatch
-from memwatchd.memory.document import read
 from memwatchd.project.app_dirs import find_app_dirs
+from memwatchd.store.reading import read
 
 CODE = {
     "src/billing/invoice.py": "class InvoiceMailer:\n    def send_reminder(self):\n        local_total = 1\n",

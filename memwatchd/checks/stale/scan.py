@@ -17,10 +17,10 @@ from memwatchd.errors import Busy, Refused
 from memwatchd.findings import Finding
 from memwatchd.history.database import Database
 from memwatchd.history.files import undismissed
-from memwatchd.memory.document import read
 from memwatchd.messages import _
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import Project
+from memwatchd.store.reading import read
 
 _PATIENCE_SECONDS = 30
 _NAMES = {"link": _("path"), "path": _("path"), "script": _("script"), "symbol": _("symbol")}

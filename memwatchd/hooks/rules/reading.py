@@ -6,13 +6,14 @@ from itertools import takewhile
 
 from memwatchd.checks import lines_for_agent
 from memwatchd.clients.contract import Json
-from memwatchd.memory.document import Document, read
+from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry, newest_first
 from memwatchd.memory.lessons import label_of
 from memwatchd.memory.rule_labels import may_hold_rules
 from memwatchd.memory.rules import Rule, is_current, read_rules, words_of_command
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.project import Project
+from memwatchd.store.reading import read
 from memwatchd.text.display import excerpt, printable, without_controls
 from memwatchd.text.markdown import Line
 

@@ -7,7 +7,7 @@ from memwatchd.briefing import BRIEFING_UNITS
 from memwatchd.briefing.brief import brief
 from memwatchd.errors import Error
 from memwatchd.history.database import Database
-from memwatchd.memory.document import Document, read
+from memwatchd.memory.document import Document
 from memwatchd.memory.selection import find_handoff
 from memwatchd.project.app_dirs import AppDirs
 from memwatchd.project.listing import Listing
@@ -21,6 +21,7 @@ from memwatchd.report.page.findings import finding_cards, urgent_first
 from memwatchd.report.page.render import render
 from memwatchd.report.page.timeline import timeline
 from memwatchd.report.project import ProjectStatus
+from memwatchd.store.reading import read
 
 
 class DaemonState(NamedTuple):

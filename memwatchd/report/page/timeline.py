@@ -11,7 +11,7 @@ from memwatchd.errors import Busy
 from memwatchd.history import events, reminders
 from memwatchd.history.database import Database
 from memwatchd.history.display import trace_lines
-from memwatchd.memory.document import Document, read
+from memwatchd.memory.document import Document
 from memwatchd.memory.selection import holds_notes
 from memwatchd.project.git import Repository
 from memwatchd.project.listing import Listing
@@ -21,6 +21,7 @@ from memwatchd.report.events import event_name
 from memwatchd.report.page.commands import command
 from memwatchd.report.page.commits import latest_commits
 from memwatchd.report.page.diff import GAP, Diff, short_diff
+from memwatchd.store.reading import read
 
 _EACH = 50
 _SAME_UPDATE_SECONDS = 5

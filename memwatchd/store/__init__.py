@@ -1,0 +1,1 @@
+"""Hold a file, change it, record the change, and undo it."""
