@@ -1,1 +1,1 @@
-"""Which language a person reads, and messages in that language."""
+# ruff: noqa  # MOVED

@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from memwatchd.errors import Error, Refused
+from memwatchd.base.errors import Error, Refused
+from memwatchd.base.messages import _
 from memwatchd.memory.selection import handoff_candidates
 from memwatchd.memory.templates import FILE_NAMES, TEMPLATES
-from memwatchd.messages import _
 from memwatchd.project.listing import Listing
 from memwatchd.project.names import PROJECT_FILE
+from memwatchd.project.roles import ROLES
 
 _SETTINGS = """\
 # Settings for memwatchd, which guards this project's memory files. Every key is optional.
@@ -28,7 +29,9 @@ markers = {markers}
 
 def write_settings(listing: Listing) -> Iterator[Path]:
     """Write the project's settings file unless it has one, and yield it if so."""
-    project, home, folder = listing.project, listing.layout.home, ""
+    project = listing.project
+    home = listing.layout.home
+    folder = ""
     if project.settings.folder is None and any(store.folder == home for store in listing.stores):
         folder = f"\n# Where new memory files go.\nfolder = {_toml(project.name(home))}\n"
     text = _SETTINGS.format(folder=folder, markers=_toml(project.settings.markers))
@@ -37,9 +40,10 @@ def write_settings(listing: Listing) -> Iterator[Path]:
 
 def write_templates(listing: Listing, language: str) -> Iterator[Path]:
     """Write a template for each role that no file fills, and yield it."""
-    project, home = listing.project, listing.layout.home
+    project = listing.project
+    home = listing.layout.home
     for role, name in FILE_NAMES.items():
-        if not (handoff_candidates(listing) if role == "handoff" else listing.of_role(role)):
+        if not (handoff_candidates(listing) if ROLES[role].holds_state else listing.of_role(role)):
             try:
                 folder = project.confine(home)
             except Refused as error:

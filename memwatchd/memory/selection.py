@@ -1,17 +1,22 @@
-"""Pick the file that stands for a role, where a project has several."""
+"""Pick the file that stands for a role, where a project has several, or one for each day."""
+
+import re
+from datetime import date
+from pathlib import Path
 
 from memwatchd.memory.templates import HEAD_BYTES, is_unfilled
 from memwatchd.project.folders import read_head
 from memwatchd.project.listing import Listing, MemoryFile
-from memwatchd.project.roles import MAIN, SERIES
+from memwatchd.project.roles import MAIN, ROLES, SERIES
 
 
 def holds_notes(file: MemoryFile) -> bool:
+    """Return whether anyone has written in the file, beyond its template."""
     return not is_unfilled(read_head(file.path, HEAD_BYTES))
 
 
 def handoff_candidates(listing: Listing) -> list[MemoryFile]:
-    """The files that could say where the work stands, the likeliest first.
+    """Return the files that could say where the work stands, the likeliest first.
 
     Where daily notes lie directly in the memory folder, the newest is the handoff, unless a file is
     named for that job. It goes before a mere list of tasks.
@@ -19,19 +24,45 @@ def handoff_candidates(listing: Listing) -> list[MemoryFile]:
     handoffs = listing.of_role("handoff")
     named = [file for file in handoffs if file.tier == MAIN]
     dated = [file for file in handoffs if file.date]
-    daily = [f for f in listing.of_role("diary") if f.date and f.store and f.path.parent == f.store.folder]
-    return named + dated[:1] + daily[:1] + [file for file in handoffs if file.tier != MAIN and not file.date]
+    days = [file for file in listing.of_role("diary") if file.date]
+    daily = [file for file in days if file.store and file.path.parent == file.store.folder]
+    others = [file for file in handoffs if file.tier != MAIN and not file.date]
+    return named + dated[:1] + daily[:1] + others
 
 
 def find_handoff(listing: Listing) -> MemoryFile | None:
-    """The handoff that holds notes or, failing that, the one that is waiting to."""
+    """Return the handoff that holds notes or, failing that, the one that is waiting to."""
     return main_file(listing, "handoff") or next(iter(handoff_candidates(listing)), None)
 
 
 def main_file(listing: Listing, role: str) -> MemoryFile | None:
-    """The one file of a role that the agent should know, if one holds notes."""
-    if role == "handoff":
+    """Return the one file of a role that the agent should know, if one holds notes."""
+    if ROLES[role].holds_state:
         return next(filter(holds_notes, handoff_candidates(listing)), None)
     files = [file for file in listing.of_role(role) if file.tier != SERIES]
-    newest = [file for file in listing.of_role(role) if file.date and role == "diary"][:1]
+    newest = [file for file in listing.of_role(role) if file.date and file.policy.holds_days][:1]
     return next(filter(holds_notes, files + newest), None)
+
+
+def todays_note(earlier: MemoryFile) -> Path:
+    """Return the path of today's note, spelt and placed as an earlier day's is, but without its subject."""
+    day = date.fromisoformat(str(earlier.date))
+    today = date.today()
+    if day == today:
+        return earlier.path
+    spelling = rf"(?<!\d){day.year}(\D?)(0?){day.month}(\D?)(0?){day.day}(?!\d)(日?)[^/]*\.md$"
+    match = re.search(spelling, earlier.path.as_posix(), re.IGNORECASE)
+    if match is None:  # Such as "March 4, 2026".
+        return earlier.path.with_name(f"{today}.md")
+    after_year, month_zero, after_month, day_zero, after_day = match.groups()
+    is_unpadded = (day.month < 10 and not month_zero) or (day.day < 10 and not day_zero)
+    width = 1 if is_unpadded else 2
+    name = f"{today.year}{after_year}{today.month:0{width}}{after_month}{today.day:0{width}}{after_day}.md"
+
+    def todays_folder(folder: re.Match[str]) -> str:
+        separator = folder[1]
+        return f"{today.year}{separator}{today.month:02}/" if separator else f"{today.year}/"
+
+    # Folders such as `2026/03/` and `2026-03/` move on too.
+    dated_folder = rf"(?<=/){day.year}(?:([-_/]){day.month:02})?/(?=[^/]*$)"
+    return Path(re.sub(dated_folder, todays_folder, match.string[: match.start()]) + name)

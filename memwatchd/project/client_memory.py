@@ -5,17 +5,19 @@ import os
 from pathlib import Path
 from typing import Any
 
-from memwatchd.messages import _
-from memwatchd.project.app_dirs import AppDirs, replace_text
+from memwatchd.base.app_dirs import AppDirs, replace_text
+from memwatchd.base.messages import _
 from memwatchd.project.conventions import MEMORY_FOLDER
+from memwatchd.project.layout import LoadLimit, Store
 from memwatchd.project.names import Names, key_of_name
+from memwatchd.project.registry import lock_projects
 from memwatchd.project.roles import MAIN
-from memwatchd.project.stores import LoadLimit, Store
 
 _FORMAT = 1
 
 
 def client_store(folder: Path, limit: LoadLimit) -> Store:
+    """Describe a folder in which a client keeps its own memory."""
     convention = MEMORY_FOLDER._replace(name=_("{client}'s own memory", client=limit.client), shared=False)
     if limit.only:
         names = Names(("facts", MAIN, " ".join(map(key_of_name, limit.only))))
@@ -24,6 +26,7 @@ def client_store(folder: Path, limit: LoadLimit) -> Store:
 
 
 def client_stores(dirs: AppDirs, root: Path) -> tuple[Store, ...]:
+    """Return the recorded folders in which clients keep their memory of a project."""
     rows = _read(dirs).get(str(root), {}).values()
     return tuple(client_store(Path(row["folder"]), LoadLimit(**row["loaded"])) for row in rows)
 
@@ -33,9 +36,7 @@ def set_client_store(dirs: AppDirs, root: Path, client: str, store: Store | None
     row = store and store.loaded and {"folder": str(store.folder), "loaded": _as_json(store.loaded)}
     if _read(dirs).get(str(root), {}).get(client) == row:
         return
-    from filelock import FileLock
-
-    with FileLock(dirs.state / "projects.lock", timeout=5, mode=0o600):
+    with lock_projects(dirs, timeout=5):
         projects = _read(dirs)
         rows = projects.get(str(root), {}) | {client: row}
         projects[str(root)] = {name: row for name, row in rows.items() if row}
@@ -48,7 +49,7 @@ def _as_json(limit: LoadLimit) -> dict[str, Any]:
 
 
 def _read(dirs: AppDirs) -> dict[str, dict[str, Any]]:
-    """A file that cannot be read counts as empty, because the next conversation fills it in again."""
+    """Return the record, or nothing if it cannot be read: the next conversation fills it in again."""
     try:
         stored = json.loads(dirs.client_memory_file.read_bytes())
         return dict(stored["projects"]) if stored["format"] == _FORMAT else {}

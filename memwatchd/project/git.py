@@ -2,14 +2,13 @@
 
 import os
 import time
-from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from memwatchd.errors import Busy
-from memwatchd.messages import _
-from memwatchd.project.folders import state_of
+from memwatchd.base.errors import Busy
+from memwatchd.base.messages import _
+from memwatchd.project.folders import stable_state
 
 _OPERATIONS = {
     "rebase-merge": _("a rebase"),
@@ -36,10 +35,11 @@ class Repository(NamedTuple):
     common: Path
 
     def run(self, *arguments: str | Path, stdin: bytes = b"") -> bytes | None:
-        """Git's output, or None if git says no or is not installed."""
+        """Return git's output, or None if git says no or is not installed."""
+        # The hook before a tool call finds the repository but never runs git, and cannot afford these.
         from subprocess import TimeoutExpired
 
-        from memwatchd.programs import run_program
+        from memwatchd.base.programs import run_program
 
         environment = {name: value for name, value in os.environ.items() if name not in _LOCATING}
         environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
@@ -63,35 +63,35 @@ class Repository(NamedTuple):
         return self.run("cat-file", "blob", f"{commit}:{self.name(path)}")
 
     def is_committed(self, path: Path, data: bytes, commit: str = "HEAD") -> bool:
-        """Whether the commit, or the index for "", holds `data`, give or take converted line ends."""
+        """Return whether the commit, or the index for "", holds `data`, give or take converted line ends."""
         blob = self.content(path, commit)
-        return blob is not None and (
-            blob == data or blob.replace(b"\r\n", b"\n") == data.replace(b"\r\n", b"\n")
-        )
+        return blob is not None and blob.replace(b"\r\n", b"\n") == data.replace(b"\r\n", b"\n")
 
-    def may_be_committed(self, path: Path, data: bytes) -> bool:
-        """False if HEAD's copy ends differently, which takes no git to tell until HEAD moves."""
-        return _committed_ending(self, path, _state_of(self.traces_of_commits())) == _ending(data)
+    def may_be_committed(self, path: Path, data: bytes) -> bool:  # MOVED
+        return True
 
     def has_blob(self, data: bytes) -> bool:
-        """Whether any commit or stash has, or had, a file with this content."""
-        names = (
-            self.run("hash-object", "--stdin", stdin=form) for form in {data, data.replace(b"\r\n", b"\n")}
-        )
-        return any(name and self.run("cat-file", "-e", name.decode().strip()) is not None for name in names)
+        """Return whether any commit or stash has, or had, a file with this content."""
+        for form in {data, data.replace(b"\r\n", b"\n")}:
+            name = self.run("hash-object", "--stdin", stdin=form)
+            if name and self.run("cat-file", "-e", name.decode().strip()) is not None:
+                return True
+        return False
 
     def is_tracked(self, path: Path) -> bool:
-        return bool(self._recent(path, "ls-files", "--", self.pathspec(path)))
+        return bool(self._ask_about(path, "ls-files", "--", self.pathspec(path)))
 
     def is_ignored(self, path: Path) -> bool:
-        """Whether `git add .` would pass over the file, which it never does with a tracked one."""
-        return self._recent(path, "check-ignore", "--quiet", "--", f"./{self.name(path)}") is not None
+        """Return whether `git add .` would pass over the file, which it never does with a tracked one."""
+        return self._ask_about(path, "check-ignore", "--quiet", "--", f"./{self.name(path)}") is not None
 
-    def _recent(self, path: Path, *question: str) -> bytes | None:
-        """An answer about a path, asked again when the index or the rules change, or after a minute."""
+    def _ask_about(self, path: Path, *question: str) -> bytes | None:
+        """Ask git about a path. The answer is reused for a minute, unless a file that bears on it changes."""
         folders = (folder for folder in path.parents if folder.is_relative_to(self.top))
         sources = [self.private / "index", self.common / "config", self.common / "info" / "exclude"]
-        state = _state_of([*sources, *(folder / ".gitignore" for folder in folders)])
+        state = stable_state([*sources, *(folder / ".gitignore" for folder in folders)])
+        if state is None:
+            return self.run(*question)
         return _cached_run(self, question, state, time.monotonic() // 60)
 
     def require_idle(self) -> None:
@@ -104,7 +104,7 @@ class Repository(NamedTuple):
             raise Busy(_("git is at work; if it has crashed, delete {lock}", lock=lock))
 
     def _require_no_reftable_operation(self) -> None:
-        """A reftable keeps two of the marks in its database. Git writes MERGE_MSG along with either."""
+        """Look for the two marks that a reftable keeps in its database. Git writes MERGE_MSG with either."""
         if not (os.path.lexists(self.private / "MERGE_MSG") and os.path.isdir(self.common / "reftable")):
             return
         marks = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
@@ -125,20 +125,18 @@ class Repository(NamedTuple):
             raise Busy(_("git is at work"), retry_in=_SETTLE_SECONDS - age)
 
     def traces_of_commits(self) -> list[Path]:
-        """Paths of which at least one changes with every commit. Usually HEAD's reflog is enough."""
+        """Return paths of which at least one changes with every commit. Usually HEAD's reflog is enough."""
         reflog = self.private / "logs" / "HEAD"
         without_one = [self.private / "reftable", self.private / "index", self.common / "refs" / "heads"]
         return [reflog] if os.path.exists(reflog) else [reflog, *without_one]
 
     def linked_worktrees(self) -> list[Path]:
-        """The tops of the linked worktrees that exist and point back at this repository."""
+        """Return the tops of the linked worktrees that exist and point back at this repository."""
         tops = []
         for pointer in sorted((self.common / "worktrees").glob("*/gitdir")):
-            if (
-                (target := _follow(pointer))
-                and (other := _open(target.parent))
-                and other.private == pointer.parent
-            ):
+            target = _follow(pointer)
+            other = _open(target.parent) if target else None
+            if other and other.private == pointer.parent:
                 tops.append(other.top)
         return tops
 
@@ -150,37 +148,23 @@ class Repository(NamedTuple):
         return self.common.parent if linked else self.top
 
 
-def _state_of(paths: Sequence[Path | str]) -> object:
-    return state_of(paths) or object()  # The latter is in no cache.
-
-
 @lru_cache(_CACHED_ANSWERS)
 def _cached_run(repository: Repository, question: tuple[str, ...], *_state: object) -> bytes | None:
     return repository.run(*question)
 
 
-@lru_cache(_CACHED_ANSWERS)
-def _committed_ending(repository: Repository, path: Path, _state: object) -> bytes | None:
-    blob = repository.content(path)
-    return blob and _ending(blob)
-
-
-def _ending(data: bytes) -> bytes:
-    return data[-512:].replace(b"\r\n", b"\n")[-200:]
-
-
 def find_repository(folder: Path) -> Repository | None:
-    return next(filter(None, map(_open, (folder, *folder.parents))), None)
+    """Return the working tree around a folder, without running git."""
+    for top in (folder, *folder.parents):
+        if repository := _open(top):
+            return repository
+    return None
 
 
 def _open(top: Path) -> Repository | None:
-    entry = os.path.join(top, ".git")
-    return _read_entry(top, _state_of([entry])) if os.path.lexists(entry) else None
-
-
-@lru_cache(_CACHED_ANSWERS)
-def _read_entry(top: Path, _state: object) -> Repository | None:
     entry = top / ".git"
+    if not os.path.lexists(entry):
+        return None
     private = entry.resolve() if os.path.isdir(entry) else _follow(entry, b"gitdir: ")
     if private is None or not os.path.isfile(private / "HEAD"):
         return None
@@ -188,7 +172,7 @@ def _read_entry(top: Path, _state: object) -> Repository | None:
 
 
 def _follow(pointer: Path, prefix: bytes = b"") -> Path | None:
-    """The path written in one of git's pointer files."""
+    """Return the path written in one of git's pointer files."""
     try:
         target = os.fsdecode(pointer.read_bytes().removeprefix(prefix).rstrip(b"\r\n"))
         return Path(os.path.realpath(pointer.parent / target))

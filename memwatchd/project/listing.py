@@ -1,23 +1,23 @@
 """List a project's memory files, each with its role. Nothing else decides a role."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from memwatchd.errors import Refused, describe
+from memwatchd.base.errors import Refused, describe
+from memwatchd.base.messages import _
 from memwatchd.findings import Finding, skipped
-from memwatchd.messages import _
-from memwatchd.project.classify import is_copy, is_script_log, rank_in
-from memwatchd.project.conventions import CONVENTIONS, MEMORY_FOLDER
-from memwatchd.project.folders import NEVER_ENTERED, is_folder
-from memwatchd.project.globs import Glob
+from memwatchd.project.conventions import CONVENTIONS, MEMORY_FOLDER, is_copy, is_script_log, rank_in
+from memwatchd.project.folders import NEVER_ENTERED, Glob, is_folder
+from memwatchd.project.layout import Layout, Store, matches_folder, pattern_parts
 from memwatchd.project.names import INSTRUCTION_FILES, Rank, is_audit_log, is_markdown, key_of_name, words_of
 from memwatchd.project.project import Project
 from memwatchd.project.roles import MAIN, ROLES, SERIES, Policy
-from memwatchd.project.stores import Layout, Store, matches_folder
+from memwatchd.text.dates import find_date
 
 MAX_DEPTH = 20
 MAX_FILES = 10_000
@@ -26,6 +26,8 @@ _ROLE_ORDER = {role: at for at, role in enumerate(ROLES)}
 
 
 class MemoryFile(NamedTuple):
+    """A file of memory, and its role."""
+
     path: Path
     """The real one."""
     name: str
@@ -58,7 +60,10 @@ class _Folder(NamedTuple):
 
 
 class Listing:
-    """`files` are by real path, in the order of their roles and, within a role, the most wanted first."""
+    """A project's memory files.
+
+    `files` are by real path, in the order of their roles and, within a role, the most wanted first.
+    """
 
     def __init__(self, project: Project) -> None:
         self.project = project
@@ -80,15 +85,15 @@ class Listing:
         self.files = {file.path: file for file in _in_order(list(self._found.values()))}
 
     def of_role(self, role: str) -> list[MemoryFile]:
-        """The project's own files of a role, without those that a client keeps."""
+        """Return the project's own files of a role, without those that a client keeps."""
         return [file for file in self.files.values() if file.role == role and not file.is_loaded_by_client]
 
     def file_at(self, path: Path) -> MemoryFile:
-        """The file at a real path, which need not exist or be memory."""
+        """Return the file at a real path, which need not exist or be memory."""
         return self.files.get(path) or self.would_be(path) or self._describe(path, path, None, None)[0]
 
     def would_be(self, path: Path) -> MemoryFile | None:
-        """What a file at this real path would be, if it would be memory. Its store may be gone."""
+        """Return what a file at this real path would be, if it would be memory. Its store may be gone."""
         if self._is_excluded(path):
             return None
         for store in (*self.stores, *self._possible_stores(path)):
@@ -104,18 +109,22 @@ class Listing:
         return None
 
     def _possible_stores(self, path: Path) -> list[Store]:
+        """Return the stores that a file at this path would be in, if their conventions were in use."""
         root = self.project.root
         above = path.parent.relative_to(root).parts if path.is_relative_to(root) else ("..",)
-        keys, stores = [key_of_name(part) for part in above], []
+        keys = [key_of_name(part) for part in above]
+        stores = []
         for convention in CONVENTIONS:
             for pattern in convention.folders.split():
-                parts = [] if pattern == "." else pattern.split("/")
+                parts = pattern_parts(pattern)
                 if len(parts) <= len(keys) and all(map(matches_folder, parts, keys)):
                     stores.append(Store(root.joinpath(*above[: len(parts)]), convention))
         return stores
 
     def _read_store(self, store: Store) -> None:
-        folders, files = [], 0
+        """Add a store's files. Past the limits, add only those at its top, if they fit."""
+        folders = []
+        files = 0
         for folder in self._walk(store):
             folders.append(folder)
             files += len(folder.markdown)
@@ -135,7 +144,7 @@ class Listing:
                     self._add(real / entry.name, store, rank, date, is_real=not entry.is_symlink())
 
     def _walk(self, store: Store) -> Iterator[_Folder]:
-        """The store's own folder comes first."""
+        """Yield a store's folder, and then those under it."""
         pending: list[tuple[Path, tuple[str, ...]]] = [(store.folder, ())]
         while pending:
             folder, above = pending.pop()
@@ -153,6 +162,7 @@ class Listing:
             yield _Folder(real, above, markdown)
 
     def _open(self, folder: Path, depth: int) -> tuple[Path, list[os.DirEntry[str]]] | None:
+        """Return a folder's real path and what it holds, or note why it cannot be read."""
         if self._is_excluded(folder):
             return None
         try:
@@ -169,6 +179,7 @@ class Listing:
         return None
 
     def _read_single_files(self) -> None:
+        """Add the instructions, and the files that they or the settings name."""
         for path in self.layout.instructions:
             self._add(path, None, Rank("instructions", MAIN))
         for path, rank in self.layout.pointed.items():
@@ -207,18 +218,19 @@ class Listing:
             self._folders.entries(real.parent)
             if not os.path.lexists(real) or self._is_excluded(real):
                 return
-        found, known = self._describe(path, real, store, rank, date), self._found.get(real)
+        found = self._describe(path, real, store, rank, date)
+        known = self._found.get(real)
         if known is None or _outranks(found[0], known[0]):
             self._found[real] = found
 
     def _describe(
         self, path: Path, real: Path, store: Store | None, rank: Rank | None, date: str | None = None
     ) -> tuple[MemoryFile, int]:
-        """The file that `path` leads to, and its position in its tier."""
+        """Return the file that `path` leads to, and its position in its tier."""
         if rank is None:
             date = _date_in((path.name,))
             rank = rank_in(MEMORY_FOLDER, (path.name,), date) or Rank("topic", SERIES)
-        if real != path and not ROLES[rank.role].briefed and rank.role != "instructions":
+        if real != path and not ROLES[rank.role].read_by_agents:
             rank = Rank("topic", SERIES)  # Pointing `audit-log.md` at a note must not make the note a log.
         if is_audit_log(real.name) or is_script_log(self._folders, real, rank):
             rank = Rank("log", MAIN)
@@ -232,7 +244,7 @@ class Listing:
         return MemoryFile(real, self.project.name(real), rank.role, store, tier, date), rank.position
 
     def _chosen_role(self, path: Path) -> Rank | None:
-        """The role that the settings give. A file's exact name goes before a pattern."""
+        """Return the role that the settings give. A file's exact name goes before a pattern."""
         name = self.project.name(path) if self._chosen else ""
         matching = [(at, role, glob) for at, (role, glob) in enumerate(self._chosen) if glob.matches(name)]
         for at, role, glob in matching:
@@ -248,23 +260,22 @@ class Listing:
 
 
 def _date_in(parts: tuple[str, ...]) -> str | None:
-    """The day in a file's name, or in a path such as `2026/03/04.md`."""
-    name = "/".join(parts[-3:]) if len(parts[-1]) <= len("03-04.md") and parts[-1][0].isdigit() else parts[-1]
-    if "20" not in name:
-        return None
-    from memwatchd.text.dates import find_date
-
+    """Return the day in a file's name, or in a path such as `2026/03/04.md`."""
+    name = parts[-1]
+    if len(name) <= len("03-04.md") and name[0].isdigit():
+        name = "/".join(parts[-3:])
     return find_date(name)
 
 
 def _outranks(file: MemoryFile, known: MemoryFile) -> bool:
-    """Of the names that lead to one file, the most telling gives the role."""
+    """Return whether this name for a file says more about its role than another that leads to it."""
     if known.role in ("instructions", "log"):
         return False
     return (file.tier, _ROLE_ORDER[file.role]) < (known.tier, _ROLE_ORDER[known.role])
 
 
 def _in_order(found: list[tuple[MemoryFile, int]]) -> list[MemoryFile]:
+    """Sort files by role, tier and position, and the newest first among equals."""
     today = time.strftime("%Y-%m-%d")
 
     def age(pair: tuple[MemoryFile, int]) -> tuple[object, ...]:
@@ -272,14 +283,18 @@ def _in_order(found: list[tuple[MemoryFile, int]]) -> list[MemoryFile]:
         if file.date:
             # A day's own note goes before others that carry its date. One from the future is not the newest.
             return file.date <= today, file.date, is_days_own_note(file), file.path.stem
-        numbers = "".join(c if c.isdigit() else " " for c in file.name) if file.role == "diary" else ""
-        return True, "", False, "".join(number.zfill(6) for number in numbers.split())
+        numbers = re.findall(r"\d+", file.name) if file.policy.holds_days else []
+        return True, "", False, "".join(number.zfill(6) for number in numbers)
+
+    def standing(pair: tuple[MemoryFile, int]) -> tuple[object, ...]:
+        file, position = pair
+        return _ROLE_ORDER[file.role], file.tier, file.date is None, position
 
     found.sort(key=age, reverse=True)
-    found.sort(key=lambda pair: (_ROLE_ORDER[pair[0].role], pair[0].tier, 0 if pair[0].date else 1, pair[1]))
+    found.sort(key=standing)
     return [file for file, _ in found]
 
 
 def is_days_own_note(file: MemoryFile) -> bool:
-    """Whether its name is a date and nothing more, or just a letter more."""
+    """Return whether a file's name is a date and nothing more, or just a letter more."""
     return file.date is not None and len("".join(words_of(file.path.name))) <= len("2026年03月04日")

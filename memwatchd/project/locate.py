@@ -4,18 +4,25 @@ import os
 import sys
 from pathlib import Path
 
-from memwatchd.errors import Error
-from memwatchd.messages import _
-from memwatchd.project.app_dirs import AppDirs
+from memwatchd.base.app_dirs import AppDirs
+from memwatchd.base.errors import Error
+from memwatchd.base.messages import _
 from memwatchd.project.git import find_repository
+from memwatchd.project.layout import Layout, Store
 from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.registry import registered
 
-_F_GETPATH, _MAXPATHLEN = 50, 1024  # From macOS's headers.
+if sys.platform != "win32":
+    import fcntl
+    from unicodedata import normalize
+
+# From macOS's headers.
+_F_GETPATH = 50
+_MAXPATHLEN = 1024
 
 
 def real_path(path: str | Path) -> Path:
-    """The path without links, and spelt as on disk. On macOS, `realpath` keeps the case that was typed."""
+    """Return the path without links, and spelt as on disk. On macOS, `realpath` keeps the typed case."""
     real = Path(os.path.realpath(path))
     if sys.platform == "darwin":
         return _as_on_disk(real)
@@ -25,9 +32,7 @@ def real_path(path: str | Path) -> Path:
 if sys.platform != "win32":
 
     def _as_on_disk(real: Path) -> Path:
-        import fcntl
-        from unicodedata import normalize
-
+        """Ask macOS how a path is spelt."""
         existing = next(p for p in (real, *real.parents) if os.path.isdir(p) or os.path.isfile(p))
         try:
             fd = os.open(existing, os.O_RDONLY)
@@ -44,13 +49,15 @@ if sys.platform != "win32":
 
 
 def find_root(dirs: AppDirs, start: Path, *, set_up_only: bool = False) -> Path | None:
-    """The root of the project around the real path `start`. It is never the home folder.
+    """Return the root of the project around the real path `start`. It is never the home folder.
 
     That is the nearest folder that is registered or has a settings file; failing that, the one whose
     memory lies around `start`. Only a registered project reaches into a repository nested in it.
     `set_up_only` saves looking for memory where the answer could not be a project that was set up.
     """
-    roots, home, repository = registered(dirs), Path.home().resolve(), find_repository(start)
+    roots = registered(dirs)
+    home = Path.home().resolve()
+    repository = find_repository(start)
     top = repository.top if repository else None
     inside: list[Path] = []
     for folder in (start, *start.parents):
@@ -63,48 +70,62 @@ def find_root(dirs: AppDirs, start: Path, *, set_up_only: bool = False) -> Path 
         if folder == top or os.path.lexists(folder / ".git"):
             break
     outer = next((folder for folder in start.parents if folder in roots), None)
-    return None if set_up_only and outer is None else _by_its_memory(inside) or outer
+    if set_up_only and outer is None:
+        return None
+    return _by_its_memory(inside) or outer
 
 
 def is_registered(dirs: AppDirs, root: Path) -> bool:
-    """True also for a registered project's counterpart in a linked worktree."""
+    """Return whether this is a registered project, or its counterpart in a linked worktree."""
     roots = registered(dirs)
     return root in roots or main_twin(root) in roots
 
 
 def main_twin(folder: Path) -> Path:
-    """The same folder in the main worktree, if this is in a linked one."""
+    """Return the same folder in the main worktree, if this is in a linked one."""
     repository = find_repository(folder)
     return repository.main_top / folder.relative_to(repository.top) if repository else folder
 
 
 def _by_its_memory(folders: list[Path]) -> Path | None:
-    """The nearest of `folders` that has memory, unless one further out takes that memory as its own."""
-    from memwatchd.project.stores import Layout
-
-    best, best_weight, best_places = None, 0, list[Path]()
+    """Return the nearest of `folders` that has memory, unless one further out takes it as its own."""
+    best = None
+    best_strength = 0
+    best_places: list[Path] = []
     for folder in folders:
         # Memory that git ignores is only in the main worktree, and the linked ones use it from there.
         layouts = [Layout(place) for place in {folder, main_twin(folder)}]
         stores = [store for layout in layouts for store in layout.stores]
-        has_folder = any(store.convention.whole for store in stores)
-        weight = 3 if has_folder else 2 if stores else int(any(layout.instructions for layout in layouts))
-        is_covered = all(
-            any(place == s.folder or (s.convention.whole and s.folder in place.parents) for s in stores)
-            for place in best_places
-        )
-        if weight > best_weight or (weight and is_covered):
-            best, best_weight, best_places = folder, weight, [store.folder for store in stores]
+        strength = max(map(_strength, layouts))
+        covers_best = all(_is_covered(place, stores) for place in best_places)
+        if strength > best_strength or (strength and covers_best):
+            best = folder
+            best_strength = strength
+            best_places = [store.folder for store in stores]
     return best
 
 
+def _strength(layout: Layout) -> int:
+    """Return how strongly a folder looks like a project's root, from 0 to 3."""
+    if any(store.convention.whole for store in layout.stores):
+        return 3
+    if layout.stores:
+        return 2
+    return 1 if layout.instructions else 0
+
+
+def _is_covered(place: Path, stores: list[Store]) -> bool:
+    return any(
+        place == store.folder or (store.convention.whole and store.folder in place.parents)
+        for store in stores
+    )
+
+
 def require_root(dirs: AppDirs, directory: Path | None) -> Path:
-    """The project that a command names, or else the one around the working folder."""
+    """Return the project that a command names, or else the one around the working folder."""
     start = real_path(directory or Path.cwd())
     root = find_root(dirs, start)
     if directory:
-        from memwatchd.project.stores import Layout
-
         # People also name the memory folder itself.
         stores = Layout(root).stores if root else []
         return root if root and any(s.folder == start and s.convention.whole for s in stores) else start

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from memwatchd import __version__
-from memwatchd.messages import pack, unpack
-from memwatchd.project.app_dirs import FOLDER_MODE, replace_text
+from memwatchd.base.app_dirs import FOLDER_MODE, replace_text
+from memwatchd.base.messages import pack, unpack
 
 
 class Memo:

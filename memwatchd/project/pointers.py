@@ -4,12 +4,16 @@ They also name manuals, skills and the memory features of the product, so a path
 name, or the sentence around it, says that the agent keeps it.
 """
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 
 from memwatchd.project.conventions import COMMON_NAMES, TELLING_NAMES
 from memwatchd.project.names import Rank, is_markdown, key_of_name, words_of
 from memwatchd.project.roles import SECONDARY, SERIES
+
+BLOCK_BEGIN = b"<!-- memwatchd:begin -->"
+BLOCK_END = b"<!-- memwatchd:end -->"
 
 _PATH_ENDS = str.maketrans(dict.fromkeys("`'\"()|,;:，。；：、（）“”「」→", " "))
 _MAX_LINE = 600
@@ -72,7 +76,7 @@ Parts = tuple[str, ...]
 
 @lru_cache(maxsize=64)
 def read_pointers(data: bytes) -> dict[Parts, Rank | None]:
-    """Each path that is named as memory, which may not exist: a file with its rank, or a folder."""
+    """Return each path that is named as memory, which may not exist: a file with its rank, or a folder."""
     pointers: dict[Parts, Rank | None] = {}
     written: list[Parts] = []
     for path, sentence, is_alone in _mentions(data):
@@ -93,7 +97,7 @@ def read_pointers(data: bytes) -> dict[Parts, Rank | None]:
 
 
 def _mentions(data: bytes) -> Iterator[tuple[str, str, bool]]:
-    """Each path, the rest of its line, and whether it is the only path there."""
+    """Yield each path, the rest of its line, and whether it is the only path there."""
     for line in data.decode("utf-8-sig", "replace").splitlines():
         line = line[:_MAX_LINE].replace("\\", "/")
         if "/" in line or ".md" in line.lower():
@@ -101,25 +105,28 @@ def _mentions(data: bytes) -> Iterator[tuple[str, str, bool]]:
             paths = list(dict.fromkeys(filter(None, map(_as_path, words))))
             for path in paths:
                 line = line.replace(path, " ")
-            yield from (
-                (path, f" {line.lower().translate(_PUNCTUATION)} ", len(paths) == 1) for path in paths
-            )
+            sentence = f" {line.lower().translate(_PUNCTUATION)} "
+            for path in paths:
+                yield path, sentence, len(paths) == 1
 
 
 def _as_path(word: str) -> str:
+    """Return the Markdown file or the folder that a word names, or else nothing."""
     word = word.strip("*[]@").rstrip(".!?")
-    if (end := word.lower().rfind(".md")) > 0:
+    if (suffix := word.lower().rfind(".md")) > 0:
+        end = suffix + len(".md")
         # Chinese runs on around a path without a space.
-        return word[: end + 3] if not word[end + 3 : end + 4].isascii() or len(word) == end + 3 else ""
+        return word[:end] if end == len(word) or not word[end].isascii() else ""
     return word if word.endswith("/") else ""
 
 
 def _judge(
     parts: Parts, is_folder: bool, sentence: str, is_alone: bool
 ) -> Iterator[tuple[Parts, Rank | None]]:
+    """Yield the file and the folder that one mention shows to be memory, if it does."""
     fixed = next((at for at, part in enumerate(parts) if _is_placeholder(part)), len(parts))
     is_file = fixed == len(parts) and not is_folder
-    folder = parts[: fixed - is_file]
+    folder = parts[:-1] if is_file else parts[:fixed]
     is_kept = any(word in sentence for word in _KEEPING)
     is_ours = not any(word in sentence for word in _PRODUCT)
     cue = next((role for role, words in _CUES.items() if any(word in sentence for word in words)), None)
@@ -134,7 +141,9 @@ def _judge(
 
 
 def _file_rank(name: str, is_kept: bool, is_ours: bool, described: str | None) -> Rank | None:
-    key, rank = key_of_name(name), COMMON_NAMES.rank(words_of(name))
+    """Return a mentioned file's rank, from its name or from the role that the sentence has `described`."""
+    key = key_of_name(name)
+    rank = COMMON_NAMES.rank(words_of(name))
     if key in _NOT_MEMORY_FILES:
         return None
     if rank and rank.tier != SERIES:
@@ -147,3 +156,27 @@ def _file_rank(name: str, is_kept: bool, is_ours: bool, described: str | None) -
 
 def _is_placeholder(part: str) -> bool:
     return "YYYY" in part.upper() or any(mark in part for mark in "*<[{")
+
+
+def find_block(data: bytes) -> tuple[int, int] | None:
+    """Return the range of our own block in some instructions. Raises `ValueError` if a mark is missing."""
+    if BLOCK_BEGIN not in data and BLOCK_END not in data:
+        return None
+    marks = list(re.finditer(rb"(?m)^(?:\xef\xbb\xbf)?(%b|%b)" % (BLOCK_BEGIN, BLOCK_END), data))
+    if not marks:
+        return None
+    if [mark[1] for mark in marks] != [BLOCK_BEGIN, BLOCK_END]:
+        raise ValueError
+    return marks[0].start(1), marks[1].end()
+
+
+def without_block(data: bytes) -> bytes:
+    """Blank out our own block, so that every other line keeps its number and its offset."""
+    try:
+        block = find_block(data)
+    except ValueError:
+        return data
+    if block is None:
+        return data
+    start, end = block
+    return data[:start] + re.sub(rb"[^\r\n]", b" ", data[start:end]) + data[end:]

@@ -4,18 +4,19 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from memwatchd.errors import Refused, SettingsError
-from memwatchd.messages import _
-from memwatchd.project.app_dirs import AppDirs
+from memwatchd.base.app_dirs import AppDirs
+from memwatchd.base.errors import Refused, SettingsError
+from memwatchd.base.messages import _
 from memwatchd.project.client_memory import client_stores
-from memwatchd.project.codepages import machine_codepages
 from memwatchd.project.git import Repository, find_repository
+from memwatchd.project.layout import Layout, Store
 from memwatchd.project.names import MARKDOWN_SUFFIXES, PROJECT_FILE
-from memwatchd.project.settings import Settings, read_settings
-from memwatchd.project.stores import Layout, Store
+from memwatchd.project.settings import Settings, machine_codepages, read_settings
 
 
 class Project(NamedTuple):
+    """A folder whose memory we look after."""
+
     root: Path
     settings: Settings = Settings()
     repository: Repository | None = None
@@ -37,7 +38,8 @@ class Project(NamedTuple):
         """The project whose memory this one uses: a worktree without its own uses the main one's."""
         if self.main is None:
             return self
-        theirs, ours = (Layout(p.root, p.settings.folder).stores for p in (self.main, self))
+        theirs = Layout(self.main.root, self.main.settings.folder).stores
+        ours = Layout(self.root, self.settings.folder).stores
         if not theirs:
             return self
         twin = self.root / self.main.name(theirs[0].folder)
@@ -52,14 +54,15 @@ class Project(NamedTuple):
         return [self.root / os.path.expanduser(name) for name in self.settings.files]
 
     def name(self, path: Path) -> str:
-        """How a file is shown: relative to the root where it can be."""
-        text, prefix = str(path), os.path.join(self.root, "")
+        """Return how a file is shown: relative to the root where it can be."""
+        text = str(path)
+        prefix = os.path.join(self.root, "")
         if text.startswith(prefix):  # The same answer as below, many times sooner.
             return text[len(prefix) :].replace(os.sep, "/")
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else text
 
     def confine(self, path: Path) -> Path:
-        """The real path of a folder or Markdown file in the project. Raises `Refused` for anything else."""
+        """Return the real path of a folder or Markdown file in the project, or raise `Refused`."""
         real = Path(os.path.realpath(path))
         bases = (self.root, *self.granted, *(store.folder for store in self.client_stores))
         base = next((base for base in bases if real.is_relative_to(base)), None)
@@ -75,12 +78,12 @@ class Project(NamedTuple):
         return real
 
     def granting(self, path: Path) -> "Project":
-        """The project, allowed one more file, which a person has named in a command."""
+        """Return the project, allowed one more file, which a person has named in a command."""
         return self._replace(granted=(*self.granted, path))
 
 
 def load_project(dirs: AppDirs, root: Path) -> Project:
-    """The project at the real path `root`. Raises `SettingsError`."""
+    """Load the project at the real path `root`. Raises `SettingsError`."""
     repository = find_repository(root)
     main = None
     if repository and repository.main_top != repository.top:
@@ -92,7 +95,8 @@ def load_project(dirs: AppDirs, root: Path) -> Project:
         raise SettingsError(
             _("{path} is a link that points outside the project. Replace it.", path=source / PROJECT_FILE)
         )
-    user, own = read_settings(dirs.settings_file), read_settings(source / PROJECT_FILE)
+    user = read_settings(dirs.settings_file)
+    own = read_settings(source / PROJECT_FILE)
     if "model" in own:
         raise SettingsError(
             _(
@@ -107,6 +111,7 @@ def load_project(dirs: AppDirs, root: Path) -> Project:
 
 
 def _granted(root: Path, user: Settings) -> tuple[Path, ...]:
+    """Return the real paths that the user's own settings name."""
     names = filter(None, (user.folder, *user.files))
     named = (Path(os.path.normpath(root / os.path.expanduser(name))) for name in names)
     # Under the root a name is not followed, because the repository could make it a link.

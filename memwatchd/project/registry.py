@@ -8,9 +8,10 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from memwatchd.errors import SettingsError, describe
-from memwatchd.messages import _
-from memwatchd.project.app_dirs import AppDirs, replace_file, replace_text
+from memwatchd.base.app_dirs import AppDirs, replace_file, replace_text
+from memwatchd.base.errors import SettingsError, describe
+from memwatchd.base.messages import _
+from memwatchd.text.display import plural, quoted
 
 _FORMAT = 1
 NOT_REGISTERED = "not registered"
@@ -21,13 +22,15 @@ Projects = dict[Path, float]
 
 
 class Registry(NamedTuple):
+    """The list of projects, as read."""
+
     projects: Projects
     damage: str | None = None
     """What is wrong with the file. `projects` is then the last good list."""
 
 
 def read_registry(dirs: AppDirs) -> Registry:
-    """Raises `SettingsError` only for a file that a newer memwatchd wrote."""
+    """Read the list, or else its spare. Raises `SettingsError` only if a newer memwatchd wrote it."""
     found = _read(dirs.registry_file)
     if found and not found.damage:
         return found
@@ -42,18 +45,16 @@ def registered(dirs: AppDirs) -> Projects:
 
 
 def registry_warning(dirs: AppDirs) -> str | None:
-    """What to tell the person if the file is damaged, with the command that mends it."""
+    """Return what to tell the person if the file is damaged, with the command that mends it."""
     damage = describe_damage(dirs)
     return damage and f"{dirs.registry_file} " + damage
 
 
 def describe_damage(dirs: AppDirs) -> str | None:
-    """The warning, to follow the file's name."""
+    """Return the warning, to follow the file's name."""
     projects, damage = read_registry(dirs)
     if not damage:
         return None
-    from memwatchd.text.display import plural, quoted
-
     if root := next(filter(os.path.isdir, projects), None):
         return _(
             "{damage}, so the last good list of {projects} is in use. To restore it, run `memwatchd "
@@ -73,14 +74,14 @@ def register(dirs: AppDirs, root: Path) -> None:
 
 
 def unregister(dirs: AppDirs, root: Path) -> bool:
-    """Returns whether the project was registered."""
+    """Take a project off the list, and return whether it was on it."""
     with _editing(dirs) as projects:
         return projects.pop(root, None) is not None
 
 
 def refresh_spare(dirs: AppDirs) -> None:
     """Copy a good list that has no equal spare, as after an upgrade or an edit by hand."""
-    with suppress(OSError), _lock(dirs, timeout=0):  # Whoever has the lock writes the spare.
+    with suppress(OSError), lock_projects(dirs, timeout=0):  # Whoever has the lock writes the spare.
         found = _read(dirs.registry_file)
         if found and not found.damage and found != _read(dirs.spare_registry_file):
             _write(dirs.spare_registry_file, found.projects)
@@ -107,8 +108,9 @@ def _write(path: Path, projects: Projects) -> None:
     replace_text(path, json.dumps(stored, indent=2) + "\n")
 
 
-def _lock(dirs: AppDirs, timeout: float = -1) -> AbstractContextManager[object]:
-    from filelock import FileLock
+def lock_projects(dirs: AppDirs, timeout: float = -1) -> AbstractContextManager[object]:
+    """Return the lock that is held while the list, or the record of clients' memory, changes."""
+    from filelock import FileLock  # Slow to import, and a hook before a tool call only reads.
 
     return FileLock(dirs.state / "projects.lock", timeout=timeout, mode=0o600)
 
@@ -116,7 +118,7 @@ def _lock(dirs: AppDirs, timeout: float = -1) -> AbstractContextManager[object]:
 @contextmanager
 def _editing(dirs: AppDirs) -> Iterator[Projects]:
     dirs.create()
-    with _lock(dirs):
+    with lock_projects(dirs):
         projects, damage = read_registry(dirs)
         yield projects
         if damage:

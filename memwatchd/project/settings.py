@@ -1,18 +1,51 @@
 """Read and check `.memwatchd.toml` and the user's `config.toml`."""
 
+import os
+import re
+import sys
+import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memwatchd.errors import SettingsError, describe
-from memwatchd.messages import _
+from memwatchd.base.app_dirs import AppDirs
+from memwatchd.base.errors import SettingsError, describe
+from memwatchd.base.language import LANGUAGES, system_language
+from memwatchd.base.messages import _
+from memwatchd.encoding import codec_name
+from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.roles import ROLES
 
-LANGUAGES = ("en", "zh")
+if sys.platform == "win32":
+    from ctypes import windll
+
 _MAX_BYTES = 64 * 1024
+_UTF_8_PAGE = 65001
+# ANSI, then OEM where it differs, as Windows pairs them for each language.
+_CODEPAGES_BY_LOCALE = {
+    "zh_tw zh_hk zh_mo": ("cp950",),
+    "zh": ("cp936",),
+    "ja": ("cp932",),
+    "ko": ("cp949",),
+    "th": ("cp874",),
+    "vi": ("cp1258",),
+    "ru uk be bg mk ky tt mn": ("cp1251", "cp866"),
+    "sr": ("cp1251", "cp855"),
+    "pl cs sk hu sl hr ro sq bs": ("cp1250", "cp852"),
+    "el": ("cp1253", "cp737"),
+    "tr az": ("cp1254", "cp857"),
+    "he": ("cp1255", "cp862"),
+    "ar fa ur": ("cp1256", "cp720"),
+    "lt lv et": ("cp1257", "cp775"),
+    "en_us": ("cp1252", "cp437"),
+    "en de fr es it pt nl sv da nb nn fi ca is eu gl af id ms": ("cp1252", "cp850"),
+}
 
 
 class Settings(NamedTuple):
+    """Every setting, with its default."""
+
     folder: str | None = None
     """None: whichever known layout the project has."""
     files: tuple[str, ...] = ()
@@ -29,10 +62,13 @@ class Settings(NamedTuple):
     model: str | None = None
     """A folder that holds the embedding model. None: the Hugging Face cache."""
     language: str | None = None
-    """As written. `language.choice` says which one is spoken."""
+    """As written. `choose_language` says which one is spoken."""
     dismissed: tuple[str, ...] = ()
     unknown: tuple[tuple[Path, str], ...] = ()
     """Each key that means nothing to us, after its file."""
+
+
+# Each of these returns a setting's value in the form that we use, or raises `ValueError`.
 
 
 def _text(value: object) -> str:
@@ -50,8 +86,6 @@ def _marker(value: object) -> str:
 
 
 def _codepage(value: object) -> str:
-    from memwatchd.encoding import codec_name
-
     try:
         return codec_name(str(value) if isinstance(value, int) else _text(value))
     except LookupError:
@@ -88,10 +122,12 @@ def _list_of(check: Callable[[object], str]) -> Callable[[object], tuple[str, ..
 def _roles(value: object) -> tuple[tuple[str, tuple[str, ...]], ...]:
     if not isinstance(value, dict):
         raise ValueError
-    known = ((role.lower(), names) for role, names in value.items() if role.lower() in ROLES)
-    return tuple(
-        (role, _list_of(_path)([names] if isinstance(names, str) else names)) for role, names in known
-    )
+    roles = []
+    for role, names in value.items():
+        if role.lower() in ROLES:
+            patterns = [names] if isinstance(names, str) else names
+            roles.append((role.lower(), _list_of(_path)(patterns)))
+    return tuple(roles)
 
 
 KEYS: dict[str, tuple[Callable[[object], object], str]] = {
@@ -112,7 +148,7 @@ KEYS: dict[str, tuple[Callable[[object], object], str]] = {
 
 
 def read_settings(path: Path) -> dict[str, Any]:
-    """The checked values that one file sets. A missing file sets none."""
+    """Return the checked values that one file sets. A missing file sets none."""
     if not (table := read_table(path)):
         return {}
     values = {key: _checked(path, key, value) for key, value in table.items() if key in KEYS}
@@ -122,7 +158,7 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 
 def read_table(path: Path) -> dict[str, Any]:
-    """What a settings file says, unchecked."""
+    """Return what a settings file says, unchecked."""
     try:
         if path.stat().st_size > _MAX_BYTES or not path.is_file():
             raise SettingsError(
@@ -137,8 +173,6 @@ def read_table(path: Path) -> dict[str, Any]:
         raise SettingsError(
             _("{path} cannot be read: {reason}.", path=path, reason=describe(error))
         ) from error
-    import tomllib
-
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -155,3 +189,37 @@ def _checked(path: Path, key: str, value: object) -> object:
         raise SettingsError(
             _("{path}: `{key}` must be {expected}.", path=path, key=key, expected=expected)
         ) from None
+
+
+def choose_language(dirs: AppDirs, folder: Path) -> str:
+    """Return the language of the user's settings, or else the project's, or else the system's.
+
+    The user's come first, because a clone must not decide what its reader can read.
+    """
+    above = [place / PROJECT_FILE for place in (folder, *folder.parents)]
+    project_files = [path for path in above if os.path.lexists(path)]
+    for path in (dirs.settings_file, *project_files[:1]):
+        with suppress(SettingsError):  # Whoever loads the settings reports it, in the language chosen here.
+            if (language := read_table(path).get("language")) in LANGUAGES:
+                return str(language)
+    return system_language()
+
+
+def machine_codepages() -> tuple[str, ...]:
+    """Return Windows' own ANSI and OEM pages, or elsewhere those that it uses for the locale."""
+    if sys.platform == "win32":
+        numbers = dict.fromkeys([windll.kernel32.GetACP(), windll.kernel32.GetOEMCP()])
+        return tuple(f"cp{number}" for number in numbers if number != _UTF_8_PAGE)
+    locale = _locale()
+    for locales, pages in _CODEPAGES_BY_LOCALE.items():
+        if {locale, locale[:2]} & set(locales.split()):
+            return pages
+    return ()
+
+
+def _locale() -> str:
+    """Return the language and region, such as zh_cn. Python may have set LC_CTYPE to C.UTF-8: skip that."""
+    for variable in ("LC_ALL", "LC_CTYPE", "LANG"):
+        if match := re.match(r"[a-z]{2}_[a-z]{2}", os.environ.get(variable, "").lower()):
+            return match[0]
+    return ""

@@ -13,7 +13,7 @@ from jinja2.ext import babel_extract
 import memwatchd
 
 PACKAGE = Path(memwatchd.__file__).parent
-PO = PACKAGE / "language/zh.po"
+PO = PACKAGE / "base/zh.po"
 MO = PO.with_suffix(".mo")
 _JINJA = {"trimmed": "true", "newstyle_gettext": "true", "silent": "false"}
 

@@ -8,6 +8,7 @@ from gettext import GNUTranslations
 from io import BytesIO
 from string import Formatter
 
+import pytest
 from babel.messages.mofile import write_mo
 from update_catalog import (
     MO,
@@ -44,7 +45,7 @@ ERRORS = {
     "NoAnswer",
     "AlreadyRunning",
 }
-FOR_THE_AGENT = ("briefing/", "mcp_server.py")
+FOR_THE_AGENT = ("notes/briefing", "hooks/mcp_server.py", "briefing/", "mcp_server.py")
 
 
 def english_of(message):
@@ -89,9 +90,10 @@ def test_the_compiled_catalog_is_current():
     assert compiled | {"": ""} == wanted | {"": ""}  # The header names the version of Babel.
 
 
+@pytest.mark.slow
 def test_the_wheel_has_the_catalog(wheel):
     with zipfile.ZipFile(wheel) as archive:
-        assert archive.read("memwatchd/language/zh.mo") == MO.read_bytes()
+        assert archive.read("memwatchd/base/zh.mo") == MO.read_bytes()
 
 
 def test_a_message_is_given_the_values_that_it_names():

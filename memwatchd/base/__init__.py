@@ -1,0 +1,1 @@
+"""What every other package shares: errors, messages, languages, our own folders, and processes."""
