@@ -12,8 +12,6 @@ from memwatchd.base.messages import Message
 
 if sys.platform == "win32":
     from ctypes import windll
-elif sys.platform == "darwin":
-    import plistlib
 
 LANGUAGES = ("en", "zh")
 _WINDOWS_CHINESE = 0x04
@@ -61,6 +59,8 @@ def _desktop_languages() -> list[str]:
         if windll.kernel32.GetUserDefaultUILanguage() & _WITHOUT_REGION == _WINDOWS_CHINESE:
             return ["zh"]
     elif sys.platform == "darwin":
+        import plistlib  # Slow to import, and of use on one platform.
+
         with suppress(OSError, ValueError, KeyError):
             preferences = (Path.home() / "Library/Preferences/.GlobalPreferences.plist").read_bytes()
             return list(plistlib.loads(preferences, fmt=plistlib.FMT_BINARY)["AppleLanguages"])
