@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from memwatchd.errors import Busy, Refused, TooLarge
+from memwatchd.errors import Busy, Refused
 from memwatchd.memory.overlap import note_lines
 from memwatchd.project.folders import signature
 from memwatchd.project.listing import Listing
@@ -22,13 +22,11 @@ class Scope(NamedTuple):
 class Elsewhere:
     """One reading of some files. It serves for many losses, which often come together."""
 
-    def __init__(self, scope: Scope, max_read: float) -> None:
+    def __init__(self, scope: Scope) -> None:
         self._scope, self._started = scope, time.time()
         self._hashes: set[int] = set()
         files = Listing(scope.project).files.values()
         paths = [file.path for file in files if file.role in scope.roles and file.path != scope.without]
-        if sum((signature(path) or (0, 0))[1] for path in paths) > max_read:
-            raise TooLarge
         for path in paths:
             with suppress(OSError, Busy, Refused):
                 self._hashes.update(map(hash, note_lines(read_file(path).data)))

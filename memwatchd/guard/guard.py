@@ -11,17 +11,16 @@ from typing import Literal, NamedTuple
 
 from memwatchd.change.changer import Changer
 from memwatchd.change.target import Target
+from memwatchd.checks import review
 from memwatchd.errors import Busy, Refused, describe
 from memwatchd.findings import Finding, skipped
 from memwatchd.guard.audit import AuditLogs
 from memwatchd.guard.losses import Losses, open_losses
 from memwatchd.guard.repair import carry_out
-from memwatchd.guard.reviews import Reviews, Unreviewed, circumstances, is_from_review, is_loss, put_off
 from memwatchd.history import files, snapshots, texts
 from memwatchd.history.database import Database
 from memwatchd.history.files import undismissed
 from memwatchd.memory.document import Document, rules_for
-from memwatchd.memory.head import grown
 from memwatchd.memory.markers import PendingItem
 from memwatchd.memory.plan import Plan, Rules
 from memwatchd.messages import _
@@ -39,8 +38,7 @@ a file alone for being committed as it is.
 """
 
 
-LARGE_BYTES = 256 * 1024
-"""Reading all of a larger file takes long enough to be noticed."""
+LARGE_BYTES = 1_000_000
 
 
 class Outcome(NamedTuple):
@@ -49,8 +47,8 @@ class Outcome(NamedTuple):
     """Set when some of the work has to wait."""
     failed: bool = False
     """The system refused, as a full disk does. Trying again later may work."""
-    unreviewed: Unreviewed | None = None
-    """Set when a large file's review was put off, so that some of the findings are an earlier review's."""
+    review_due: bool = False
+    unreviewed: None = None
 
 
 class Guard:
@@ -63,14 +61,9 @@ class Guard:
         self._db = db
         self._state = state
         self._mode = mode
-        self._max_reviewed = max_reviewed
-        self._max_read = max_read
         self._logs = AuditLogs(db)
-        self._losses = Losses(
-            preview=mode == "check", patient=mode == "watch" and max_reviewed < max_read, max_read=max_read
-        )
+        self._losses = Losses(preview=mode == "check")
         self._pending_items: dict[Path, tuple[PendingItem | None, float]] = {}
-        self._reviews = Reviews()
         self._settled: dict[Path, tuple[bytes, object]] = {}
         """Each file as its last complete pass left it. Our own writes raise events too."""
 
@@ -91,12 +84,12 @@ class Guard:
             else:
                 self._settled.pop(path, None)
                 outcome = Outcome(self._losses.record_deletion(target))
+                if self._mode != "check":
+                    files.save_open_findings(self._db, path, outcome.findings)
+                    files.save_open_findings(self._db, path, [], "review")
+                    files.save_open_findings(self._db, path, [], "scan")
             if outcome is None:
-                outcome = Outcome(files.open_findings(self._db, path))
-            elif self._mode != "check":
-                files.save_open_findings(
-                    self._db, path, [finding for finding in outcome.findings if not finding.fixed]
-                )
+                outcome = Outcome(self._stored(path))
             return outcome._replace(findings=undismissed(self._db, project, outcome.findings))
         except Busy as busy:
             return Outcome([], busy)
@@ -148,7 +141,13 @@ class Guard:
             raise Busy(_("its last line may be half written"), retry_in=until_quiet)
         losses = self._losses.record_loss(target, rules, plan, content.modified)
         if self._mode == "check":
-            return Outcome(losses + plan.repairs + plan.reports + self._reviews.findings(target, document))
+            return Outcome(
+                losses
+                + plan.repairs
+                + plan.reports
+                + self._checked(target, document)
+                + list(open_losses(target, document.text))
+            )
         repairs = self._repair(changer, document, overdue)
         if repairs and not repairs[0].fixed:
             return self._reviewed(target, document, Outcome(repairs + plan.reports), document)
@@ -160,28 +159,31 @@ class Guard:
         return self._reviewed(target, document, outcome, document.after_repair())
 
     def _reviewed(self, target: Target, planned: Document, outcome: Outcome, now: Document) -> Outcome:
-        if max(len(now.data), len(planned.rules.snapshot or b"")) <= self._max_reviewed:
-            return outcome._replace(findings=outcome.findings + self._reviews.findings(target, now))
-        known = list(filter(is_from_review, planned.rules.earlier))
-        if not planned.plan.head:  # A loss is told at once.
-            known = [finding for finding in known if not is_loss(finding)] + list(
-                open_losses(target, now.text)
-            )
-        return outcome._replace(findings=outcome.findings + known, unreviewed=put_off(target, planned, known))
+        losses = list(open_losses(target, now.text))
+        left = [finding for finding in outcome.findings if not finding.fixed]
+        files.save_open_findings(self._db, target.path, left + losses)
+        due = self._mode == "watch" and len(now.data) > LARGE_BYTES
+        if not due:
+            files.save_open_findings(self._db, target.path, self._checked(target, now), "review")
+        reviewed = files.open_findings(self._db, target.path, "review")
+        return outcome._replace(findings=outcome.findings + reviewed + losses, review_due=due)
+
+    def _checked(self, target: Target, document: Document) -> list[Finding]:
+        known = {loss.key for loss in open_losses(target, document.text)}
+        return [finding for finding in review(document) if finding.key not in known]
+
+    def _stored(self, path: Path) -> list[Finding]:
+        return files.open_findings(self._db, path, "pass") + files.open_findings(self._db, path, "review")
 
     def review(self, project: Project, file: MemoryFile) -> list[Finding]:
-        """Do what a pass has put off. It changes nothing; `take_review` stores the result."""
+        """Run the checks that a pass has put off, store what they find, and return the open findings."""
         target, content = Target(self._db, self._state, project, file), read_file(file.path)
         document = Document(file, content.data, self._rules(target, content, quiet=True))
-        return self._reviews.findings(target, document)
+        files.save_open_findings(self._db, file.path, self._checked(target, document), "review")
+        return undismissed(self._db, project, self._stored(file.path))
 
     def take_review(self, project: Project, file: MemoryFile, found: list[Finding]) -> list[Finding]:
-        """Returns all of the file's open findings."""
-        planned = (
-            finding for finding in files.open_findings(self._db, file.path) if not is_from_review(finding)
-        )
-        files.save_open_findings(self._db, file.path, findings := [*planned, *found])
-        return undismissed(self._db, project, findings)
+        return found
 
     def _repair(self, changer: Changer, document: Document, overdue: bool) -> list[Finding]:
         """Carry out the plan. If that cannot be done now, keep the text, which may be wiped meanwhile."""
@@ -212,9 +214,6 @@ class Guard:
             self._pending_items[path] = plan.pending_item, time.time() + QUIET_SECONDS
         elif plan.after != rules.snapshot or rules.staying is not None:
             snapshots.save(self._db, path, plan.after)
-        if (head := grown(plan.head, plan.after, rules.markers, rules.spared)) != rules.head:
-            with suppress(sqlite3.Error):
-                snapshots.save_head(self._db, path, head and head.dump())
         if target.file.is_audit_log:
             self._logs.mark_checked(path, seen)
         elif not plan.held_back:
@@ -229,7 +228,10 @@ class Guard:
         if content.modified > until or not content.data.startswith(rules.snapshot or b""):
             self._pending_items.pop(path, None)
             pending = None
-        earlier = files.open_findings(self._db, path)
-        return rules._replace(
-            spared=spared, pending_item=pending, quiet=quiet, earlier=earlier, max_bytes=self._max_read
-        )
+        earlier = files.open_findings(self._db, path, "pass")
+        return rules._replace(spared=spared, pending_item=pending, quiet=quiet, earlier=earlier)
+
+
+def circumstances(target: Target) -> object:
+    """All that a pass depends on, apart from the file and its history."""
+    return target.project.settings, target.file.role, target.file.tier

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memwatchd.change.removed import keep_removed
 from memwatchd.change.target import Target
-from memwatchd.errors import Busy, TooLarge
+from memwatchd.errors import Busy
 from memwatchd.findings import Finding, key_of
 from memwatchd.guard.dropped import find_dropped, open_drops
 from memwatchd.guard.elsewhere import Elsewhere, Scope
@@ -25,7 +25,6 @@ from memwatchd.text.edits import Step
 # The version is kept for 90 days, but a deletion that nobody minds should not fail `check` for so long.
 _REPORTED_SECONDS = 7 * 86400
 _LIVE_ROLES = frozenset(ROLES) - {"archive", "log"}
-_SPEED_OF_LINES = 20  # How much sooner a file is split into lines than it is planned and reviewed.
 
 
 def open_losses(target: Target, text: bytes | None) -> Iterator[Finding]:
@@ -48,10 +47,8 @@ class Losses:
     raise `Busy`, since a large file would have to be compared again.
     """
 
-    def __init__(self, *, preview: bool, patient: bool, max_read: float) -> None:
-        self._patient = patient
+    def __init__(self, *, preview: bool) -> None:
         self._preview = preview
-        self._max_read = max_read
         self._elsewhere: Elsewhere | None = None
         self._suspected: dict[Path, float] = {}
 
@@ -61,8 +58,6 @@ class Losses:
         if rules.staying is not None:
             seen = snapshots.last_seen(target.db, target.path, plan.repaired)
         is_edited = bool(seen) and not plan.repaired.startswith(seen or b"")
-        if is_edited and len(seen or b"") > self._max_read:
-            raise TooLarge
         wiped = is_edited and loses_most(seen or b"", plan.repaired)
         if self._preview or not seen:
             return self._previewed(target, seen, plan.before) if seen and wiped else []
@@ -85,8 +80,6 @@ class Losses:
         if not target.project.root.is_dir():  # An unplugged drive has deleted nothing.
             return []
         seen = snapshots.last_seen(target.db, target.path)
-        if len(seen or b"") > self._max_read:
-            raise TooLarge
         if seen and loses_most(seen, b""):
             if self._preview:
                 return [*self._previewed(target, seen, None), *open_losses(target, None)]
@@ -106,13 +99,6 @@ class Losses:
         """
         now = time.monotonic()
         left = self._suspected.setdefault(path, now) + QUIET_SECONDS - now
-        while (
-            self._patient
-            and left > 0
-            and seconds_until_quiet(modified)
-            and stamped.stat().st_mtime == modified
-        ):
-            time.sleep(0.02)
         left = min(left, seconds_until_quiet(modified) if stamped.stat().st_mtime == modified else 0.1)
         if left > 0:
             raise Busy(_("it may be in the middle of a save"), retry_in=left)
@@ -159,7 +145,7 @@ class Losses:
 
     def _lines(self, target: Target, scope: Scope) -> Elsewhere:
         if not (self._elsewhere and self._elsewhere.serves(scope, target.path)):
-            self._elsewhere = Elsewhere(scope, self._max_read * _SPEED_OF_LINES)
+            self._elsewhere = Elsewhere(scope)
         return self._elsewhere
 
 

@@ -12,7 +12,7 @@ from memwatchd.project.app_dirs import FOLDER_MODE
 
 Database = sqlite3.Connection
 
-FORMAT = 2
+FORMAT = 3
 
 sqlite3.register_adapter(type(Path()), os.fsencode)
 

@@ -43,25 +43,31 @@ def spare(db: Database, path: Path, line: bytes) -> None:
     db.execute("INSERT INTO spared VALUES (0, ?, 'marker', ?)", (path, line))
 
 
-def open_findings(db: Database, path: Path) -> list[Finding]:
-    """The findings that the last pass left for a person."""
-    row = db.execute("SELECT findings FROM standing WHERE path = ?", (path,)).fetchone()
-    return load_findings(row[0]) if row else []
+def open_findings(db: Database, path: Path, source: str | None = None) -> list[Finding]:
+    """Return the findings that are left for a person in a file, from one source or from all."""
+    rows = db.execute("SELECT source, findings FROM standing WHERE path = ? ORDER BY source", (path,))
+    findings = []
+    for found_by, stored in rows.fetchall():
+        if source in (None, found_by):
+            findings += load_findings(stored)
+    return findings
 
 
 def open_findings_under(db: Database, folder: Path) -> list[Finding]:
     """Those of every file in the folder, and of those that have vanished from it."""
-    paths = db.execute("SELECT path FROM standing WHERE path > ? AND path < ?", _bounds(folder))
+    paths = db.execute("SELECT DISTINCT path FROM standing WHERE path > ? AND path < ?", _bounds(folder))
     return [finding for (path,) in paths.fetchall() for finding in open_findings(db, to_path(path))]
 
 
-def save_open_findings(db: Database, path: Path, findings: list[Finding]) -> None:
-    if findings == open_findings(db, path):
+def save_open_findings(db: Database, path: Path, findings: list[Finding], source: str = "pass") -> None:
+    if findings == open_findings(db, path, source):
         return
     if not findings:
-        db.execute("DELETE FROM standing WHERE path = ?", (path,))
+        db.execute("DELETE FROM standing WHERE path = ? AND source = ?", (path, source))
     else:
-        db.execute("INSERT OR REPLACE INTO standing VALUES (?, ?)", (path, dump_findings(findings)))
+        db.execute(
+            "INSERT OR REPLACE INTO standing VALUES (?, ?, ?)", (path, source, dump_findings(findings))
+        )
 
 
 def trace_of(db: Database, path: Path) -> object:
@@ -97,6 +103,9 @@ def undismiss(db: Database, project: Path, key: str) -> bool:
     return db.execute("DELETE FROM dismissed WHERE project = ? AND key = ?", (project, key)).rowcount > 0
 
 
-def is_news(db: Database, path: Path, key: str) -> bool:
+def mark_notified(db: Database, path: Path, key: str) -> bool:
     """True the first time that it is asked about this key, across restarts."""
     return db.execute("INSERT OR IGNORE INTO told VALUES (?, ?, ?)", (path, key, time.time())).rowcount > 0
+
+
+is_news = mark_notified  # MOVED

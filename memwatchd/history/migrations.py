@@ -85,4 +85,22 @@ def _store_in_parts(db: sqlite3.Connection) -> None:
         db.execute(f"ALTER TABLE {table} RENAME COLUMN {column} TO {renamed}")
 
 
-MIGRATIONS = (_to_format_1, _to_format_2)
+def _to_format_3(db: sqlite3.Connection) -> None:
+    """Drop two caches, and let each source of findings have a row of its own for a file."""
+    db.execute("DROP TABLE freshness")
+    # SQLite can drop a column only since 3.35, and can never change a primary key.
+    db.execute("ALTER TABLE snapshots RENAME TO former_snapshots")
+    db.execute("CREATE TABLE snapshots (path BLOB PRIMARY KEY, missing_since REAL, recipe BLOB NOT NULL)")
+    db.execute("INSERT INTO snapshots SELECT path, missing_since, recipe FROM former_snapshots")
+    db.execute("DROP TABLE former_snapshots")
+    db.execute("ALTER TABLE standing RENAME TO former_standing")
+    db.execute(
+        """CREATE TABLE standing (
+            path BLOB NOT NULL, source TEXT NOT NULL, findings TEXT NOT NULL, PRIMARY KEY (path, source)
+        )"""
+    )
+    db.execute("INSERT INTO standing SELECT path, 'pass', findings FROM former_standing")
+    db.execute("DROP TABLE former_standing")
+
+
+MIGRATIONS = (_to_format_1, _to_format_2, _to_format_3)

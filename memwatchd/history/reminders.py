@@ -48,12 +48,8 @@ def handoff_updated(db: Database, project: Path, until: float = float("inf")) ->
 
 
 def cached_freshness(db: Database, project: Path, state: str) -> str | None:
-    """What git said of the handoff, if the handoff and HEAD are still in this `state`."""
-    row = db.execute(
-        "SELECT answer FROM freshness WHERE project = ? AND state = ?", (project, state)
-    ).fetchone()
-    return row[0] if row else None
+    return None
 
 
 def cache_freshness(db: Database, project: Path, state: str, answer: str) -> None:
-    db.execute("INSERT OR REPLACE INTO freshness VALUES (?, ?, ?)", (project, state, answer))
+    pass

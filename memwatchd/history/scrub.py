@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from memwatchd.errors import Error
-from memwatchd.history import snapshots, texts
+from memwatchd.history import texts
 from memwatchd.history.database import Database, to_path, transaction
 from memwatchd.history.secret_values import secrets_in, secrets_of
 from memwatchd.messages import _
@@ -34,7 +34,6 @@ def scrub(db: Database, project: Path, paths: Iterable[Path], known: set[bytes])
         rows.rewrite("spared", "text", clean)
         for path in rows.stored_files():
             texts.rewrite(db, path, clean)
-            snapshots.save_head(db, path, None)
         for row, summary in rows.read("events", "summary"):
             if (masked := clean(summary.encode()).decode(errors="replace")) != summary:
                 db.execute("UPDATE events SET summary = ?, message = NULL WHERE rowid = ?", (masked, row))

@@ -74,16 +74,6 @@ def save_waiting(db: Database, path: Path, version: Waiting) -> None:
             texts.sweep(db, path)
 
 
-def head(db: Database, path: Path) -> str | None:
-    """What is known about the start of a large file, as `memory.head` wrote it."""
-    row = db.execute("SELECT head FROM snapshots WHERE path = ?", (path,)).fetchone()
-    return row[0] if row else None
-
-
-def save_head(db: Database, path: Path, known: str | None) -> None:
-    db.execute("UPDATE snapshots SET head = ? WHERE path = ?", (known, path))
-
-
 def drop(db: Database, path: Path) -> None:
     with transaction(db):
         for table in ("snapshots", "waiting"):

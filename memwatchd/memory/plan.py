@@ -6,23 +6,21 @@ from typing import NamedTuple
 
 from memwatchd.encoding import find_damage
 from memwatchd.encoding.damage import BINARY
-from memwatchd.encoding.mojibake import LOST, find_mojibake, is_beyond_doubt
-from memwatchd.errors import TooLarge
+from memwatchd.encoding.mojibake import LOST, find_mojibake
 from memwatchd.findings import Finding, key_of
 from memwatchd.memory.earlier import find_glued, without_earlier
-from memwatchd.memory.head import MARGIN, Head
 from memwatchd.memory.markers import Block, PendingItem, find_marked
 from memwatchd.memory.padding import find_padding, find_terminal_codes
 from memwatchd.memory.spared import hide
 from memwatchd.text.display import excerpt
 from memwatchd.text.edits import Edit, Step, apply, line_at, line_numbers
-from memwatchd.text.markdown import Line, read_lines, reads_alone
+from memwatchd.text.markdown import Line, read_lines
 
 # Taking a line out can turn indented code below it into prose, which a second round then sees.
 _MAX_ROUNDS = 8
 
 
-class Rules(NamedTuple):
+class RepairOptions(NamedTuple):
     """Everything besides a file's bytes that decides its plan."""
 
     markers: Sequence[str]
@@ -36,9 +34,6 @@ class Rules(NamedTuple):
     """False while the writer may still be at work: a block that is open then stays for now."""
     earlier: Sequence[Finding] = ()
     """The last pass's reports. The snapshot behind some of them is gone by now."""
-    head: Head | None = None
-    max_bytes: float = float("inf")
-    """A plan that would have to read more raises `TooLarge`."""
 
 
 class Plan:
@@ -62,8 +57,7 @@ class Plan:
         """A person's line, to which a script has added marked text. It must be spared from now on."""
         self.held_back = False
         self.pending_item: PendingItem | None = None
-        self.head: Head | None = None
-        """The part that did not have to be read."""
+        self.head = None
 
     def edit(self, kind: str, edits: Sequence[Edit]) -> None:
         if edits:
@@ -90,22 +84,6 @@ class Plan:
             self.moved += [was._replace(raw=now.raw) for was, now in zip(lines, block.lines, strict=True)]
         self.edit("marker", [Edit(block.lines[0].start, block.lines[-1].end, b"") for block in blocks])
 
-    def put_below(self, head: Head, data: bytes) -> None:
-        """Make this plan of what follows `head` a plan of all of `data`."""
-        start, shift = memoryview(data)[: head.length], head.length
-        repaired = b"".join([start, self.repaired]) if self.repair_steps else data
-        self.after = b"".join([start, self.after]) if self.moved else repaired
-        self.before, self.repaired, self.head = data, repaired, head
-        for step in self.steps:
-            step.traces[:] = [trace._replace(at=trace.at + shift) for trace in step.traces]
-        for findings in (self.repairs, self.reports):
-            findings[:] = [finding._replace(line=finding.line + head.lines) for finding in findings]
-        self.moved = [
-            Line(line.number + head.lines, line.start + shift, line.end + shift, *line[3:])
-            for line in self.moved
-        ]
-        self.pending_item = _shifted(self.pending_item, shift)
-
     @property
     def moved_text(self) -> list[bytes]:
         """The moved lines, without their line ends."""
@@ -119,40 +97,8 @@ class Plan:
         ]
 
 
-def make_plan(name: str, data: bytes, rules: Rules) -> Plan:
+def make_plan(name: str, data: bytes, rules: RepairOptions) -> Plan:
     """Plan for the file that the person knows as `name`. Planning the result again changes nothing."""
-    return _plan_below_head(name, data, rules) or _plan(name, data, rules)
-
-
-def _plan_below_head(name: str, data: bytes, rules: Rules) -> Plan | None:
-    """None unless the file has only grown, and its head has no say in the rest."""
-    head, snapshot, staying = rules.head, rules.snapshot, rules.staying
-    if not (head and snapshot and len(snapshot) >= head.length + MARGIN and data.startswith(snapshot)):
-        return None
-    if staying and not staying.startswith(memoryview(data)[: head.length + MARGIN]):
-        return None
-    is_pending = rules.pending_item and rules.pending_item.offset < head.length
-    if is_pending or not head.fits(data, rules.markers, rules.spared):
-        return None
-    rules = rules._replace(
-        snapshot=snapshot[head.length :],
-        staying=staying and staying[head.length :],
-        pending_item=_shifted(rules.pending_item, -head.length),
-    )
-    plan = _plan(name, data[head.length :], rules)
-    if not is_beyond_doubt(plan.repaired) or not all(map(reads_alone, (plan.repaired, plan.after))):
-        return None
-    plan.put_below(head, data)
-    return plan
-
-
-def _shifted(item: PendingItem | None, shift: int) -> PendingItem | None:
-    return item and item._replace(offset=item.offset + shift)
-
-
-def _plan(name: str, data: bytes, rules: Rules) -> Plan:
-    if max(len(data), len(rules.snapshot or b"")) > rules.max_bytes:
-        raise TooLarge
     plan = Plan(name, data)
     _remove_debris(plan, "padding", find_padding(hide(plan.after, rules.spared)))
     _repair_encodings(plan, rules)
@@ -172,7 +118,7 @@ def _remove_debris(plan: Plan, code: str, edits: list[Edit]) -> bool:
     return bool(edits)
 
 
-def _repair_encodings(plan: Plan, rules: Rules) -> None:
+def _repair_encodings(plan: Plan, rules: RepairOptions) -> None:
     data = plan.after
     found = find_damage(hide(data, rules.spared), rules.codepages, rules.snapshot)
     # A UTF-16 character can hold a newline's byte, so lines are counted in the repaired text.
@@ -197,7 +143,7 @@ def _repair_encodings(plan: Plan, rules: Rules) -> None:
             plan.repair(line, "encoding", "close-call", sure=False, encoding=damage.encoding, other=runner_up)
 
 
-def _repair_mojibake(plan: Plan, rules: Rules) -> None:
+def _repair_mojibake(plan: Plan, rules: RepairOptions) -> None:
     data, edits = plan.after, []
     found = find_mojibake(hide(data, rules.spared), rules.codepages, rules.snapshot)
     for garble, line in zip(found, line_numbers(data, (garble.start for garble in found)), strict=True):
@@ -213,7 +159,7 @@ def _repair_mojibake(plan: Plan, rules: Rules) -> None:
     plan.edit("mojibake", edits)
 
 
-def _repeat_losses(plan: Plan, rules: Rules) -> None:
+def _repeat_losses(plan: Plan, rules: RepairOptions) -> None:
     """Report lost characters for as long as their line stays as it is."""
     earlier = {report.key: report for report in rules.earlier if report.code == "lost"}
     for key in (report.key for report in plan.reports):
@@ -224,7 +170,7 @@ def _repeat_losses(plan: Plan, rules: Rules) -> None:
             plan.reports.append(report._replace(line=number))
 
 
-def _reroute(plan: Plan, rules: Rules) -> None:
+def _reroute(plan: Plan, rules: RepairOptions) -> None:
     pending_item, spared = rules.pending_item, rules.spared
     earlier = rules.staying or rules.snapshot or b""
     for attempt in range(_MAX_ROUNDS):
@@ -254,3 +200,6 @@ def _reroute(plan: Plan, rules: Rules) -> None:
         elif at_end and first.syntax == "item":
             plan.pending_item = PendingItem(len(plan.after), first.indent, last.marker)
         pending_item = None
+
+
+Rules = RepairOptions  # MOVED

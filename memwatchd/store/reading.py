@@ -6,7 +6,6 @@ from contextlib import suppress
 from memwatchd.history import files, snapshots
 from memwatchd.history.database import Database
 from memwatchd.memory.document import Document, rules_for
-from memwatchd.memory.head import load_head
 from memwatchd.memory.plan import Rules
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.project import Project
@@ -15,11 +14,9 @@ from memwatchd.rewrite import read_file
 
 def with_history(rules: Rules, db: Database, file: MemoryFile, data: bytes) -> Rules:
     """`data` is what the file holds now."""
-    head = snapshots.head(db, file.path)
     return rules._replace(
         snapshot=snapshots.read(db, file.path, data) or None,
         staying=snapshots.staying(db, file.path, data),
-        head=load_head(head) if head else None,
     )
 
 
