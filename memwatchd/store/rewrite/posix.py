@@ -1,4 +1,7 @@
-"""Open memory files on Linux and macOS. Paths are already real, so a link here is a late swap."""
+"""Open memory files on Linux and macOS.
+
+Paths are already resolved, so a link was put there since, and is never followed.
+"""
 
 import errno
 import os
@@ -8,13 +11,14 @@ from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
-from memwatchd.rewrite.held import Content, check_plain, check_size, read_all
+from memwatchd.store.rewrite.held import Content, check_plain, check_size, read_all
 
 assert sys.platform != "win32"
 
 
 @contextmanager
 def opened(path: Path, flags: int) -> Iterator[int]:
+    """Open a regular file that is small enough to guard, and yield its descriptor."""
     found = os.lstat(path)
     check_plain(found)  # Opening a named pipe would block.
     check_size(found)
@@ -26,6 +30,7 @@ def opened(path: Path, flags: int) -> Iterator[int]:
 
 
 def read_file(path: Path) -> Content:
+    """Read a whole file. Raises `Refused` if it is not a regular file, or is too large."""
     with opened(path, os.O_RDONLY) as fd:
         return Content(read_all(fd), os.fstat(fd).st_mtime)
 
@@ -42,6 +47,8 @@ def call_libc(name: str, *arguments: bytes | int | None) -> None:
     import ctypes
 
     function = getattr(ctypes.CDLL(None, use_errno=True), name, None)
-    if function is None or function(*arguments):
-        code = ctypes.get_errno() if function else errno.ENOSYS
+    if function is None:
+        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
+    if function(*arguments):
+        code = ctypes.get_errno()
         raise OSError(code, os.strerror(code))

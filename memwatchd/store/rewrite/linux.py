@@ -10,20 +10,19 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from memwatchd.messages import _
-
+# mypy must learn the platform before the imports below.
+# ruff: noqa: E402
 assert sys.platform == "linux"
 
 from memwatchd.errors import Busy
-from memwatchd.rewrite.held import CannotHold, Held, HoldPolicy
-from memwatchd.rewrite.in_place import InPlace
-from memwatchd.rewrite.posix import call_libc, opened
-from memwatchd.rewrite.swap import Swap, System
+from memwatchd.messages import _
+from memwatchd.store.rewrite.held import CannotHold, Held, HoldPolicy, InPlace, Swap, SwapSystem
+from memwatchd.store.rewrite.posix import call_libc, opened
 
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
 # Some of these grant leases, but a lease says nothing about writers on the other side.
-_SHARED = re.compile(
+_SHARED_FILE_SYSTEMS = re.compile(
     r"nfs4?|cifs|smb3|9p|drvfs|virtiofs|vboxsf|ceph|afs|fuse\.(sshfs|rclone|vmhgfs-fuse|grpcfuse)"
 )
 
@@ -33,16 +32,7 @@ def hold(path: Path, policy: HoldPolicy) -> Iterator[Held]:
     """Hold `path` for a change. Raises `Busy`, or `CannotHold`."""
     for _attempt in range(2):  # A writer may close it between the two questions, and is then no reader.
         with opened(path, os.O_RDWR) as fd:
-            try:
-                if _is_shared(fd):
-                    raise CannotHold(_("it is on a shared drive"))
-                held = _lease(fd, fcntl.F_WRLCK)
-            except CannotHold:
-                if not policy.unprotected:
-                    raise
-                policy._replace(overdue=False).require_quiet(path, _("it is still being written"))
-                held = True
-            if held:
+            if _hold_in_place(path, fd, policy):
                 yield InPlace(path, fd)
                 return
         if has_writers(path):
@@ -53,12 +43,26 @@ def hold(path: Path, policy: HoldPolicy) -> Iterator[Held]:
 
 
 def has_writers(path: Path) -> bool:
+    """Tell whether any program has the file open for writing."""
     with opened(path, os.O_RDONLY) as fd:
         return not _lease(fd, fcntl.F_RDLCK)
 
 
+def _hold_in_place(path: Path, fd: int, policy: HoldPolicy) -> bool:
+    """Take a write lease, or go without where `policy` allows. Return False if someone has the file open."""
+    try:
+        if _is_shared(fd):
+            raise CannotHold(_("it is on a shared drive"))
+        return _lease(fd, fcntl.F_WRLCK)
+    except CannotHold:
+        if not policy.unprotected:
+            raise
+        policy._replace(overdue=False).require_quiet(path, _("it is still being written"))
+        return True
+
+
 def _lease(fd: int, kind: int) -> bool:
-    """Take a lease that lasts until `fd` is closed. False if someone has the file open."""
+    """Take a lease that lasts until `fd` is closed. Return False if someone has the file open."""
     # The kernel signals when someone waits. SIGIO, the default, would kill us; SIGURG is ignored.
     fcntl.fcntl(fd, fcntl.F_SETSIG, signal.SIGURG)
     try:
@@ -75,13 +79,15 @@ def _lease(fd: int, kind: int) -> bool:
 
 
 def _is_shared(fd: int) -> bool:
+    """Tell whether the file is on a drive that another machine can write to."""
     device = os.fstat(fd).st_dev
     if os.major(device):  # Only local disks have a major number.
         return False
     with suppress(FileNotFoundError), open("/proc/self/mountinfo", errors="replace") as mounts:
         for mount in mounts:
             if mount.split()[2] == f"0:{os.minor(device)}":
-                return _SHARED.fullmatch(mount.split(" - ")[1].split()[0]) is not None
+                file_system = mount.split(" - ")[1].split()[0]
+                return _SHARED_FILE_SYSTEMS.fullmatch(file_system) is not None
     return False
 
 
@@ -90,9 +96,14 @@ def _exchange(first: Path, second: Path) -> None:
 
 
 def _copy_attributes(old: Path, new: Path) -> None:
-    from shutil import copystat  # Slow to import, and hooks that only read come through this module.
+    from shutil import copystat  # Slow to import, for hooks that only read.
 
     copystat(old, new)
 
 
-SYSTEM = System(_exchange, has_writers, lambda fd: _lease(fd, fcntl.F_WRLCK), _copy_attributes)
+SYSTEM = SwapSystem(
+    exchange=_exchange,
+    has_writers=has_writers,
+    keep_out=lambda fd: _lease(fd, fcntl.F_WRLCK),
+    copy_attributes=_copy_attributes,
+)

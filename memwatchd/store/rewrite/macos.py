@@ -7,15 +7,14 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from memwatchd.messages import _
-
+# mypy must learn the platform before the imports below.
+# ruff: noqa: E402
 assert sys.platform != "win32"
 
 from memwatchd.errors import Busy
-from memwatchd.rewrite.held import CannotHold, Held, HoldPolicy
-from memwatchd.rewrite.in_place import InPlace
-from memwatchd.rewrite.posix import call_libc, opened
-from memwatchd.rewrite.swap import Swap, System
+from memwatchd.messages import _
+from memwatchd.store.rewrite.held import CannotHold, Held, HoldPolicy, InPlace, Swap, SwapSystem
+from memwatchd.store.rewrite.posix import call_libc, opened
 
 _RENAME_SWAP = 0x2
 _COPYFILE_METADATA = 0x7  # The access control list, the mode and the extended attributes.
@@ -43,21 +42,22 @@ def hold(path: Path, policy: HoldPolicy) -> Iterator[Held]:
 
 
 def has_writers(path: Path) -> bool:
-    """Whether one of this user's programs has the file open for writing."""
+    """Tell whether one of this user's programs has the file open for writing."""
+    # These are slow to import, for hooks that only read.
     from subprocess import TimeoutExpired
 
     from memwatchd.programs import run_program
 
+    lsof = shutil.which("lsof") or "/usr/sbin/lsof"
     try:
-        listed = run_program(
-            [shutil.which("lsof") or "/usr/sbin/lsof", "-w", "-n", "-P", "-F", "a", "--", path]
-        )
+        listed = run_program([lsof, "-w", "-n", "-P", "-F", "a", "--", path])
     except TimeoutExpired:
         return True
+    # Each opener has a field "a", with "r" for reading, "w" for writing or "u" for both.
     return any(access in (b"aw", b"au") for access in listed.stdout.split())
 
 
-SYSTEM = System(
+SYSTEM = SwapSystem(
     exchange=lambda first, second: call_libc("renamex_np", bytes(first), bytes(second), _RENAME_SWAP),
     has_writers=has_writers,
     keep_out=lambda fd: None,
