@@ -1,11 +1,12 @@
-"""A memory file, parsed. Everything that reads memory reads it through here."""
+"""One version of a memory file, parsed. Everything that reads memory reads it through here."""
 
 import re
 from functools import cached_property
 
 from memwatchd.encoding import is_healthy
 from memwatchd.errors import Refused
-from memwatchd.memory.entries import Entry, read_entries, with_ids
+from memwatchd.memory.entries import Entry, entries_of, with_ids
+from memwatchd.memory.outline import Outline, outline_of, read_outline
 from memwatchd.memory.plan import Plan, Rules, make_plan
 from memwatchd.messages import _
 from memwatchd.project.instructions_block import without_block
@@ -14,38 +15,105 @@ from memwatchd.project.project import Project
 from memwatchd.text.markdown import Line, read_lines
 from memwatchd.text.secrets import mask_bytes
 
-_MAX_OPEN_FENCES = 3
-
 
 class Document:
-    """One version of a file. Each view of it is worked out when it is first wanted."""
+    """One version of a file. Each view of it is worked out when it is first wanted.
 
-    def __init__(self, file: MemoryFile, data: bytes, rules: Rules, modified: float = 0) -> None:
+    `data` is what is on disk, `text` and `outline` are that once it is repaired, and `lines`,
+    `agent_outline` and `entries` are the part of `text` that an agent may see.
+    """
+
+    def __init__(self, file: MemoryFile, data: bytes, options: Rules, modified: float = 0) -> None:
         self.file = file
         self.data = data
-        self.rules = rules
+        self.options = options
+        self.rules = options
         self.modified = modified
-        self._parsed = data
-        """The text that the offsets in `lines` refer to."""
 
     @cached_property
     def plan(self) -> Plan:
-        """What the guard would make of it."""
-        return make_plan(self.file.name, self.data, self.rules)
+        """The repairs and moves that the guard would make."""
+        return make_plan(self.file.name, self.data, self.options)
 
     @property
     def text(self) -> bytes:
-        """The bytes once they read right, with their secrets and marked lines."""
+        """The repaired bytes, which still hold their secrets and marked lines."""
         return self.plan.repaired
 
     @cached_property
-    def text_lines(self) -> list[Line]:
-        """The lines of `text`, for the checks to share."""
-        return read_lines(self.text)
+    def outline(self) -> Outline:
+        """The structure of `text`."""
+        return read_outline(self.text, date_fields=self.file.policy.holds_lessons)
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        """The lines that an agent may see: masked, and without those that are marked or undecodable.
+
+        Each has the offsets that it has in `text`, though its own bytes may differ.
+        """
+        lines, marked = self._lines_and_marked()
+        lines = _masked(_without_instructions_block(lines))
+        if not is_healthy(self.text):
+            lines = [line for line in lines if is_healthy(line.raw)]
+        return [line for line in lines if line.start not in marked]
+
+    @cached_property
+    def agent_outline(self) -> Outline:
+        """The structure of `lines`."""
+        if self.lines == self.outline.lines:
+            return self.outline
+        return outline_of(self.lines, date_fields=self.file.policy.holds_lessons)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """The entries of `lines` with their ids, in the file's order, replaced ones included."""
+        return with_ids(entries_of(self.file, self.agent_outline))
 
     def after_repair(self) -> "Document":
-        """The file once its plan has been carried out."""
-        return Document(self.file, self.plan.after, self.rules).as_repaired()
+        """Return the file as it will be once its plan has been carried out."""
+        return Document(self.file, self.plan.after, self.options).as_repaired()
+
+    def as_repaired(self) -> "Document":
+        """Record that nothing is left to repair, so that no plan is made, and return this document."""
+        self.plan = Plan(self.file.name, self.data)
+        return self
+
+    def spans(self, entry: Entry) -> list[tuple[int, int]]:
+        """Return where each line of an entry lies in `data`. Raises `Refused` if one needs repair."""
+        if self.text == self.data:
+            return [(line.start, line.end) for line in entry.lines]
+        if not all(line.start in self._spans_in_data for line in entry.lines):
+            raise Refused(_("the entry's text needs repair first; `memwatchd check` says how"))
+        return [self._spans_in_data[line.start] for line in entry.lines]
+
+    @cached_property
+    def _spans_in_data(self) -> dict[int, tuple[int, int]]:
+        """The span in `data` of each line that needs no repair, by its offset in `text`."""
+        pairs = zip(self.outline.lines, read_lines(self.data), strict=False)
+        return {line.start: (saved.start, saved.end) for line, saved in pairs if line.raw == saved.raw}
+
+    def _lines_and_marked(self) -> tuple[list[Line], set[int]]:
+        """Return the lines of `text`, and the offsets of those that belong in the audit log.
+
+        The guard touches nothing below a fence that never closes. An agent is given that text as if
+        the fence were escaped, so that it is repaired too, and cannot swallow what is printed after it.
+        """
+        lines = self.outline.lines
+        if not self.outline.open_fences:
+            return lines, {line.start for line in self.plan.moved}
+        escaped = self.text
+        for opener in reversed(self.outline.open_fences):
+            raw = re.sub(rb"```|~~~", rb"\\\g<0>", opener.raw, count=1)
+            escaped = escaped[: opener.start] + raw + escaped[opener.end :]
+        plan = make_plan("", escaped, self.options)
+        moved = {line.start for line in plan.moved}
+        pairs = list(zip(lines, read_lines(plan.repaired), strict=False))
+        marked = {line.start for line, repaired in pairs if repaired.start in moved}
+        return [line._replace(raw=repaired.raw) for line, repaired in pairs], marked
+
+    @cached_property
+    def text_lines(self) -> list[Line]:
+        return read_lines(self.text)
 
     def excerpt(self, data: bytes) -> "Document":
         """A part of the file, read without its history."""
@@ -55,65 +123,36 @@ class Document:
 
     @property
     def has_own_offsets(self) -> bool:
-        """Whether the offsets in `lines` are those of `text`, which a fence that never closes upsets."""
-        return bool(self.lines) and self._parsed == self.text
+        return bool(self.lines) and not self.outline.open_fences
 
-    def as_repaired(self) -> "Document":
-        """Take it as known that nothing is left to repair."""
-        self.plan = Plan(self.file.name, self.data)
-        return self
 
-    @cached_property
-    def lines(self) -> list[Line]:
-        """What an agent may see: repaired and masked, without the marked and the undecodable lines."""
-        plan = self.plan
-        lines = read_lines(without_block(plan.repaired))
-        for _fence in range(_MAX_OPEN_FENCES):
-            opener = next((line for line in lines if line.syntax == "unclosed"), None)
-            if opener is None:
-                break
-            # A fence that never closes would turn every newer entry into one block of code.
-            escaped = re.sub(rb"```|~~~", rb"\\\g<0>", opener.raw, count=1)
-            plan = make_plan(
-                "", plan.repaired[: opener.start] + escaped + plan.repaired[opener.end :], self.rules
-            )
-            lines = read_lines(without_block(plan.repaired))
-        self._parsed = plan.repaired
-        moved, is_damaged = {line.start for line in plan.moved}, not is_healthy(plan.repaired)
-        return [
-            line
-            for line in _masked(lines)
-            if line.start not in moved and (not is_damaged or is_healthy(line.raw))
-        ]
+def repair_options_for(project: Project, file: MemoryFile) -> Rules:
+    """Return the options for repairing a file, as far as its project's settings decide them."""
+    markers = project.settings.markers if file.policy.moves_marked_lines else ()
+    return Rules(markers, project.codepages)
 
-    @cached_property
-    def entries(self) -> list[Entry]:
-        """In the file's order, replaced ones included."""
-        return with_ids(read_entries(self.file, self.lines))
 
-    def spans(self, entry: Entry) -> list[tuple[int, int]]:
-        """Where each line of an entry lies in `data`. Raises `Refused` if one of them needs repair."""
-        if self._parsed == self.data:
-            return [(line.start, line.end) for line in entry.lines]
-        if not all(line.start in self._unrepaired_spans for line in entry.lines):
-            raise Refused(_("the entry's text needs repair first; `memwatchd check` says how"))
-        return [self._unrepaired_spans[line.start] for line in entry.lines]
-
-    @cached_property
-    def _unrepaired_spans(self) -> dict[int, tuple[int, int]]:
-        pairs = zip(read_lines(self._parsed), read_lines(self.data), strict=False)
-        return {read.start: (own.start, own.end) for read, own in pairs if read.raw == own.raw}
+def _without_instructions_block(lines: list[Line]) -> list[Line]:
+    """Blank the block of our own instructions, which is not part of the memory."""
+    text = b"".join([line.raw for line in lines])
+    blanked = without_block(text)
+    if blanked == text:
+        return lines
+    lines = _with_text(lines, blanked)
+    return [line if line.raw.strip() else line._replace(syntax="blank", level=0) for line in lines]
 
 
 def _masked(lines: list[Line]) -> list[Line]:
-    """Masked together, because a secret can span lines. Each keeps the offsets of its own bytes."""
+    """Mask the secrets in the lines. They are masked together, because a secret can span several."""
     text = b"".join([line.raw for line in lines])
-    if (masked := mask_bytes(text)) == text:
-        return lines
-    return [
-        line._replace(raw=raw) for line, raw in zip(lines, masked.splitlines(keepends=True), strict=False)
-    ]
+    masked = mask_bytes(text)
+    return lines if masked == text else _with_text(lines, masked)
 
 
-def rules_for(project: Project, file: MemoryFile) -> Rules:
-    return Rules(project.settings.markers if file.policy.moves_marked_lines else (), project.codepages)
+def _with_text(lines: list[Line], text: bytes) -> list[Line]:
+    """Give the lines the bytes of `text`, line for line. Each keeps its offsets."""
+    raws = text.splitlines(keepends=True)
+    return [line._replace(raw=raw) for line, raw in zip(lines, raws, strict=False)]
+
+
+rules_for = repair_options_for  # MOVED

@@ -164,12 +164,12 @@ def restore(saved: bytes, data: bytes) -> bytes:
 
 def _shared_ends(old: list[bytes], new: list[bytes]) -> tuple[int, int]:
     """How many bytes of whole lines the two begin with, and how many of the rest they end with."""
-    head = _shared_length(old, new)
-    tail = _shared_length(old[head:][::-1], new[head:][::-1])
+    head = shared_length(old, new)
+    tail = shared_length(old[head:][::-1], new[head:][::-1])
     return sum(map(len, old[:head])), sum(map(len, old[len(old) - tail :]))
 
 
-def _shared_length(first: list[bytes], second: list[bytes]) -> int:
+def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
     pairs = enumerate(zip(first, second, strict=False))
     return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
 
