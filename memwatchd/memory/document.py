@@ -7,7 +7,7 @@ from memwatchd.encoding import is_healthy
 from memwatchd.errors import Refused
 from memwatchd.memory.entries import Entry, entries_of, with_ids
 from memwatchd.memory.outline import Outline, outline_of, read_outline
-from memwatchd.memory.plan import Plan, Rules, make_plan
+from memwatchd.memory.plan import Plan, RepairOptions, make_plan
 from memwatchd.messages import _
 from memwatchd.project.instructions_block import without_block
 from memwatchd.project.listing import MemoryFile
@@ -23,7 +23,7 @@ class Document:
     `agent_outline` and `entries` are the part of `text` that an agent may see.
     """
 
-    def __init__(self, file: MemoryFile, data: bytes, options: Rules, modified: float = 0) -> None:
+    def __init__(self, file: MemoryFile, data: bytes, options: RepairOptions, modified: float = 0) -> None:
         self.file = file
         self.data = data
         self.options = options
@@ -118,7 +118,7 @@ class Document:
     def excerpt(self, data: bytes) -> "Document":
         """A part of the file, read without its history."""
         return Document(
-            self.file, data, Rules(self.rules.markers, self.rules.codepages, spared=self.rules.spared)
+            self.file, data, RepairOptions(self.rules.markers, self.rules.codepages, spared=self.rules.spared)
         )
 
     @property
@@ -126,10 +126,10 @@ class Document:
         return bool(self.lines) and not self.outline.open_fences
 
 
-def repair_options_for(project: Project, file: MemoryFile) -> Rules:
+def repair_options_for(project: Project, file: MemoryFile) -> RepairOptions:
     """Return the options for repairing a file, as far as its project's settings decide them."""
     markers = project.settings.markers if file.policy.moves_marked_lines else ()
-    return Rules(markers, project.codepages)
+    return RepairOptions(markers, project.codepages)
 
 
 def _without_instructions_block(lines: list[Line]) -> list[Line]:

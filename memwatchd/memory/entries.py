@@ -35,7 +35,9 @@ _LESSON_LABELS = {
         应该怎么做, ルール, 再発防止, 再発防止策""",
 }
 # Any bullet or emphasis, a few words, and then a colon, the end of the emphasis, or the end of the line.
-_LABELLED = r"[\W\d_]*+([^\W\d_][^:：*_】\]]{0,24}+)(?:[*_\]]*+\s*+[:：]|[*_\]]++\s|】|[*_\]]*+$)[*_]*+(.*)"
+_LABELLED = re.compile(
+    r"[\W\d_]*+([^\W\d_][^:：*_】\]]{0,24}+)(?:[*_\]]*+\s*+[:：]|[*_\]]++\s|】|[*_\]]*+$)[*_]*+(.*)"
+)
 
 
 def _parts_by_label() -> dict[str, str]:
@@ -182,7 +184,7 @@ def newest_first(entries: list[Entry], today: str) -> list[Entry]:
 
 def label_of(line: Line) -> Label | None:
     """Return the lesson label that a line begins with. A heading must be nothing but the label."""
-    match = re.match(_LABELLED, line.text) if line.syntax in PROSE else None
+    match = _LABELLED.match(line.text) if line.syntax in PROSE else None
     if match is None:
         return None
     name = match[1].strip().lower()

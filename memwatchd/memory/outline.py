@@ -32,9 +32,10 @@ from memwatchd.text.markdown import (
 _MAX_OPEN_FENCES = 3  # Each costs one more reading of the file.
 _LONGEST_UNDERLINED_TITLE = 80
 _UNDERLINE = rb"(?:={3,}+|-{3,}+)\s*+"
-# People also put `---` right under a sentence, a field or a log line, and mean only a divider.
-_NOT_A_TITLE = r"^[\[<*_]|[:：]|[.!,;。！，；]$"
-_LABEL = r"(?:.*[:：][*_]*+|\s*+(?:[-*+] ++)?(?:\*\*[^*]++\*\*|__[^_]++__))\s*+"
+_NEVER_A_TITLE = r"^[\[<]|`|^[-=*_]*+$"  # A log line, HTML, code, or another divider.
+# People also put `---` right under a sentence or a field, and mean only a divider.
+_SENTENCE_OR_FIELD = r"^[*_]|[:：]|[.!?,;。！？，；]$"
+_ALL_BOLD = r"\s*+(?:[-*+] ++)?(?:\*\*[^*]++\*\*|__[^_]++__)"
 # A block's own date stands at its start. Further in, a date is what the block is about.
 _OPENING_STAMP = re.compile(
     r"(?:\d{1,3}[.)] )?[\W_]{0,12}+(?:replaced by #\w++\W++)?(?:[A-Z][a-z]{2,8},? ){0,2}\d.{0,30}"
@@ -84,6 +85,12 @@ class Section:
         self.children: list[Block | Section] = []
         self.lines: list[Line] = []
         """From its head to whatever follows it, so with any blank lines at its end."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Section) and self.head == other.head
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.head.lines))
 
     @property
     def title(self) -> Line:
@@ -221,7 +228,10 @@ def outline_of(lines: list[Line], *, date_fields: bool = False) -> Outline:
 
 def is_label(line: Line) -> bool:
     """Return whether a line could lead in to a list: it ends in a colon, or is all bold."""
-    return line.syntax in ("item", "text") and re.fullmatch(_LABEL, line.text) is not None
+    if line.syntax not in ("item", "text"):
+        return False
+    text = line.text.rstrip()
+    return text.rstrip("*_").endswith((":", "：")) or re.fullmatch(_ALL_BOLD, text) is not None
 
 
 class _TreeBuilder:
@@ -328,14 +338,15 @@ def _mark_underlined_headings(lines: list[Line], may_have_conflicts: bool) -> No
 def _is_underlined(lines: list[Line], index: int) -> bool:
     """Return whether the line at `index`, which has a row of `=` or `-` under it, is meant as a heading."""
     line = lines[index]
-    title = line.text.strip()
-    if line.syntax != "text" or line.indent or not title.strip("-=*_"):
+    if line.syntax != "text" or line.indent:
         return False
     if index > 0 and lines[index - 1].syntax not in ("blank", "heading", "underline", "front"):
         return False
-    if len(title) > _LONGEST_UNDERLINED_TITLE or "`" in title or read_tags(title).kind:
+    tags = read_tags(line.text)
+    title = tags.body.strip()
+    if tags.kind or len(title) > _LONGEST_UNDERLINED_TITLE or re.search(_NEVER_A_TITLE, title):
         return False
-    is_divider = lines[index + 1].raw.rstrip() == b"---" and re.search(_NOT_A_TITLE, title)
+    is_divider = lines[index + 1].raw.rstrip() == b"---" and re.search(_SENTENCE_OR_FIELD, title)
     return not is_divider
 
 

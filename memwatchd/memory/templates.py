@@ -1,12 +1,13 @@
-"""What `init` writes into new memory files, and how to tell that a file is still a template.
+"""The templates that `init` writes, and how to tell a file's notes from a template's lines.
 
-A line that leaves a template must stay known to `own_lines`, or the untouched files that people
+A line that leaves a template must stay known to `is_boilerplate`, or the untouched files that people
 already have would start to count as notes.
 """
 
 from codecs import BOM_UTF8
-from collections.abc import Iterator
-from itertools import filterfalse
+from collections.abc import Container, Iterator
+
+from memwatchd.memory.outline import read_outline
 
 FILE_NAMES = {"handoff": "HANDOFF.md", "lessons": "mistakes.md", "facts": "MEMORY.md", "diary": "diary.md"}
 TEMPLATES = {
@@ -70,7 +71,7 @@ labelled lines: "What went wrong:", "Why:" and "Do instead:". -->
 }
 
 HEAD_BYTES = 8192
-"""Far more than any template."""
+"""How much of a file `is_unfilled` needs, which is far more than any template."""
 _LONGEST_TITLE = 40
 _NOTHING_YET = (
     "tbd",
@@ -83,48 +84,67 @@ _NOTHING_YET = (
     "待补充",
     "暂无",
 )
-_BOILERPLATE = {line for files in TEMPLATES.values() for text in files.values() for line in text.split("\n")}
+
+
+def _template_lines() -> set[str]:
+    lines: set[str] = set()
+    for files in TEMPLATES.values():
+        for text in files.values():
+            lines.update(text.split("\n"))
+    return lines
+
+
+_BOILERPLATE = _template_lines()
 
 
 def is_boilerplate(line: str) -> bool:
+    """Return whether a stripped line is empty, or stands in one of our templates."""
     return line in _BOILERPLATE
 
 
-def own_lines(data: bytes) -> Iterator[str]:
-    """The lines that are not blank and not a template's, stripped."""
-    return filterfalse(_BOILERPLATE.__contains__, map(str.strip, data.decode(errors="replace").splitlines()))
+def note_lines(data: bytes) -> Iterator[str]:
+    """Yield the lines that are not blank and not a template's, stripped."""
+    for line in data.removeprefix(BOM_UTF8).decode(errors="replace").splitlines():
+        if (stripped := line.strip()) not in _BOILERPLATE:
+            yield stripped
+
+
+def is_mostly_in(data: bytes, other: bytes = b"", elsewhere: Container[str] = ()) -> bool:
+    """Return whether most of the notes in `data` stand, line for line, in `other` or `elsewhere`."""
+    notes = set(note_lines(data))
+    missing = notes.difference(note_lines(other))
+    missing_size = sum(len(line) for line in missing if line not in elsewhere)
+    return missing_size <= sum(map(len, notes)) / 2
 
 
 def is_unfilled(head: bytes) -> bool:
-    """Whether the file that begins so is empty, or still a template, ours or another tool's."""
+    """Return whether the file that begins so is empty, or still a template, ours or another tool's."""
     if len(head) >= HEAD_BYTES:
         return False
-    said, headings, placeholders, items = 0, 0, 0, 0
-    for line in _without_comments(own_lines(head.removeprefix(BOM_UTF8))):
-        if line[0] == "#":
-            headings += 1
-            said += len(line.encode()) > _LONGEST_TITLE
-        elif line.strip("-*_=|:`~ ") and not line.startswith("```"):
-            said += 1
-            placeholders += _is_placeholder(line)
-            items += line.startswith(("- ", "* "))
-    # A title and a word of explanation, above the rule or comment under which entries are to go.
-    awaits_entries = headings == 1 and not items and head.rstrip().endswith((b"\n---", b"-->"))
-    return 2 * placeholders > said or awaits_entries or not said
-
-
-def _without_comments(lines: Iterator[str]) -> Iterator[str]:
-    in_comment = False
-    for line in lines:
-        in_comment |= line.startswith("<!--")
-        if not in_comment:
-            yield line
-        in_comment &= "-->" not in line
+    outline = read_outline(head)
+    lines = list(note_lines(b"".join(line.raw for line in outline.lines if not outline.is_commented(line))))
+    headings = [line for line in lines if line.startswith("#")]
+    body = [line for line in lines if not line.startswith(("#", "```")) and line.strip("-*_=|:`~ ")]
+    # A long heading says something by itself.
+    statements = len(body) + sum(len(heading.encode()) > _LONGEST_TITLE for heading in headings)
+    placeholders = sum(map(_is_placeholder, body))
+    if not statements or placeholders > statements / 2:
+        return True
+    # A title and a word of explanation, above the divider or comment under which entries are to go.
+    has_items = any(line.startswith(("- ", "* ")) for line in body)
+    return len(headings) == 1 and not has_items and head.rstrip().endswith((b"\n---", b"-->"))
 
 
 def _is_placeholder(line: str) -> bool:
-    """Such as `[PROJECT_NAME]`, `- <what is in hand>`, `**Goal**: {goal}` or `- TBD`."""
-    value = line.replace("：", ": ").rpartition(": ")[2].removeprefix("- [ ]").strip("-*_`.0123456789 ")
-    is_bracketed = value[:1] + value[-1:] in ("[]", "<>", "{}") and value[1:2] != "[" and "://" not in value
-    is_one_pair = value.count(value[:1]) == 1 or value.startswith("{{")
-    return (is_bracketed and is_one_pair) or value.lower().strip("()（）") in _NOTHING_YET
+    """Return whether a line is like `[NAME]`, `- <what is in hand>`, `**Goal**: {goal}` or `- TBD`."""
+    after_label = line.replace("：", ": ").rpartition(": ")[2]
+    value = after_label.removeprefix("- [ ]").strip("-*_`.0123456789 ")
+    if value.lower().strip("()（）") in _NOTHING_YET:
+        return True
+    is_link = value[1:2] == "[" or "://" in value
+    if is_link or value[:1] + value[-1:] not in ("[]", "<>", "{}"):
+        return False
+    return value.count(value[0]) == 1 or value.startswith("{{")
+
+
+own_lines = note_lines  # MOVED
