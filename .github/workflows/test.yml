@@ -30,7 +30,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: astral-sh/setup-uv@v6
-      - run: uv run --locked --python 3.13 pytest
+      - run: uv run --locked --python 3.13 pytest --slow
 
   stress:
     strategy:

@@ -1,1 +1,1 @@
-"""A git merge driver that merges memory files by entry."""
+"""A git merge driver that keeps what two branches have both added to a memory file."""

@@ -10,6 +10,7 @@ from memwatchd.memory.templates import FILE_NAMES
 from memwatchd.project.git import Repository
 from memwatchd.project.listing import Listing
 from memwatchd.project.names import INSTRUCTION_FILES, MARKDOWN_SUFFIXES
+from memwatchd.project.roles import ROLES
 
 _ATTRIBUTE_LINE = re.compile(r'\s*+("(?:\\.|[^"\\]|(?!))*+"|[^#\s]\S*+)\s++(.*)')
 _MD = ".[mM][dD]"
@@ -17,40 +18,43 @@ _MAX_ATTRIBUTE_BYTES = 1_000_000
 
 
 def covered(listing: Listing, repository: Repository) -> list[str]:
-    """The patterns of the files to merge by entry."""
-    root, layout = listing.project.root, listing.layout
+    """Return the patterns of the files that the driver merges."""
+    root = listing.project.root
+    layout = listing.layout
     folders = _folders(listing, repository)
     patterns = [f"{_literal(repository, folder)}/**/*{_MD}" for folder in folders]
     expected = [*layout.pointed, *(layout.own_file(name) for name in (*FILE_NAMES.values(), "notes.md"))]
     for file in [*listing.files.values(), *filter(None, map(listing.would_be, expected))]:
         is_single = file.path.is_relative_to(root) and not any(map(file.path.is_relative_to, folders))
-        if is_single and file.role != "instructions" and _names_markdown(file.path.name):
+        if is_single and file.policy.merged and _names_markdown(file.path.name):
             patterns.append(_literal(repository, file.path))
     for role, globs in listing.project.settings.roles:
-        if role != "instructions":
-            patterns += [p for glob in globs for p in _from_setting(_literal(repository, root), glob)]
+        for glob in globs if ROLES[role].merged else ():
+            patterns += _from_setting(_literal(repository, root), glob)
     return sorted(set(map(_quoted, patterns)))
 
 
 def spared(listing: Listing, repository: Repository) -> list[str]:
-    """The patterns that go before those: instructions, what is excluded, and what has a strategy already."""
+    """Return the exceptions: instructions, what is excluded, and what has a merge strategy already."""
     project = listing.project
     root = _literal(repository, project.root)
     patterns = [f"{root}/**/{name}" for name in INSTRUCTION_FILES]
     for file in listing.files.values():
         is_named = file.path.name in INSTRUCTION_FILES
-        if file.role == "instructions" and not is_named and file.path.is_relative_to(project.root):
+        if not file.policy.merged and not is_named and file.path.is_relative_to(project.root):
             patterns.append(_literal(repository, file.path))
-    for glob in (*project.settings.exclude, *dict(project.settings.roles).get("instructions", ())):
+    unmerged = [glob for role, globs in project.settings.roles if not ROLES[role].merged for glob in globs]
+    for glob in (*project.settings.exclude, *unmerged):
         patterns += _from_setting(root, glob)
     return sorted({*map(_quoted, [*patterns, *_with_a_strategy(listing, repository)])})
 
 
 def _folders(listing: Listing, repository: Repository) -> list[Path]:
-    """Those in which every Markdown file is memory, or will be once `remember` has made the folder."""
+    """Return the folders in which every Markdown file is memory, or will be once `remember` makes one."""
     layout = listing.layout
     named = [store.folder for store in layout.stores if store.convention.whole]
-    named += [] if layout.home.exists() else [layout.home]
+    if not layout.home.exists():
+        named.append(layout.home)
     real = {*(Path(os.path.realpath(folder)) for folder in named), *listing.walked}
     inside = {f for f in real if f.is_relative_to(repository.top) and not layout.root.is_relative_to(f)}
     return [folder for folder in inside if inside.isdisjoint(folder.parents)]
@@ -61,13 +65,15 @@ def _names_markdown(name: str) -> bool:
 
 
 def _from_setting(root: str, glob: str) -> list[str]:
-    """As in the settings, letter case does not matter, and a folder stands for all that is under it."""
+    """Turn a pattern of the settings into git's: in any letter case, and with all that is under a folder."""
     parts = [_in_any_case(part) for part in glob.split("/") if part not in ("", ".")]
     pattern = "/".join([root, *parts])
     if _names_markdown(glob):
         return [pattern]
-    takes_files = glob.endswith("*") and parts[-1] != "**"
-    return [f"{pattern}/**/*{_MD}", *[pattern + _MD] * takes_files]
+    patterns = [f"{pattern}/**/*{_MD}"]
+    if glob.endswith("*") and parts[-1] != "**":  # It also matches files.
+        patterns.append(pattern + _MD)
+    return patterns
 
 
 def _in_any_case(pattern: str) -> str:
@@ -78,7 +84,7 @@ def _in_any_case(pattern: str) -> str:
 
 
 def _with_a_strategy(listing: Listing, repository: Repository) -> Iterator[str]:
-    """The patterns to which a `.gitattributes` above the memory gives a way to merge, as from the top."""
+    """Yield, as from the top, the patterns to which a `.gitattributes` gives a way to merge."""
     places = {*listing.walked, listing.layout.home, *(path.parent for path in listing.files)}
     folders = {f for place in places for f in (place, *place.parents) if f.is_relative_to(repository.top)}
     strategies = {"merge", "binary"}
@@ -104,12 +110,12 @@ def _attribute_lines(path: Path) -> Iterator[tuple[str, list[str]]]:
 
 
 def _literal(repository: Repository, path: Path) -> str:
-    """A pattern for this path alone. It is empty for the top."""
+    """Return a pattern for this path alone. It is empty for the top."""
     return "".join("/" + re.sub(r"[*?\[\\]", r"\\\g<0>", p) for p in path.relative_to(repository.top).parts)
 
 
 def _quoted(pattern: str) -> str:
-    """In C's style where it must be, so that no name can end the pattern or the line."""
+    """Quote a pattern in C's style where needed, so that no name can end the pattern or the line."""
     if not re.search(r'[\0- "]', pattern):
         return pattern
     return '"' + re.sub(r'[\0-\x1f"\\]', lambda match: f"\\{ord(match[0]):03o}", pattern) + '"'

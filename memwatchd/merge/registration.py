@@ -5,15 +5,17 @@ They set a macro, because unsetting `merge` itself would also hide what `.gitatt
 """
 
 import re
+import shlex
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePath
 from urllib.parse import quote
 
-from memwatchd.errors import Error, describe
-from memwatchd.merge.command import driver_command
+from memwatchd.base.app_dirs import replace_bytes
+from memwatchd.base.errors import Error, describe
+from memwatchd.base.messages import _
+from memwatchd.base.programs import MEMWATCHD
+from memwatchd.merge.driver import CLEAN, CONFLICTED, RESULT_SUFFIX
 from memwatchd.merge.patterns import covered, spared
-from memwatchd.messages import _
-from memwatchd.project.app_dirs import replace_file
 from memwatchd.project.git import Repository, find_repository
 from memwatchd.project.listing import Listing
 
@@ -27,19 +29,19 @@ _OUR_LINE = re.compile(rb"\[attr\]%b .*|.* -?%b" % (_MACRO.encode(), _MACRO.enco
 
 
 def register_driver(listing: Listing) -> bool:
-    """Returns whether the project is in a repository. Raises `Error` if that cannot be changed."""
-    root, repository = listing.project.root, listing.project.repository
+    """Name the driver for a project's memory, and return whether it is in a repository. Raises `Error`."""
+    repository = listing.project.repository
     if repository is None:
         return False
     command = driver_command()
     if _configured(repository) != command and _config(repository, "--replace-all", _DRIVER, command) is None:
         raise Error(
             _(
-                "Memory will not merge by entry, because git could not change {path}.",
+                "The merge driver was not registered, because git could not change {path}.",
                 path=repository.common / "config",
             )
         )
-    _set_block(repository, root, _block(listing, repository))
+    _set_block(repository, listing.project.root, _block(listing, repository))
     return True
 
 
@@ -54,7 +56,7 @@ def unregister_driver(root: Path, remaining: Iterable[Path]) -> None:
 
 
 def driver_problem(listing: Listing) -> str | None:
-    """Why the project's memory would not merge by entry, if it is in a repository. `init` mends each."""
+    """Return why the driver would not merge the project's memory, if it would not. `init` mends each."""
     repository = listing.project.repository
     if repository is None:
         return None
@@ -69,6 +71,26 @@ def driver_problem(listing: Listing) -> str | None:
     return None
 
 
+def driver_command(python: str = MEMWATCHD[0]) -> str:
+    """Return the shell command that git runs. Git for Windows has its own `sh`.
+
+    Our side's file is replaced only after the driver has finished. Otherwise git merges the originals.
+    """
+    driver = shlex.join([PurePath(python).as_posix(), *MEMWATCHD[1:-1], "memwatchd.merge"]).replace("%", "%%")
+    result = f'"$2{RESULT_SUFFIX}"'
+    accept = f'mv -f {result} "$2"'
+    steps = [
+        "set -- %O %A %B %L %P %S %X %Y",
+        # Before 2.44, git has no labels to give, and leaves their placeholders as they are.
+        'case "$7" in %%?) set -- "$1" "$2" "$3" "$4" "$5" base ours theirs;; esac',
+        f'{driver} "$@"',
+        f"case $? in {CLEAN}) {accept} && exit 0;; {CONFLICTED}) {accept} && exit 1;; esac",
+        f"rm -f {result}",
+        'git merge-file --marker-size="$4" -L "$7" -L "$6" -L "$8" "$2" "$1" "$3" || exit 1',
+    ]
+    return "; ".join(steps)
+
+
 def _config(repository: Repository, *arguments: str) -> bytes | None:
     return repository.run("config", "--local", *arguments)
 
@@ -79,7 +101,7 @@ def _configured(repository: Repository) -> str | None:
 
 
 def _key(repository: Repository, root: Path) -> bytes:
-    """The project's place in the repository, which stays the same when the repository moves."""
+    """Return the project's place in the repository, which stays the same when the repository moves."""
     return quote("/" + "/".join(root.relative_to(repository.top).parts), errors="surrogateescape").encode()
 
 
@@ -104,12 +126,13 @@ def _attributes_file(repository: Repository) -> Path:
 
 
 def _read(repository: Repository) -> tuple[dict[bytes, bytes], bytes]:
-    """Our blocks by their keys, and the person's lines, with any that they have put inside a block."""
+    """Return our blocks by their keys, and the person's lines, even those put inside a block."""
     path = _attributes_file(repository)
-    data, blocks = path.read_bytes() if path.exists() else b"", {}
+    data = path.read_bytes() if path.exists() else b""
+    blocks = {}
 
     def take(match: re.Match[bytes]) -> bytes:
-        first, *inner, _ = match[0].splitlines()
+        first, *inner, _last = match[0].splitlines()
         blocks[match[1]] = b"\n".join([first, *filter(_OUR_LINE.fullmatch, inner), b"# memwatchd: end\n"])
         return b"".join(line + b"\n" for line in inner if not _OUR_LINE.fullmatch(line))
 
@@ -117,8 +140,9 @@ def _read(repository: Repository) -> tuple[dict[bytes, bytes], bytes]:
 
 
 def _set_block(repository: Repository, root: Path, block: bytes | None) -> bool:
-    """Returns whether any block is left."""
-    path, key = _attributes_file(repository), _key(repository, root)
+    """Write or remove a project's block, and return whether any block is left."""
+    path = _attributes_file(repository)
+    key = _key(repository, root)
     try:
         blocks, own = _read(repository)
         if blocks.get(key) != block:
@@ -141,8 +165,4 @@ def _write(path: Path, data: bytes) -> None:
         path.unlink(missing_ok=True)
         return
     path.parent.mkdir(exist_ok=True)
-    draft = path.with_name(f"{path.name}.memwatchd")
-    draft.write_bytes(data)
-    if path.exists():
-        draft.chmod(path.stat().st_mode)
-    replace_file(draft, path)
+    replace_bytes(path, data, mode=path.stat().st_mode & 0o777 if path.exists() else 0o666)

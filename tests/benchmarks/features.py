@@ -20,7 +20,7 @@ from hooks import hook_command
 from recall import DATA, OURS, fill_index, server
 from rig import MEMWATCHD, await_rest, daemon, project, prose, scratch, time_to_clean
 
-from memwatchd.merge.command import CLEAN
+from memwatchd.merge.driver import CLEAN
 
 ROUNDS = 7
 SIZES = {"small": (6_000, 2), "usual": (100_000, 20), "10 times that": (1_000_000, 200)}

@@ -12,14 +12,12 @@ from collections import Counter, defaultdict
 from itertools import islice, pairwise
 from pathlib import Path
 
-from memwatchd.merge.command import CLEAN
-from memwatchd.merge.markers import Markers
-from memwatchd.merge.three_way import merge
+from memwatchd.merge.driver import CLEAN, Versions, merge
 from memwatchd.project.listing import Listing
 from memwatchd.project.project import Project
 
 NAMES = ("base", "ours", "theirs")
-MAX_CASES_A_FILE, MAX_CASES_A_REPOSITORY = 5, 25
+MAX_CASES_A_FILE, MAX_CASES_A_REPOSITORY = 5, 60
 
 
 def cpu_seconds(command, folder, status):
@@ -68,7 +66,7 @@ def cases(repository, listing):
             changes[name].append(fields.split()[2:4])
     for name, blobs in changes.items():
         file = listing.would_be(listing.project.root / name)
-        if file and file.role != "instructions":
+        if file and file.policy.merged:
             for (base, ours), (theirs, middle) in pairwise(blobs[: MAX_CASES_A_FILE + 1]):
                 versions = [git(repository, "cat-file", "blob", b) for b in (base, ours, theirs)]
                 if base == middle and all(versions):
@@ -77,8 +75,9 @@ def cases(repository, listing):
 
 def outcome(folder, file, versions, right=None):
     """What git and we make of it. Without a `right` result, git's clean one is taken as that."""
-    gits, merged = git_merge(folder, versions), merge(file, *versions, Markers())
-    ours = "left to git" if merged is None else "conflict" if merged.conflicts else "clean"
+    base, ours, theirs = versions
+    gits, merged = git_merge(folder, versions), merge(file, Versions(ours, base, theirs))
+    ours = "clean" if merged and merged.is_clean else "conflict"
     right = right or (None if gits.returncode else gits.stdout)
     if ours == "clean" and right and merged.data != right:
         ours = "clean, other bytes"

@@ -7,8 +7,7 @@ from click.testing import CliRunner
 from support import Sandbox, create, posix_only
 
 from memwatchd.cli import projects
-from memwatchd.merge.command import driver_command
-from memwatchd.merge.registration import driver_problem
+from memwatchd.merge.registration import driver_command, driver_problem
 
 BASE, OURS, THEIRS = "# Memory\n\n- a\n", "- ours\n", "- theirs\n"
 
@@ -70,12 +69,12 @@ def test_a_real_conflict_stops_git_and_has_its_marker_size_and_style(repo):
     create(repo.root, {".gitattributes": "*.md conflict-marker-size=9\n"})
     repo.git("config", "merge.conflictStyle", "diff3")
     repo.commit()
-    diverge(repo, ours="  is 1\n- kept\n", theirs="  is 2\n")
+    diverge(repo, ours="1. is ours\n", theirs="1. is theirs\n")
     repo.git("merge", "topic", check=False)
     assert repo.git("status", "--porcelain") == "UU memory/MEMORY.md"
     text = repo.read("MEMORY.md")
     assert "\n||||||||| " in text
-    assert text.index("\n>>>>>>>>> ") < text.index("- kept")
+    assert "\n=========\n1. is theirs\n>>>>>>>>> " in text
 
 
 @posix_only
@@ -98,9 +97,9 @@ def test_git_merges_when_the_driver_is_gone_or_fails(repo, tmp_path, script):
 def test_the_labels_of_newer_gits_are_used(repo, python):
     labelled = driver_command(python).replace("%S %X %Y", "'old' 'HEAD' 'my topic'")
     repo.git("config", "merge.memwatchd.driver", labelled)
-    diverge(repo, ours="  is 1\n", theirs="  is 2\n")
+    diverge(repo, ours="1. a\n", theirs="1. b\n")
     repo.git("merge", "topic", check=False)
-    assert "<<<<<<< HEAD\n  is 1\n=======\n  is 2\n>>>>>>> my topic\n" in repo.read("MEMORY.md")
+    assert "<<<<<<< HEAD\n1. a\n=======\n1. b\n>>>>>>> my topic\n" in repo.read("MEMORY.md")
 
 
 def test_only_memory_without_a_strategy_is_taken(repo):
@@ -162,14 +161,14 @@ def test_it_merges_in_a_worktree_and_after_a_move(repo, place):
 def test_init_goes_on_when_git_cannot_be_configured(box):
     box.commit()
     (box.root / ".git/config.lock").touch()
-    assert "will not merge by entry" in command("init", box.root)
+    assert "driver was not registered" in command("init", box.root)
     assert strategy(box, "memory/MEMORY.md") == "unspecified"
 
 
 @pytest.mark.parametrize("operation", ["merge", "rebase", "cherry-pick", "stash"])
 def test_the_daemon_takes_nothing_that_a_merge_removes_for_lost(repo, start, operation):
     lasting = "".join(f"- Never revert change number {n} to the scoring of orders.\n" for n in range(30))
-    repo.write("MEMORY.md", BASE + lasting)
+    repo.write("MEMORY.md", lasting + BASE)
     repo.append("../.gitignore", "canary.md\naudit-log.md\n")
     repo.commit()
     repo.git("checkout", "-b", "topic")

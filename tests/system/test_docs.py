@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support import CHECKOUT
+from support import CHECKOUT, memwatchd
 
 PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")])
 
@@ -26,3 +26,10 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+def test_every_command_is_in_the_manual():
+    manual = (CHECKOUT / "docs/commands.md").read_text("utf-8")
+    commands = re.findall(r"(?m)^  (\w+)  ", memwatchd("--help"))
+    assert len(commands) > 10
+    assert [command for command in commands if f"`{command}" not in manual] == []

@@ -7,7 +7,9 @@ import sys
 import zipfile
 
 import pytest
-from support import CHECKOUT, CHINESE, UV, linux_only, memwatchd, need, posix_only, run
+from support import CHECKOUT, CHINESE, UV, linux_only, need, posix_only, run
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_wheel_ships_the_service_files(wheel):
@@ -40,13 +42,6 @@ def test_from_a_git_url_uvx_is_refused_and_the_command_that_it_gives_works(clone
 def test_the_workflow_is_clean_under_actionlint():
     need("actionlint")
     assert run("actionlint", CHECKOUT / ".github/workflows/test.yml") == ""
-
-
-def test_every_command_is_in_the_manual():
-    manual = (CHECKOUT / "docs/commands.md").read_text("utf-8")
-    commands = re.findall(r"(?m)^  (\w+)  ", memwatchd("--help"))
-    assert len(commands) > 10
-    assert [command for command in commands if f"`{command}" not in manual] == []
 
 
 @pytest.mark.parametrize(

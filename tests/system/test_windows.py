@@ -170,7 +170,7 @@ def test_the_stores_python_is_refused_with_advice(box, home, monkeypatch, sign):
 
 
 def test_only_a_command_rewrites_a_file_on_a_share(box, monkeypatch):
-    from memwatchd.rewrite import win32
+    from memwatchd.store.rewrite import win32
 
     for share in (r"\\server\share\a.md", r"\\wsl$\Ubuntu\a.md", r"\\?\UNC\server\share\a.md"):
         assert win32.is_remote(Path(share))
@@ -186,8 +186,8 @@ def test_only_a_command_rewrites_a_file_on_a_share(box, monkeypatch):
 
 def test_a_granted_oplock_lasts_until_the_file_is_closed(box, monkeypatch):
     """Wine grants none, so a stand-in does, and sees whether the file is open when the request ends."""
-    from memwatchd.rewrite import has_writers, hold, win32
     from memwatchd.rewrite.held import HoldPolicy
+    from memwatchd.store.rewrite import has_writers, hold, win32
 
     path, open_at_the_end = box.write("a.md", "mine\n"), []
 

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from support import CHECKOUT, SCRIPTS, UV, linux_only, missing, need, run
 
-pytestmark = linux_only
+pytestmark = [linux_only, pytest.mark.slow]
 
 GROUPS = {
     "running": "system/test_windows.py language/test_choice.py daemon doctor history project",
