@@ -1,43 +1,4 @@
-"""What the login service and the agent clients need in order to start this copy of memwatchd."""
-
-import json
-import os
-import sys
-from pathlib import Path
-
-from memwatchd.errors import Error
-from memwatchd.messages import _
-from memwatchd.project.app_dirs import AppDirs
-from memwatchd.text.display import quoted
-
-# The service must find the same folders, code pages and language as the commands that the person types.
-FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
-_CARRIED = (*FOLDER_VARIABLES, "LANG", "LANGUAGE", "LC_ALL", "LC_MESSAGES")
-
-
-def carried_variables(dirs: AppDirs, names: tuple[str, ...] = _CARRIED) -> dict[str, str]:
-    home = {"MEMWATCHD_HOME": str(dirs.state)} if os.environ.get("MEMWATCHD_HOME") else {}
-    return home | {name: os.environ[name] for name in names if os.environ.get(name)}
-
-
-def is_lasting_environment() -> bool:
-    """False in a cache, such as that of `uvx` or `pipx run`."""
-    return not any((folder / "CACHEDIR.TAG").exists() for folder in Path(sys.prefix).parents)
-
-
-def require_lasting_environment() -> None:
-    """Refuse to point the user's setup at a Python that `uvx` or `pipx run` may delete."""
-    if is_lasting_environment():
-        return
-    from importlib.metadata import distribution
-
-    origin = json.loads(distribution("memwatchd").read_text("direct_url.json") or "{}")
-    source = ("git+" if "vcs_info" in origin else "") + origin.get("url", "PATH-TO-THE-CHECKOUT")
-    source = quoted(source)
-    raise Error(
-        _(
-            "This memwatchd runs from a cache that may be deleted at any time. Install it for good with "
-            "`uv tool install {source}` (or `pipx install`), then run this again.",
-            source=source,
-        )
-    )
+# ruff: noqa  # MOVED
+from memwatchd.base.installation import FOLDER_VARIABLES as FOLDER_VARIABLES
+from memwatchd.base.installation import carried_variables as carried_variables
+from memwatchd.base.installation import require_lasting_environment as require_lasting_environment

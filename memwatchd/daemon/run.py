@@ -1,82 +1,68 @@
-"""Start the daemon's parts, and stop them in order."""
+"""Start the daemon's parts, watch over them, and stop them in order."""
 
 import os
-import re
 import signal
-import socket
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from memwatchd import __version__
-from memwatchd.daemon.announcer import Announcer, log, log_fault, start_log
-from memwatchd.daemon.commit_watch import CommitWatch
-from memwatchd.daemon.worker import POLL_SECONDS, Worker
-from memwatchd.daemon_status import beat, stop_requested
-from memwatchd.history.database import open_database
-from memwatchd.project.app_dirs import AppDirs
+from memwatchd.base.app_dirs import AppDirs
+from memwatchd.base.daemon_status import stop_requested
+from memwatchd.daemon.announcer import Announcer, log, start_log
+from memwatchd.daemon.schedule import Schedule
+from memwatchd.daemon.worker import Worker
 
 _HUNG_SECONDS = 120
 
 
 def run(dirs: AppDirs, roots: list[Path]) -> None:
-    """Guard `roots`, or else the registered projects, until SIGTERM or Ctrl-C."""
-    stops: SimpleQueue[int] = SimpleQueue()  # Unlike an Event, safe to use from a signal handler.
+    """Guard `roots`, or else the registered projects, until SIGTERM, Ctrl-C or `service stop`."""
+    signals: SimpleQueue[int] = SimpleQueue()  # Unlike an Event, safe to use from a signal handler.
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda received, _: stops.put(received))
+        signal.signal(number, lambda received, _: signals.put(received))
     start_log(dirs)
     log("INFO", f"memwatchd {__version__} started")
     announcer = Announcer()
     worker = Worker(dirs, roots, announcer)
-    commits = CommitWatch(open_database(dirs.state), dirs.state, worker.roster, announcer)
-
-    stopping = threading.Event()
     thread = threading.Thread(target=worker.run, name="worker", daemon=True)
     thread.start()
-    threading.Thread(target=_watch_commits, args=(commits, stopping), name="commits", daemon=True).start()
+    schedule = Schedule()
+    worker.add_periodic_jobs(schedule)
+    schedule.start()
 
-    asked = _await_stop(dirs, worker, stops)
-    stopping.set()
+    was_asked = _wait_for_stop(dirs, signals, worker, schedule)
+
+    schedule.close()
     worker.agenda.close()
     thread.join(timeout=10)  # If it is stuck in a change, the journal has that covered.
     announcer.close()
     log("INFO", "stopped")
-    if not asked:
+    if not was_asked:
         os._exit(1)  # A thread that hangs would hang the interpreter's exit too.
 
 
-def _watch_commits(commits: CommitWatch, stopping: threading.Event) -> None:
-    """It has a thread of its own so that a slow git delays no repair."""
-    while not stopping.wait(POLL_SECONDS):
-        try:
-            commits.look()
-        except Exception as error:  # noqa: BLE001 - One bad round must not end the reminders.
-            log_fault("looking for commits", error)
+def _wait_for_stop(dirs: AppDirs, signals: SimpleQueue[int], worker: Worker, schedule: Schedule) -> bool:
+    """Return True once a stop is asked for, or False if the worker hangs.
 
-
-def _await_stop(dirs: AppDirs, worker: Worker, stops: SimpleQueue[int]) -> bool:
-    """Send heartbeats while the worker works. True once a stop is asked for, False if it hangs."""
-    seen = silence = 0
+    This is the main thread, which checks what the schedule and the worker cannot check for themselves.
+    """
+    tasks_done = 0
     # Counting waits, rather than reading a clock, leaves out the time that the machine slept.
-    while silence < _HUNG_SECONDS:
+    silent_seconds = 0
+    while silent_seconds < _HUNG_SECONDS:
         with suppress(Empty):
-            return bool(stops.get(timeout=1))
+            signals.get(timeout=1)
+            return True
         if stop_requested(dirs):
             return True
-        silence += 1
-        if worker.tasks_done > seen:
-            seen, silence = worker.tasks_done, 0
-            beat(dirs)
-            _tell_systemd(b"READY=1\nWATCHDOG=1")
+        schedule.follow_clock()
+        silent_seconds += 1
+        if worker.tasks_done > tasks_done:
+            tasks_done = worker.tasks_done
+            silent_seconds = 0
     log(
         "ERROR", f"the worker has done nothing for {_HUNG_SECONDS} s; exiting so that the service restarts it"
     )
     return False
-
-
-def _tell_systemd(state: bytes) -> None:
-    if sys.platform == "linux" and (address := os.environ.get("NOTIFY_SOCKET")):
-        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
-            channel.sendto(state, socket.MSG_DONTWAIT, re.sub("^@", "\0", address))

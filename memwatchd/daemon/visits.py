@@ -1,168 +1,148 @@
-"""Take each file through its pass, and decide when to try again."""
+"""Take each file through the guard's pass, hand on what follows from it, and decide when to try again."""
 
 import os
 import sqlite3
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from memwatchd.daemon.agenda import Agenda
-from memwatchd.daemon.announcer import Announcer, log
-from memwatchd.daemon.helper import Job, Result
-from memwatchd.daemon.large_files import LargeFiles
-from memwatchd.daemon.recall_keeper import RecallKeeper
+from memwatchd.base.app_dirs import AppDirs
+from memwatchd.base.errors import Busy
+from memwatchd.daemon.announcer import Announcer
 from memwatchd.daemon.roster import WatchedTree
-from memwatchd.errors import Busy, TooLarge
+from memwatchd.daemon.scanner import ScanJob, Scanner
+from memwatchd.daemon.schedule import Agenda
 from memwatchd.findings import skipped
-from memwatchd.guard.guard import LARGE_BYTES, Guard, Outcome
+from memwatchd.guard.guard import Guard, Outcome
 from memwatchd.handoff.updates import observe
-from memwatchd.history import expiry
+from memwatchd.history import events, expiry
 from memwatchd.history.database import Database
-from memwatchd.project.folders import signature
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.names import CANARY_PREFIX
+from memwatchd.recall.channel import index_path, request_work
 
 _OVERDUE_SECONDS = 5
 _STUCK_SECONDS = 600
+_LONGEST_RETRY_SECONDS = 2
 _FAILED_RETRY_SECONDS = 5
+_REST_FACTOR = 3  # A file that stays busy gets at most a quarter of our time.
 _CHANGES_BETWEEN_PRUNES = 200
 
 
-class Review(NamedTuple):
-    path: Path
-
-
-Task = Path | Review | Literal["survey", "prune", "collect"]
-
-
 class Wait(NamedTuple):
-    since: float
+    """Why a file's pass has to wait, since when, and the earliest that it may be tried again."""
+
     reason: str
+    since: float
     not_before: float
 
 
-class _Visit(NamedTuple):
-    tree: WatchedTree
-    file: MemoryFile
-    is_gone: bool
-    since: float
-    """When it was first tried."""
-
-
 class Visits:
+    """Runs the pass over each file that comes up on the agenda."""
+
     def __init__(
-        self, db: Database, state: Path, agenda: Agenda[Task], announcer: Announcer, recall: RecallKeeper
+        self, dirs: AppDirs, db: Database, agenda: Agenda, announcer: Announcer, scanner: Scanner
     ) -> None:
         self.owners: dict[Path, WatchedTree] = {}
+        """Every guarded file, and the tree that lists it."""
         self.waits: dict[Path, Wait] = {}
+        self._dirs = dirs
         self._db = db
         self._agenda = agenda
         self._announcer = announcer
-        self._recall = recall
-        self._guard = Guard(db, state, "watch", max_reviewed=LARGE_BYTES, max_read=LARGE_BYTES)
-        self._large = LargeFiles(state, lambda: agenda.add("collect"))
-        self._gone: dict[Path, tuple[WatchedTree, MemoryFile]] = {}
-        self._handed_over: dict[Path, _Visit] = {}
-        self._due_again: set[Path] = set()
+        self._scanner = scanner
+        self._guard = Guard(db, dirs.state, "watch")
+        self._vanished: dict[Path, tuple[WatchedTree, MemoryFile]] = {}
         self._changes = 0
 
+    def note_event(self, path: Path) -> None:
+        """Put a guarded file that has been written on the agenda. Any thread may call it."""
+        wait = self.waits.get(path)
+        self._agenda.add(path, wait.not_before - time.monotonic() if wait else 0)
+
     def note_unlisted(self, tree: WatchedTree, file: MemoryFile) -> None:
-        """If it has vanished, it gets a last pass that keeps its text."""
+        """Let go of a file that is no longer listed. If it has vanished, a last pass keeps its text."""
         self.waits.pop(file.path, None)
         if not os.path.lexists(file.path):
-            self._gone[file.path] = tree, file
+            self._vanished[file.path] = tree, file
             self._agenda.add(file.path)
 
     def visit(self, path: Path) -> None:
-        if path in self._handed_over:
-            self._due_again.add(path)
-            return
-        gone, tree = self._gone.pop(path, None), self.owners.get(path)
-        if tree and tree.listing:
-            file, tree.files[path] = tree.listing.files[path], signature(path)
-        elif gone and not os.path.lexists(path):
-            tree, file = gone
-        else:
-            return
-        assert tree.listing
-        started, wait = time.monotonic(), self.waits.pop(path, None)
-        visit = _Visit(tree, file, bool(gone), wait.since if wait else started)
-        job = _job(tree, file)._replace(overdue=started - visit.since > _OVERDUE_SECONDS)
-        if job.is_handoff:
-            with suppress(Busy, sqlite3.Error):  # The reminder looks again before it judges.
-                observe(self._db, tree.listing, max_bytes=LARGE_BYTES)
-        try:
-            outcome = self._guard.visit(job.project, file, overdue=job.overdue)
-        except TooLarge:
-            self._handed_over[path] = visit
-            self._large.repair(job)
-        else:  # A file that stays busy gets at most a quarter of our time.
-            self._conclude(visit, job, outcome, rest=3 * (time.monotonic() - started))
-
-    def review(self, path: Path) -> None:
-        tree = self.owners.get(path)
-        if tree and tree.listing and not self._large.review(_job(tree, tree.listing.files[path])):
-            self._agenda.add(Review(path), 1)
-
-    def collect(self) -> None:
-        for result in self._large.collect():
-            job, path = result.job, result.job.file.path
-            visit = None if job.is_review else self._handed_over.pop(path)
-            if visit and path in self._due_again:
-                self._due_again.remove(path)
-                self._agenda.add(path, result.seconds if result.outcome.busy else 0)
-            if result.fault:
-                log("ERROR", f"the pass over {path} failed: {result.fault}")
-                self.report_fault(path)
-            elif visit:
-                self._conclude(visit, job, result.outcome, rest=result.seconds)
-            elif path in self.owners:
-                self._take_review(result)
+        """Run the pass over a file that is guarded or has just vanished. Any other path is ignored."""
+        vanished = self._vanished.pop(path, None)
+        if tree := self.owners.get(path):
+            tree.seen_by_guard.note(path)
+            self._visit(tree, tree.files[path])
+        elif vanished and not os.path.lexists(path):
+            outcome = self._visit(*vanished)
+            if outcome.failed or outcome.busy:
+                self._vanished[path] = vanished
 
     def report_fault(self, path: Path) -> None:
-        if (tree := self.owners.get(path)) and tree.project:
-            self._announcer.announce_problems(tree.root, path, [skipped(tree.project.name(path), "fault")])
+        """Tell the person that a fault of ours keeps this file from being guarded."""
+        if tree := self.owners.get(path):
+            self._announcer.announce_problems(tree.root, path, [skipped(tree.files[path].name, "fault")])
 
-    def close(self) -> None:
-        self._large.close()
+    def prune_history(self) -> None:
+        """Drop what the history has kept for long enough."""
+        events.drop_expired(self._db)
+        expiry.drop_expired(self._db)
 
-    def _take_review(self, result: Result) -> None:
-        project, file = result.job.project, result.job.file
-        if result.outcome.failed:
-            self._agenda.add(Review(file.path), _FAILED_RETRY_SECONDS)
-        else:
-            findings = self._guard.take_review(project, file, result.outcome.findings)
-            self._announcer.announce_pass(self._db, project, file.path, findings)
+    def _visit(self, tree: WatchedTree, file: MemoryFile) -> Outcome:
+        assert tree.listing
+        project = tree.listing.project
+        started = time.monotonic()
+        wait = self.waits.pop(file.path, None)
+        waiting_since = wait.since if wait else started
 
-    def _conclude(self, visit: _Visit, job: Job, outcome: Outcome, rest: float) -> None:
-        """`rest` is the least time before a file that is busy is tried again."""
-        tree, path, since, now = visit.tree, visit.file.path, visit.since, time.monotonic()
-        if path.name.startswith(CANARY_PREFIX):
-            expiry.forget(self._db, path)
+        if file.path in tree.handoffs:  # A repair would move the time by which its text is dated.
+            with suppress(Busy, sqlite3.Error):  # The reminder looks again before it judges.
+                observe(self._db, tree.listing)
+        outcome = self._guard.visit(project, file, overdue=started - waiting_since > _OVERDUE_SECONDS)
+
+        if file.path.name.startswith(CANARY_PREFIX):  # `doctor` has tested us with it.
+            expiry.forget(self._db, file.path)
         elif outcome.findings or not outcome.busy:
-            self._announcer.announce_pass(self._db, job.project, path, outcome.findings)
-        self._recall.note_visit(tree.root, path)
-        if outcome.unreviewed and (delay := self._large.review_delay(path, outcome.unreviewed)) is not None:
-            self._agenda.add(Review(path), delay)
+            self._announcer.announce_pass(self._db, project, file.path, outcome.findings)
+        self._update_index(tree, file.path)
+        if outcome.review_due:
+            self._scanner.request(ScanJob(tree.root, file.path))
         if any(finding.fixed for finding in outcome.findings):
-            since = now
-            self._changes += 1
-            if self._changes % _CHANGES_BETWEEN_PRUNES == 0:
-                self._agenda.add("prune")
-        if visit.is_gone and (outcome.failed or outcome.busy):
-            self._gone[path] = tree, visit.file
+            waiting_since = time.monotonic()
+            self._count_change()
+
         if outcome.failed:
-            self._agenda.add(path, _FAILED_RETRY_SECONDS)
+            self._agenda.add(file.path, _FAILED_RETRY_SECONDS)
         elif outcome.busy:
-            retry_in = outcome.busy.retry_in
-            self.waits[path] = Wait(since, str(outcome.busy), now + rest)
-            self._agenda.add(path, max(rest, min((now - since) / 2, 2) if retry_in is None else retry_in))
-            if now - since > _STUCK_SECONDS:
-                stuck = skipped(visit.file.name, "stuck", reason=str(outcome.busy))
-                self._announcer.announce_problems(tree.root, path, [stuck])
+            rest = _REST_FACTOR * (time.monotonic() - started)
+            self._retry_when_free(tree, file, outcome.busy, waiting_since, rest)
+        return outcome
 
+    def _retry_when_free(
+        self, tree: WatchedTree, file: MemoryFile, busy: Busy, since: float, rest: float
+    ) -> None:
+        """Put a busy file back on the agenda, at least `rest` seconds from now."""
+        now = time.monotonic()
+        self.waits[file.path] = Wait(str(busy), since, not_before=now + rest)
+        pause = busy.retry_in
+        if pause is None:  # The longer it has been busy, the less often we look.
+            pause = min((now - since) / 2, _LONGEST_RETRY_SECONDS)
+        self._agenda.add(file.path, max(pause, rest))
+        if now - since > _STUCK_SECONDS:
+            stuck = skipped(file.name, "stuck", reason=str(busy))
+            self._announcer.announce_problems(tree.root, file.path, [stuck])
 
-def _job(tree: WatchedTree, file: MemoryFile) -> Job:
-    assert tree.listing
-    return Job(tree.listing.project, file, is_handoff=file.path in tree.handoffs)
+    def _update_index(self, tree: WatchedTree, path: Path) -> None:
+        """Have the search index, if there is one, follow a file that has changed since its first pass."""
+        seen = tree.seen_by_index
+        has_changed = path in seen and seen.has_changed(path)
+        seen.note(path)
+        if has_changed and index_path(self._dirs, tree.root).exists():
+            request_work(self._dirs, tree.root)
+
+    def _count_change(self) -> None:
+        """Prune early when changes come fast, so that a noisy script cannot fill the disk."""
+        self._changes += 1
+        if self._changes % _CHANGES_BETWEEN_PRUNES == 0:
+            self._agenda.add(self.prune_history)

@@ -1,131 +1,158 @@
-"""The one thread that surveys projects and changes files."""
+"""The daemon's one worker: it polls projects, changes files, reminds of the handoff and starts scans."""
 
+import os
+import re
+import socket
 import sqlite3
+import sys
 import time
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
-from memwatchd import __version__
+from memwatchd.base.app_dirs import AppDirs
+from memwatchd.base.daemon_status import ProjectReport, Publisher
+from memwatchd.base.errors import Busy
 from memwatchd.checks import describe_at_place
-from memwatchd.daemon.agenda import Agenda
+from memwatchd.checks.stale.claims import can_be_stale
 from memwatchd.daemon.announcer import Announcer, log, log_fault
-from memwatchd.daemon.recall_keeper import RecallKeeper
-from memwatchd.daemon.registry_watch import RegistryWatch
-from memwatchd.daemon.roster import Roster, WatchedTree
-from memwatchd.daemon.visits import Review, Task, Visits
-from memwatchd.daemon.watcher import Watcher, system_source
-from memwatchd.daemon_status import ProjectReport, Publisher
-from memwatchd.errors import Busy
-from memwatchd.handoff.reminder import start_guarding
-from memwatchd.history import events, expiry
+from memwatchd.daemon.model_holder import ModelHolder
+from memwatchd.daemon.roster import RegistryWatch, Roster, WatchedTree
+from memwatchd.daemon.scanner import ScanJob, Scanner, ScanResult
+from memwatchd.daemon.schedule import Agenda, Schedule
+from memwatchd.daemon.visits import Visits
+from memwatchd.daemon.watcher import LastSeen, Watch, Watcher
+from memwatchd.handoff.reminder import remind, start_guarding
+from memwatchd.history import reminders
 from memwatchd.history.database import open_database
 from memwatchd.history.files import undismissed, vanished_files
 from memwatchd.history.moves import note_fingerprint
-from memwatchd.project.app_dirs import AppDirs
 from memwatchd.project.listing import Listing
 from memwatchd.project.names import PROJECT_FILE, is_markdown
 from memwatchd.text.display import plural
 
 POLL_SECONDS = 4
+_READ_FOLDERS_SECONDS = 30
 _PRUNE_SECONDS = 3600
-_SETTLE_SECONDS = 0.02
+_SETTLE_SECONDS = 0.02  # New names come in bursts.
+_COLLECT_SECONDS = 0.25
+_REMINDER_REST_FACTOR = 10  # A project whose git is slow gets at most a tenth of our time.
 
 
 class Worker:
+    """Does the agenda's tasks one at a time. Each is kept short, because a repair may be next."""
+
     def __init__(self, dirs: AppDirs, roots: list[Path], announcer: Announcer) -> None:
         """Guard `roots`, or the registered projects if there are none."""
-        self.agenda: Agenda[Task] = Agenda()
-        self.roster = Roster(dirs)
+        self.agenda = Agenda()
         self.tasks_done = 0
         self._roots = dict.fromkeys(roots, time.time())
+        """Each project, and since when it has been guarded."""
         self._registry = None if roots else RegistryWatch(dirs, announcer)
+        self._roster = Roster(dirs)
         self._announcer = announcer
         self._db = open_database(dirs.state)
-        self._publisher = Publisher(dirs, __version__, named_only=bool(roots))
-        self._recall = RecallKeeper(dirs)
-        self._visits = Visits(self._db, dirs.state, self.agenda, announcer, self._recall)
-        self._watcher = Watcher(system_source(self._on_file, self._on_new_name))
+        self._publisher = Publisher(dirs, named_only=bool(roots))
+        self._model_holder = ModelHolder(dirs)
+        self._scanner = Scanner(dirs)
+        self._visits = Visits(dirs, self._db, self.agenda, announcer, self._scanner)
+        self._watcher = Watcher(self._on_file_event, self._on_new_name)
+        self._with_new_commits: list[WatchedTree] = []
+        self._reminder_rests: dict[Path, float] = {}
+        self._scanned: set[Path] = set()
+
+    def add_periodic_jobs(self, schedule: Schedule) -> None:
+        schedule.every(POLL_SECONDS, self.agenda.add_first, self._send_heartbeat)
+        schedule.every(POLL_SECONDS, self.agenda.add, self._poll)
+        schedule.every(POLL_SECONDS, self.agenda.add, self._look_for_commits)
+        schedule.every(POLL_SECONDS, self.agenda.add, self._start_scans)
+        schedule.every(_READ_FOLDERS_SECONDS, self.agenda.add, self._roster.suspect_all)
+        schedule.every(_PRUNE_SECONDS, self.agenda.add, self._visits.prune_history)
 
     def run(self) -> None:
         """Work until the agenda is closed."""
-        self.agenda.add("survey")
-        self.agenda.add("prune", POLL_SECONDS)
+        self.agenda.add(self._poll)
+        self.agenda.add(self._send_heartbeat)
+        self.agenda.add(self._visits.prune_history, POLL_SECONDS)
         while task := self.agenda.take():
             try:
-                self._do(task)
-            except Exception as error:  # noqa: BLE001 - One file or project must never stop the rest.
-                log_fault(f"the pass over {task}" if isinstance(task, Path) else str(task), error)
                 if isinstance(task, Path):
+                    self._visits.visit(task)
+                else:
+                    task()
+            except Exception as error:  # noqa: BLE001 - One file or project must never stop the rest.
+                if isinstance(task, Path):
+                    log_fault(f"the pass over {task}", error)
                     self._visits.report_fault(task)
+                else:
+                    log_fault(task.__name__.lstrip("_"), error)
             self.tasks_done += 1
-        self._visits.close()
-        self._recall.close()
+        self._scanner.close()
+        self._model_holder.close()
         self._watcher.close()
         self._db.close()
 
-    def _do(self, task: Task) -> None:
-        if isinstance(task, Path):
-            self._visits.visit(task)
-        elif isinstance(task, Review):
-            self._visits.review(task.path)
-        elif task == "collect":
-            self._visits.collect()
-        elif task == "survey":
-            self.agenda.add("survey", POLL_SECONDS)
-            self._survey()
-        else:
-            self.agenda.add("prune", _PRUNE_SECONDS)
-            events.drop_expired(self._db)
-            expiry.drop_expired(self._db)
+    def _send_heartbeat(self) -> None:
+        """Show `status`, and systemd if it runs us, that tasks are still being done."""
+        self._publisher.beat()
+        if sys.platform == "linux" and (address := os.environ.get("NOTIFY_SOCKET")):
+            with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+                channel.sendto(b"READY=1\nWATCHDOG=1", socket.MSG_DONTWAIT, re.sub("^@", "\0", address))
 
-    def _on_file(self, path: Path) -> None:
-        """Runs on the watcher's thread."""
+    # File events. These two run on watchdog's thread.
+
+    def _on_file_event(self, path: Path) -> None:
         if path in self._visits.owners:
-            wait = self._visits.waits.get(path)
-            self.agenda.add(path, wait.not_before - time.monotonic() if wait else 0)
-        elif is_markdown(path.name) or path.parent == self._recall.requests:
+            self._visits.note_event(path)
+        elif path.parent == self._model_holder.requests:
+            self.agenda.add(self._model_holder.start_if_requested, _SETTLE_SECONDS)
+        elif is_markdown(path.name):
             self._on_new_name(path)
 
     def _on_new_name(self, path: Path | None) -> None:
-        """Runs on the watcher's thread."""
         if path:
-            self.roster.suspect(path.parent)
-        self.agenda.add("survey", _SETTLE_SECONDS)
+            self._roster.suspect(path.parent)
+        self.agenda.add(self._poll, _SETTLE_SECONDS)
 
-    def _survey(self) -> None:
+    # The poll.
+
+    def _poll(self) -> None:
+        """Catch up with the registry, settings, folders and files, and publish the daemon's report."""
         if self._registry:
             self._roots = self._registry.projects()
-        known = {root: tree.listing for root, tree in self.roster.trees.items()}
-        if self.roster.refresh(self._roots):
-            self._note_reloads(known)
-        trees = self.roster.trees.values()
-        watches = [*self._recall.watches(), *(watch for tree in trees for watch in tree.watches)]
-        if self._watcher.watch(watches):  # A name may have come between the listing and the watch.
-            self.agenda.add("survey", _SETTLE_SECONDS)
-        self._recall.tend()
-        for tree in trees:
-            for path in tree.changed_files():
+        listings_before = {root: tree.listing for root, tree in self._roster.trees.items()}
+        if self._roster.refresh(self._roots):
+            self._note_reloads(listings_before)
+        self._model_holder.start_if_requested()
+        self._renew_watches()
+        for path, tree in self._visits.owners.items():
+            if tree.seen_by_guard.has_changed(path):
                 self.agenda.add(path)
-        self._publisher.publish(
-            {str(tree.root): self._report(tree) for tree in trees}, self._announcer.trouble
-        )
+        reports = {str(root): self._report_on(tree) for root, tree in self._roster.trees.items()}
+        self._publisher.publish(reports, self._announcer.trouble)
 
-    def _note_reloads(self, known: dict[Path, Listing | None]) -> None:
-        """`known` has each tree's listing from before the roster was refreshed."""
-        trees = self.roster.trees
-        self._visits.owners = {path: tree for tree in trees.values() for path in tree.files}
-        for root in known.keys() - trees.keys():
+    def _note_reloads(self, listings_before: dict[Path, Listing | None]) -> None:
+        """Act on the projects that have come, gone or been listed anew."""
+        trees = self._roster.trees
+        owners: dict[Path, WatchedTree] = {}
+        for tree in trees.values():
+            owners |= dict.fromkeys(tree.files, tree)
+        self._visits.owners = owners  # Replaced whole, because watchdog's thread reads it.
+        for root in listings_before.keys() - trees.keys():
             log("INFO", f"{root}: no longer guarded")
         for root, tree in trees.items():
-            if tree.listing and tree.listing is not known.get(root):
+            previous = listings_before.get(root)
+            if tree.listing and tree.listing is not previous:
                 with suppress(Busy, sqlite3.Error):
-                    self._note_reload(tree, tree.listing, known.get(root))
-                if root not in known:
+                    self._note_new_listing(tree, tree.listing, previous)
+                if root not in listings_before:
                     log("INFO", f"{root}: guarding {plural(len(tree.files), 'file')}")
             self._announcer.announce_problems(root, root, tree.problems)
 
-    def _note_reload(self, tree: WatchedTree, listing: Listing, previous: Listing | None) -> None:
-        for file in previous.files.values() if previous else vanished_files(self._db, listing):
+    def _note_new_listing(self, tree: WatchedTree, listing: Listing, previous: Listing | None) -> None:
+        """Let go of the files that have left the listing, and announce what is wrong with the settings."""
+        earlier_files = previous.files.values() if previous else vanished_files(self._db, listing)
+        for file in earlier_files:
             if file.path not in self._visits.owners:
                 self._visits.note_unlisted(tree, file)
         project = listing.project
@@ -135,12 +162,111 @@ class Worker:
             note_fingerprint(self._db, tree.root)
             start_guarding(self._db, project, self._roots[tree.root])
 
-    def _report(self, tree: WatchedTree) -> ProjectReport:
+    def _renew_watches(self) -> None:
+        """Watch the folders that are listed now, and tell the person if the system refuses."""
+        watches = []
+        for tree in self._roster.trees.values():
+            watches += tree.watches
+        if requests := Watch.of(self._model_holder.requests):
+            watches.append(requests)
+        if self._watcher.watch(watches):  # A name may have come between the listing and the watch.
+            self.agenda.add(self._poll, _SETTLE_SECONDS)
+        for tree in self._roster.trees.values():
+            if refusal := self._watcher.refusal(tree.watches):
+                self._announcer.announce_polling(tree.root, refusal)
+
+    def _report_on(self, tree: WatchedTree) -> ProjectReport:
         problems = tree.problems + self._announcer.problems_among(tree.files)
+        waits = self._visits.waits
         return ProjectReport(
             polled=not self._watcher.covers(tree.watches),
-            problems=list(map(describe_at_place, problems)),
-            waiting={
-                str(path): wait.reason for path, wait in self._visits.waits.items() if path in tree.files
-            },
+            problems=[describe_at_place(problem) for problem in problems],
+            waiting={str(path): wait.reason for path, wait in waits.items() if path in tree.files},
         )
+
+    # The commit reminder.
+
+    def _look_for_commits(self) -> None:
+        """Find the projects in which git has been at work. That takes a `stat` or two, and no git."""
+        now = time.monotonic()
+        self._with_new_commits = []
+        for root, tree in self._roster.trees.items():
+            is_resting = now < self._reminder_rests.get(root, 0)
+            is_in_git = tree.project and tree.project.repository
+            if is_in_git and not is_resting and tree.seen_by_reminder.is_outdated():
+                self._with_new_commits.append(tree)
+        self._remind_next()
+
+    def _remind_next(self) -> None:
+        """Judge one project's commits, and go to the back of the agenda for the next, behind any repair."""
+        if not self._with_new_commits:
+            return
+        tree = self._with_new_commits.pop()
+        started = time.monotonic()
+        self._remind(tree)
+        self._reminder_rests[tree.root] = started + _REMINDER_REST_FACTOR * (time.monotonic() - started)
+        self.agenda.add(self._remind_next)
+
+    def _remind(self, tree: WatchedTree) -> None:
+        """Remind the person of the handoff if the project's new commits call for it."""
+        project = tree.project
+        if project is None or project.repository is None:
+            return
+        seen = LastSeen.now(project.repository.traces_of_commits())
+        try:
+            if reminders.times(self._db, project.main_or_self.root) is None:
+                return  # It has yet to be noted when the guarding began.
+            if reminder := remind(self._db, project, datetime.now()):
+                self._announcer.announce(tree.root, [reminder])
+        except Busy:
+            return
+        except Exception as error:  # noqa: BLE001 - One project must never stop the rest.
+            log_fault(f"looking for commits in {tree.root}", error)
+        tree.seen_by_reminder = seen
+
+    # Slow scans.
+
+    def _start_scans(self) -> None:
+        """Ask for a stale scan wherever HEAD or a note has changed, and start the scans that are due."""
+        for root, tree in self._roster.trees.items():
+            if tree.listing and tree.seen_by_stale_scan.is_outdated():
+                tree.seen_by_stale_scan = LastSeen.now(_read_by_stale_scan(tree.listing))
+                self._scanner.request(ScanJob(root))
+        self._scanner.start(self._roster.trees)
+        self._collect_scans()
+
+    def _collect_scans(self) -> None:
+        """Announce the scanner's results if it has finished, or else look again shortly."""
+        for job, result in self._scanner.collect().items():
+            if job.file:
+                self._announce_review(job.file, result)
+            else:
+                self._announce_stale_scan(job.root, result)
+        if self._scanner.is_running:
+            self.agenda.add(self._collect_scans, _COLLECT_SECONDS)
+
+    def _announce_review(self, path: Path, result: ScanResult) -> None:
+        tree = self._visits.owners.get(path)
+        if result.fault:
+            log("ERROR", f"the review of {path} failed: {result.fault}")
+            self._visits.report_fault(path)
+        elif tree and tree.project:
+            self._announcer.announce_pass(self._db, tree.project, path, result.findings)
+
+    def _announce_stale_scan(self, root: Path, result: ScanResult) -> None:
+        if result.fault:
+            log("ERROR", f"looking for stale notes in {root} failed: {result.fault}")
+        self._announcer.announce(root, result.findings)
+        if result.stale_count and root not in self._scanned:
+            count = plural(result.stale_count, "stale reference")
+            log("INFO", f"{root}: the notes have {count}; `memwatchd check` lists them")
+        self._scanned.add(root)
+
+
+def _read_by_stale_scan(listing: Listing) -> list[Path]:
+    """Return paths of which one changes whenever a stale scan could come out differently."""
+    paths = [listing.project.root / PROJECT_FILE]
+    paths += [file.path for file in listing.files.values() if can_be_stale(file)]
+    if repository := listing.project.repository:
+        paths += [*repository.traces_of_commits(), repository.common / "shallow"]
+    return paths

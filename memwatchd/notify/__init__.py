@@ -1,1 +1,1 @@
-"""Tell the person, on their desktop."""
+# ruff: noqa  # MOVED

@@ -1,1 +1,1 @@
-"""The login service, which starts the daemon."""
+# ruff: noqa  # MOVED

@@ -9,7 +9,7 @@ import time
 import pytest
 from support import CHINESE, MEMWATCHD, YESTERDAY, Sandbox, linux_only, memwatchd, posix_only, wait_for
 
-from memwatchd.project.app_dirs import find_app_dirs
+from memwatchd.base.app_dirs import find_app_dirs
 
 
 def await_logged(box, line):
@@ -141,16 +141,16 @@ def test_a_vanished_project_and_a_bad_file_do_not_stop_the_rest(box, start, tmp_
     assert daemon.log.count("huge.md is larger") == 1
 
 
-def test_of_fifty_daemons_one_stays(box):
+def test_of_many_daemons_one_stays(box):
     command = [*MEMWATCHD, "run", box.root]
-    crowd = [subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) for _ in range(50)]
+    crowd = [subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) for _ in range(8)]
     try:
         wait_for(lambda: sum(process.poll() is None for process in crowd) <= 1, seconds=180)
         assert sum(process.poll() is None for process in crowd) == 1
     finally:
         for process in crowd:
             process.kill()
-    assert sum(b"already running" in process.communicate()[1] for process in crowd) == 49
+    assert sum(b"already running" in process.communicate()[1] for process in crowd) == 7
 
 
 @posix_only

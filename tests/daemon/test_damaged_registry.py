@@ -7,8 +7,8 @@ import shlex
 import pytest
 from support import Sandbox, memwatchd, posix_only, wait_for
 
-from memwatchd.errors import SettingsError
-from memwatchd.project.app_dirs import find_app_dirs
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.base.errors import SettingsError
 from memwatchd.project.registry import read_registry, register, registered, registry_warning
 
 DAMAGE = {

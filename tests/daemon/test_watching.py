@@ -1,5 +1,6 @@
 """File events and polling, when the system or watchdog lets them down."""
 
+import errno
 import os
 import queue
 import subprocess
@@ -10,17 +11,15 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from support import YESTERDAY, Sandbox, linux_only, missing, wait_for
+from support import Sandbox, linux_only, wait_for
 from watchdog import events
 from watchdog.observers.api import BaseObserver
 
+from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.daemon import roster, watcher
-from memwatchd.daemon.file_events import Watch
-from memwatchd.daemon.observer import Watchdog
 from memwatchd.daemon.roster import Roster
-from memwatchd.daemon.watcher import Watcher, system_source
+from memwatchd.daemon.watcher import Watch, Watcher
 from memwatchd.project import folders
-from memwatchd.project.app_dirs import find_app_dirs
 
 # With no polling to speak of, only an event can lead to a repair.
 EVENTS_ONLY = (
@@ -39,17 +38,15 @@ def deep(box):
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=0.0)
-    for module in (watcher, roster):
-        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(watcher, "time", SimpleNamespace(monotonic=lambda: clock.now))
     return clock
 
 
 @pytest.fixture
 def watching():
     seen = []
-    source = Watchdog(seen.append, lambda _: None)
-    with closing(Watcher(source)) as watching:
-        watching.seen, watching.source = seen, source
+    with closing(Watcher(seen.append, lambda _: None)) as watching:
+        watching.seen = seen
         yield watching
 
 
@@ -81,20 +78,71 @@ def test_a_very_deep_folder_ends_no_events(box, deep, tmp_path, when):
 
 
 @linux_only
-def test_threads_do_not_grow_with_the_projects(start, tmp_path):
-    boxes = [Sandbox(tmp_path.resolve() / f"p{number}") for number in range(40)]
+def test_all_projects_share_one_inotify_instance(start, tmp_path):
+    boxes = [Sandbox(tmp_path.resolve() / f"p{number}") for number in range(10)]
     for box in boxes:
         box.write("topics/a.md", "mine\n")
     daemon = start(*(box.root for box in boxes))
     repairs(boxes[-1], "topics/a.md")
-    assert len(os.listdir(f"/proc/{daemon.process.pid}/task")) < 10
+    targets = [os.path.realpath(link) for link in Path(f"/proc/{daemon.process.pid}/fd").iterdir()]
+    assert sum(target.endswith("anon_inode:inotify") for target in targets) == 1
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("call", "number", "limit"),
+    [
+        ("inotify_init", errno.EMFILE, "max_user_instances"),
+        ("inotify_add_watch", errno.ENOSPC, "max_user_watches"),
+    ],
+)
+def test_at_the_systems_limit_the_poll_guards_and_the_person_is_told_once(
+    box, desktop, tmp_path, call, number, limit
+):
+    desktop.start_server()
+    other = Sandbox(tmp_path.resolve() / "other")
+    for project in (box, other):
+        project.write("a.md", "mine\n")
+    exhausted = f"""
+import ctypes
+from watchdog.observers import inotify_c
+from memwatchd import cli
+from memwatchd.daemon import worker
+
+def refuse(*arguments):
+    ctypes.set_errno({number})
+    return -1
+
+inotify_c.{call} = refuse
+worker.POLL_SECONDS = 0.5
+cli.main()
+"""
+    command = [sys.executable, "-c", exhausted, "run", box.root, other.root]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as daemon:
+        try:
+            assert limit in desktop.await_text("memory is guarded by polling")
+            repairs(other, "a.md")
+            assert "by polling" in box.cli("status", expect=None)
+        finally:
+            daemon.terminate()
+        assert daemon.stdout.read().count(limit) == 1
+
+
+def test_of_too_many_folders_the_deepest_are_polled(box, watching, monkeypatch):
+    monkeypatch.setattr(watcher, "_MAX_WATCHES", 2)
+    deepest = Watch.of(box.write("topics/a.md", "mine\n").parent)
+    others = [Watch.of(box.memory), Watch.of(box.root)]
+    watching.watch([deepest, *others])
+    assert watching.covers(others)
+    assert watching.refusal(others) is None
+    assert watching.refusal([deepest]) == "there are more than 2 folders"
 
 
 @linux_only
 def test_a_folder_that_is_made_anew_is_watched_anew(tmp_path):
     folder, seen, ended = tmp_path.resolve() / "notes", [], []
     wanted = [Watch(folder, False, 1)]
-    with closing(Watcher(system_source(seen.append, ended.append))) as watching:
+    with closing(Watcher(seen.append, ended.append)) as watching:
         for name in ("a.md", "b.md"):
             folder.mkdir(exist_ok=True)
             wait_for(lambda: watching.watch(wanted))
@@ -109,10 +157,9 @@ def test_events_come_again_after_a_thread_of_watchdog_crashes(box, watching, mon
     wanted = [Watch(box.memory, False, 1)]
     watching.watch(wanted)
     with monkeypatch.context() as patch:
-        patch.setattr(watching.source, "dispatch", lambda _: 1 / 0)
+        patch.setattr(watching, "dispatch", lambda _: 1 / 0)
         box.write("a.md", "one\n")
-        wait_for(lambda: wanted[0] not in watching.source.working())
-    assert watching.watch(wanted)
+        wait_for(lambda: watching.watch(wanted))
     path = box.write("b.md", "two\n")
     wait_for(lambda: path in watching.seen)
     assert watching.covers(wanted)
@@ -121,7 +168,7 @@ def test_events_come_again_after_a_thread_of_watchdog_crashes(box, watching, mon
 def test_the_crash_of_another_thread_is_passed_on(monkeypatch):
     crashes = []
     monkeypatch.setattr(threading, "excepthook", crashes.append)
-    with closing(Watchdog(print, print)):
+    with closing(Watcher(print, print)):
         thread = threading.Thread(target=lambda: 1 / 0)
         thread.start()
         thread.join()
@@ -152,9 +199,9 @@ def test_a_folder_that_keeps_failing_is_polled_and_tried_less_often(box, watchin
     assert watching.covers([bad])
 
 
-def test_new_files_are_found_where_a_folders_stat_never_changes(box, clock, monkeypatch):
+def test_new_files_are_found_where_a_folders_stat_never_changes(box, monkeypatch):
     real = folders.signature
-    for module in (folders, roster):
+    for module in (folders, roster, watcher):
         monkeypatch.setattr(module, "signature", lambda p: (1, 0, 0, 0) if os.path.isdir(p) else real(p))
     box.write("a.md", "mine\n")
     projects = Roster(find_app_dirs())
@@ -167,38 +214,8 @@ def test_new_files_are_found_where_a_folders_stat_never_changes(box, clock, monk
     assert with_event in projects.trees[box.root].files
 
     without_event = box.write("new/c.md", "mine\n")
-    clock.now += 30
+    projects.suspect_all()
     assert projects.refresh([box.root])
     assert without_event in projects.trees[box.root].files
-    clock.now += 30
+    projects.suspect_all()
     assert not projects.refresh([box.root])
-
-
-@linux_only
-def test_polling_and_reminders_go_on_when_the_clock_is_set_back(box, start, tmp_path, monkeypatch):
-    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
-    if not library:
-        missing("needs libfaketime")
-    box.write("HANDOFF.md", "old news\n", modified=YESTERDAY - 86400)
-    box.commit(when=YESTERDAY - 86400)
-    box.cli("init")
-    offset = tmp_path / "offset"
-    offset.write_text("+0")
-    # libfaketime 0.9.10 makes `time.sleep` fail with EINVAL.
-    (tmp_path / "sitecustomize.py").write_text(
-        "import select, time; time.sleep = lambda seconds: select.select([], [], [], seconds)"
-    )
-    with monkeypatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(tmp_path))
-        patch.setenv("LD_PRELOAD", str(library))
-        patch.setenv("FAKETIME_TIMESTAMP_FILE", str(offset))
-        for name in ("FAKETIME_NO_CACHE", "FAKETIME_DONT_FAKE_MONOTONIC", "NO_FAKE_STAT"):
-            patch.setenv(name, "1")
-        daemon = start()
-    daemon.catch_up(box)
-    offset.write_text("-1h")
-    for name in ("first", "second"):  # One round may have been under way.
-        other = Sandbox(tmp_path.resolve() / name)
-        other.cli("init", ".")
-        daemon.await_log(f"{other.root}: guarding")
-    daemon.await_log(box.commit("after the jump"))

@@ -59,6 +59,7 @@ def scratch():
         yield Path(name)
 
 
+@pytest.mark.slow
 def test_the_service_from_install_to_uninstall(scratch, wheel):
     venv = scratch / "环境 50%"
     run(*UV, "venv", "--python", "/usr/bin/python3", venv)

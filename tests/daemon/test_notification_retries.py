@@ -5,8 +5,8 @@ from queue import Empty, SimpleQueue
 
 from support import wait_for
 
-from memwatchd.notify import notifier
-from memwatchd.notify.errors import NotShown
+from memwatchd.daemon import announcer
+from memwatchd.daemon.desktop import NotShown
 
 
 def test_a_failing_notification_is_tried_less_and_less_often_and_still_arrives(monkeypatch):
@@ -26,10 +26,10 @@ def test_a_failing_notification_is_tried_less_and_less_often_and_still_arrives(m
             raise NotShown("powershell.exe failed")
         shown.append(body)
 
-    monkeypatch.setattr(notifier, "SimpleQueue", Impatient)
-    monkeypatch.setattr(notifier, "show", show)
-    sender = notifier.Notifier(lambda _: None)
-    sender.tell(notifier.Notice(Path("project"), "title", "line", "topic", 0))
+    monkeypatch.setattr(announcer, "SimpleQueue", Impatient)
+    monkeypatch.setattr(announcer, "show", show)
+    sender = announcer.Notifier(lambda _: None)
+    sender.tell(announcer.Notice(Path("project"), "title", "line", "topic"))
     wait_for(lambda: shown)
     sender.close()
     assert shown == ["line"]

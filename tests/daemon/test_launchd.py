@@ -9,11 +9,11 @@ import sys
 import pytest
 from support import CHECKOUT, posix_only
 
-from memwatchd.daemon_status import is_running, request_stop
-from memwatchd.errors import describe
-from memwatchd.notify.desktop import show_with_osascript
-from memwatchd.project.app_dirs import find_app_dirs
-from memwatchd.service import control as service
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.base.daemon_status import is_running, request_stop
+from memwatchd.base.errors import describe
+from memwatchd.daemon import login_entries, service
+from memwatchd.daemon.desktop import show_with_osascript
 
 pytestmark = posix_only
 
@@ -61,11 +61,9 @@ def test_the_shipped_plist_parses():
 
 
 def test_the_agent_from_install_to_uninstall(calls, home, monkeypatch):
-    from memwatchd.service.launchd import LaunchAgent
-
     monkeypatch.setenv("MEMWATCHD_HOME", str(home / "状态 <100%> & more"))
     dirs = find_app_dirs()
-    agent, plist = LaunchAgent(dirs), home / "Library/LaunchAgents/local.memwatchd.plist"
+    agent, plist = login_entries.LaunchAgent(dirs), home / "Library/LaunchAgents/local.memwatchd.plist"
     first = list(service.install(dirs, agent))
     assert is_running(dirs)
     assert list(service.install(dirs, agent)) == first

@@ -8,10 +8,10 @@ import sys
 import pytest
 from support import YESTERDAY, Sandbox, linux_only, memwatchd, wait_for
 
-from memwatchd.daemon_status import is_running
-from memwatchd.project.app_dirs import find_app_dirs
-from memwatchd.service.advice import restart_advice, start_command
-from memwatchd.service.systemd import SystemdUnit
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.base.daemon_status import is_running
+from memwatchd.daemon.login_entries import SystemdUnit
+from memwatchd.daemon.service import restart_advice, start_command
 
 pytestmark = linux_only
 

@@ -1,0 +1,157 @@
+"""The login service: install, start and stop it, advise on it, and stand in for it on Windows.
+
+Each action yields what it has done, in words for the person.
+"""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from memwatchd import __version__
+from memwatchd.base.app_dirs import AppDirs
+from memwatchd.base.daemon_status import (
+    AlreadyRunning,
+    is_running,
+    is_stalled,
+    read_report,
+    request_stop,
+    sole_supervisor,
+    stop_requested,
+)
+from memwatchd.base.errors import Error
+from memwatchd.base.installation import is_lasting_environment, require_lasting_environment
+from memwatchd.base.messages import _
+from memwatchd.base.programs import MEMWATCHD, start_detached
+from memwatchd.daemon.login_entries import LoginEntry, login_entry
+
+_START_SECONDS = 60
+_STOP_SECONDS = 15
+_RESTART_SECONDS = 2
+
+
+def install(dirs: AppDirs, entry: LoginEntry) -> Iterator[str]:
+    """Write the entry and start the daemon. A daemon that is out of date or stalled is replaced."""
+    require_lasting_environment()
+    dirs.create()  # First, because where Windows puts the folder tells whether this is a Store app.
+    if reason := entry.unavailable():
+        raise Error(reason)
+    if not (_is_this_version_healthy(dirs) and entry.installed() == entry.wanted()):
+        _stop_any_daemon(dirs, entry)
+    entry.write()
+    yield _("Installed the login service: {place}", place=entry.place)
+    yield from start(dirs, entry)
+
+
+def uninstall(dirs: AppDirs, entry: LoginEntry) -> Iterator[str]:
+    """Stop the daemon and remove the entry, if there is one."""
+    if entry.installed() is None:
+        yield _("The login service is not installed.")
+        return
+    yield from stop(dirs, entry)
+    entry.remove()
+    yield _("Removed the login service: {place}", place=entry.place)
+
+
+def start(dirs: AppDirs, entry: LoginEntry) -> Iterator[str]:
+    """Start the service, and wait until the daemon has looked at its projects."""
+    _require_installed(entry)
+    if not is_running(dirs):
+        entry.start()
+    deadline = time.monotonic() + _START_SECONDS
+    while not (is_running(dirs) and (report := read_report(dirs))):
+        if time.monotonic() > deadline:
+            raise Error(_("The daemon did not come up. Run `memwatchd run` to see why."))
+        time.sleep(0.1)
+    yield _("The daemon is running (pid {pid}).", pid=report["pid"])
+
+
+def stop(dirs: AppDirs, entry: LoginEntry) -> Iterator[str]:
+    """Stop the daemon, even one that was started by hand."""
+    _stop_any_daemon(dirs, entry)
+    yield _("The daemon is stopped.")
+
+
+def restart(dirs: AppDirs, entry: LoginEntry) -> Iterator[str]:
+    """Stop and start the daemon. Nothing is stopped unless the service can then start it."""
+    _require_installed(entry)
+    yield from stop(dirs, entry)
+    yield from start(dirs, entry)
+
+
+def start_command(dirs: AppDirs) -> str:
+    """Return the command that starts the daemon on this machine.
+
+    `service install` also starts a service that is installed already, turned off or out of date.
+    """
+    can_install = is_lasting_environment() and not login_entry(dirs).unavailable()
+    return "memwatchd service install" if can_install else "memwatchd run"
+
+
+def restart_advice(dirs: AppDirs, pid: int | None) -> str:
+    """Say how to replace a daemon that does not respond, and so would not hear a request to stop."""
+    entry = login_entry(dirs)
+    if entry.installed() is not None and not entry.unavailable():
+        return _("Run `memwatchd service restart`.")
+    if pid:
+        return _(
+            "End it with `{kill}`, then run `{start}`.", kill=_kill_command(pid), start=start_command(dirs)
+        )
+    return _("End it, then run `{start}`.", start=start_command(dirs))
+
+
+def replace_advice(dirs: AppDirs) -> str:
+    """Say how to replace a daemon that responds, but is of another version or guards only named projects."""
+    return _("Run `memwatchd service stop`, then `{command}`.", command=start_command(dirs))
+
+
+def supervise(dirs: AppDirs) -> None:
+    """Restart the daemon whenever it fails, until it stops of its own accord or `service stop` asks.
+
+    Windows needs this, because it has no service manager for a plain user.
+    """
+    with suppress(AlreadyRunning), sole_supervisor(dirs):
+        while not stop_requested(dirs) and _run_daemon(dirs) != 0:
+            time.sleep(_RESTART_SECONDS)
+
+
+def _run_daemon(dirs: AppDirs) -> int:
+    """Run the daemon until it ends or is asked to, and return its exit status."""
+    daemon = start_detached([*MEMWATCHD, "run"], cwd=dirs.state)
+    while daemon.poll() is None and not stop_requested(dirs):
+        time.sleep(1)
+    try:
+        return daemon.wait(_STOP_SECONDS)
+    except subprocess.TimeoutExpired:
+        daemon.kill()
+        return daemon.wait()
+
+
+def _is_this_version_healthy(dirs: AppDirs) -> bool:
+    """Return whether a daemon of this version is running, with a heartbeat."""
+    report = read_report(dirs) if is_running(dirs) else None
+    return report is not None and report["version"] == __version__ and not is_stalled(dirs)
+
+
+def _stop_any_daemon(dirs: AppDirs, entry: LoginEntry) -> None:
+    if entry.installed() is not None:
+        entry.stop()
+    if is_running(dirs):
+        request_stop(dirs)
+    if is_running(dirs):
+        report = read_report(dirs)
+        end = f"`{_kill_command(report['pid'])}`" if report else _("the task manager")
+        raise Error(_("The daemon did not stop when asked. End it with {end}, then run this again.", end=end))
+
+
+def _require_installed(entry: LoginEntry) -> None:
+    if reason := entry.unavailable():
+        raise Error(reason)
+    if entry.installed() is None:
+        raise Error(_("The login service is not installed. Run `memwatchd service install`."))
+
+
+def _kill_command(pid: int) -> str:
+    # Git Bash would take `/F` for a path.
+    return f"taskkill -F -PID {pid}" if sys.platform == "win32" else f"kill -9 {pid}"
