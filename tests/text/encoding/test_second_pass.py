@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from repair_scores import repair
 
-from memwatchd.encoding import codec_name, decode_as
-from memwatchd.encoding.windows import CODEPAGES
+from memwatchd.text.encoding import codec_name, decode_as
+from memwatchd.text.encoding.codepages import CODEPAGES
 
 GARBLED = misread("- La tâche a échoué\n", "cp1252")
 FOUND_BY_FUZZING = {

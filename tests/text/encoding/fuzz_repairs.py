@@ -1,4 +1,4 @@
-"""Fuzz the search for damage: `python tests/encoding/fuzz_repairs.py [SEED [COUNT]]`."""
+"""Fuzz the search for damage: `python tests/text/encoding/fuzz_repairs.py [SEED [COUNT]]`."""
 
 import random
 import sys
@@ -8,8 +8,7 @@ from typing import NamedTuple
 from damage_generator import Language, Writer, load_prose, misread, mixture
 from repair_scores import repair
 
-from memwatchd.encoding import find_damage
-from memwatchd.encoding.mojibake import find_mojibake
+from memwatchd.text.encoding import find_damage, find_mojibake
 
 
 class Trial(NamedTuple):

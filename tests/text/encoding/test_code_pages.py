@@ -4,8 +4,8 @@ import pytest
 from damage_generator import encode, load_prose, misread
 from repair_scores import repair
 
-from memwatchd.encoding import find_damage
 from memwatchd.project.codepages import machine_codepages
+from memwatchd.text.encoding import find_damage
 
 PROSE = {language.name: language for language in load_prose()}
 PAGES = [(name, page) for name, language in PROSE.items() for page in dict.fromkeys(language.pages)]

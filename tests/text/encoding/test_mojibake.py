@@ -8,7 +8,7 @@ from damage_generator import misread
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memwatchd.encoding.mojibake import find_mojibake
+from memwatchd.text.encoding import find_mojibake
 
 DIARY = "# Diary\n\n- 缓存已经改好了。\n"
 NOTES = (
@@ -55,7 +55,7 @@ def test_healthy_text_is_not_even_reported(line):
 def test_a_healthy_file_loads_neither_ftfy_nor_chardet():
     data = "\n".join(HEALTHY).encode()
     script = (
-        "import sys; from memwatchd.encoding.mojibake import find_mojibake;"
+        "import sys; from memwatchd.text.encoding import find_mojibake;"
         f"find_mojibake({data!r}); print(*sys.modules)"
     )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout

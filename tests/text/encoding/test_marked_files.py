@@ -6,7 +6,7 @@ import pytest
 from damage_generator import load_prose
 from repair_scores import repair
 
-from memwatchd.encoding import find_damage
+from memwatchd.text.encoding import find_damage
 
 CHINESE = [line for language in load_prose() if language.name.startswith("zh") for line in language.lines]
 ODD_LINES = {

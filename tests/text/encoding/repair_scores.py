@@ -1,4 +1,4 @@
-"""Score repairs on generated damage: `python tests/encoding/repair_scores.py [SEED [ROUNDS]]`."""
+"""Score repairs on generated damage: `python tests/text/encoding/repair_scores.py [SEED [ROUNDS]]`."""
 
 import sys
 from collections import Counter, defaultdict
@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from damage_generator import Case, generate, load_prose
 
-from memwatchd.encoding import find_damage
-from memwatchd.encoding.mojibake import find_mojibake
+from memwatchd.text.encoding import find_damage, find_mojibake
 
 
 def repair(data: bytes, codepages: Sequence[str] = (), snapshot: bytes | None = None) -> tuple[bytes, bool]:

@@ -4,7 +4,7 @@ import pytest
 from damage_generator import misread
 from repair_scores import repair
 
-from memwatchd.encoding.mojibake import find_mojibake
+from memwatchd.text.encoding import find_mojibake
 
 NOTES = "# 笔记\n\n- 缓存已经改好了。\n"
 LOOKALIKES = [
