@@ -34,7 +34,7 @@ but may still end in padding.
 """
 
 
-class Content(NamedTuple):
+class FileContent(NamedTuple):
     """This is what a file held when it was read, and its mtime then."""
 
     data: bytes

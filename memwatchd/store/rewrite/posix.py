@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
-from memwatchd.store.rewrite.held import Content, check_plain, check_size, read_all
+from memwatchd.store.rewrite.held import FileContent, check_plain, check_size, read_all
 
 assert sys.platform != "win32"
 
@@ -29,10 +29,10 @@ def opened(path: Path, flags: int) -> Iterator[int]:
         os.close(fd)
 
 
-def read_file(path: Path) -> Content:
+def read_file(path: Path) -> FileContent:
     """Read a whole file. Raises `Refused` if it is not a regular file, or is too large."""
     with opened(path, os.O_RDONLY) as fd:
-        return Content(read_all(fd), os.fstat(fd).st_mtime)
+        return FileContent(read_all(fd), os.fstat(fd).st_mtime)
 
 
 def open_to_append(path: Path, mode: int) -> FileIO:

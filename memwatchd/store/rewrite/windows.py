@@ -15,7 +15,7 @@ from memwatchd.messages import _
 from memwatchd.store.rewrite import win32
 from memwatchd.store.rewrite.held import (
     CannotHold,
-    Content,
+    FileContent,
     Held,
     HoldPolicy,
     InPlace,
@@ -28,13 +28,13 @@ assert sys.platform == "win32"
 _READ_WRITE = win32.GENERIC_READ | win32.GENERIC_WRITE
 
 
-def read_file(path: Path) -> Content:
+def read_file(path: Path) -> FileContent:
     """Read without getting in a writer's way: with the oplock, even one that shares nothing just waits."""
     with ExitStack() as stack:
         fd = stack.enter_context(_oplocked(path, win32.GENERIC_READ, win32.OPLOCK_READ_HANDLE))
         if fd is None:
             fd = stack.enter_context(_opened(path, win32.GENERIC_READ, win32.SHARE_ALL))
-        return Content(win32.read_all(fd), os.fstat(fd).st_mtime)
+        return FileContent(win32.read_all(fd), os.fstat(fd).st_mtime)
 
 
 @contextmanager

@@ -68,7 +68,7 @@ _LONGEST_HEADING = 40
 _USER_AND_SLASH = r"""[`"']?([\w.@+-]{2,60}+)[`"']?(?: ?/ ?|:|／)""".encode()
 
 
-class Label(NamedTuple):
+class SecretLabel(NamedTuple):
     """A label is a word that announces a secret. If it is part of a longer name, it ends with that name."""
 
     start: int
@@ -78,14 +78,14 @@ class Label(NamedTuple):
     """It has another meaning in a sentence, so it announces only the very next word."""
 
 
-def find_labels(data: bytes) -> list[Label]:
+def find_labels(data: bytes) -> list[SecretLabel]:
     """Return the labels in `data`, in order."""
     lowered = data.lower()
     labels = [*_find_names(data, lowered), *_find_foreign_names(data), *_find_sign_ins(lowered)]
     return sorted(labels, key=lambda label: label.start)
 
 
-def find_in_tables(data: bytes, labels: list[Label]) -> Iterator[Secret]:
+def find_in_tables(data: bytes, labels: list[SecretLabel]) -> Iterator[Secret]:
     """Yield the secrets in the columns of Markdown tables whose headings are labels."""
     index = 0
     while index < len(labels):
@@ -144,7 +144,7 @@ def _find_all(text: bytes, word: bytes) -> Iterator[int]:
         at = text.find(word, at + 1)
 
 
-def _find_names(data: bytes, lowered: bytes) -> Iterator[Label]:
+def _find_names(data: bytes, lowered: bytes) -> Iterator[SecretLabel]:
     """Yield the labels that are English words, or parts of names in code."""
     for text, stems in ((lowered, _STEMS), (data, _CAPITAL_STEMS)):
         for stem in stems:
@@ -153,25 +153,25 @@ def _find_names(data: bytes, lowered: bytes) -> Iterator[Label]:
                     yield label
 
 
-def _find_foreign_names(data: bytes) -> Iterator[Label]:
+def _find_foreign_names(data: bytes) -> Iterator[SecretLabel]:
     if data.isascii():
         return
     for kind, words in _FOREIGN_NAMES.items():
         for word in words.encode().split():
             for at in _find_all(data, word):
-                yield Label(at, at + len(word), kind)
+                yield SecretLabel(at, at + len(word), kind)
 
 
-def _find_sign_ins(lowered: bytes) -> Iterator[Label]:
+def _find_sign_ins(lowered: bytes) -> Iterator[SecretLabel]:
     """Yield the "in" of "log in with", "signed in as" and "to log in" as a label."""
     for verb in (b"log in", b"sign in", b"logged in", b"signed in"):
         for at in _find_all(lowered, verb):
             end = at + len(verb)
             if lowered.startswith((b" with ", b" as "), end) or lowered.endswith(b" to ", 0, at):
-                yield Label(end - len(b"in"), end, "login")
+                yield SecretLabel(end - len(b"in"), end, "login")
 
 
-def _read_label(data: bytes, lowered: bytes, at: int) -> Label | None:
+def _read_label(data: bytes, lowered: bytes, at: int) -> SecretLabel | None:
     """Return the label that begins at `at`, unless the word there, or what is around it, makes it none."""
     name = data[at : at + _LONGEST_NAME].translate(_ONLY_NAME).partition(b" ")[0]
     # The first word of the name ends where the case changes, as in `keyName` and `KEY_NAME`.
@@ -188,12 +188,12 @@ def _read_label(data: bytes, lowered: bytes, at: int) -> Label | None:
     if kind in ("vague", "token"):
         is_variable = previous in (b"_", b"-") and (name.isupper() or kind == "token")
         if is_variable or qualifier.endswith(_KEY_QUALIFIERS):
-            return Label(at, end, "key")
+            return SecretLabel(at, end, "key")
     if len(word) <= 4 and _is_inside_word(previous, name) and not qualifier.endswith(_GLUED_QUALIFIERS):
         return None  # "bypass", "monkey"
     if word == b"pass" and _stands_alone(lowered, at):
-        return Label(at, end, kind, is_terse=True) if _is_pass_a_noun(data, lowered, at) else None
-    return Label(at, end, kind)
+        return SecretLabel(at, end, kind, is_terse=True) if _is_pass_a_noun(data, lowered, at) else None
+    return SecretLabel(at, end, kind)
 
 
 def _kind_of(word: bytes) -> LabelKind | None:
@@ -249,7 +249,7 @@ def _is_pass_a_noun(data: bytes, lowered: bytes, at: int) -> bool:
     return following.startswith((b":", b"=", b"|", b"is ", "：".encode()))
 
 
-def _find_under_headings(data: bytes, start: int, end: int, labels: list[Label]) -> Iterator[Secret]:
+def _find_under_headings(data: bytes, start: int, end: int, labels: list[SecretLabel]) -> Iterator[Secret]:
     """Yield the secrets below `labels`, if their line, `data[start:end]`, is the head of a table."""
     rows = _table_rows(data, end + 1)
     first_row = next(rows, None)
@@ -270,7 +270,7 @@ def _find_under_headings(data: bytes, start: int, end: int, labels: list[Label])
 
 
 def _kinds_by_column(
-    data: bytes, start: int, headings: list[bytes], labels: list[Label]
+    data: bytes, start: int, headings: list[bytes], labels: list[SecretLabel]
 ) -> dict[int, LabelKind]:
     """Return the kind of secret in each column that has one. The line of `headings` begins at `start`."""
     kinds = {}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memwatchd.text.secrets.labels import (
     NOT_SECRET_AFTER,
-    Label,
+    SecretLabel,
     LabelKind,
     describe,
     is_coin_address,
@@ -100,7 +100,7 @@ class _Gap(NamedTuple):
         return self.is_linked and self.is_one_clause
 
 
-def find_in_phrases(data: bytes, labels: list[Label]) -> Iterator[Secret]:
+def find_in_phrases(data: bytes, labels: list[SecretLabel]) -> Iterator[Secret]:
     """Yield the secrets that `labels` announce. For each, the plainest kind of phrase that has any counts."""
     secret_end = 0
     for label in labels:
@@ -115,7 +115,7 @@ def find_in_phrases(data: bytes, labels: list[Label]) -> Iterator[Secret]:
                 break
 
 
-def _find_assigned(data: bytes, label: Label) -> Iterator[Secret]:
+def _find_assigned(data: bytes, label: SecretLabel) -> Iterator[Secret]:
     """Yield the value of `label = value`, in any syntax."""
     window = data[label.end : label.end + _REACH]
     rest = window.lstrip(b"*`\"'\\]").lstrip(b" \t")
@@ -154,7 +154,7 @@ def _is_assigned_password(value: Value, sign: bytes, *, is_bare_equals: bool) ->
     return len(text) >= 8 and is_words(text) and is_literal(text)
 
 
-def _find_later(data: bytes, label: Label) -> Iterator[Secret]:
+def _find_later(data: bytes, label: SecretLabel) -> Iterator[Secret]:
     """Yield the values further on in the label's sentence."""
     for value in _later_values(data, label):
         between = data[label.end : value.start]
@@ -171,7 +171,7 @@ def _find_later(data: bytes, label: Label) -> Iterator[Secret]:
             yield whole_secret(data, value.start, value.end, describe(kind))
 
 
-def _later_values(data: bytes, label: Label) -> Iterator[Value]:
+def _later_values(data: bytes, label: SecretLabel) -> Iterator[Value]:
     """Yield each word in the rest of the label's line that is not plainly prose."""
     line = data[label.end : label.end + _REACH].partition(b"\n")[0]
     is_english = data[label.start] < 0x80
@@ -290,7 +290,7 @@ def _may_be_id(value: bytes) -> bool:
     return is_hash or is_uuid(value) or re.match(rb"[\w.-]*[a-z]{4}[=:/(\\]", value) is not None
 
 
-def _find_earlier(data: bytes, label: Label) -> Iterator[Secret]:
+def _find_earlier(data: bytes, label: SecretLabel) -> Iterator[Secret]:
     """Yield the value of "use ... as the password"."""
     if label.kind == "login":
         yield from _find_pair_before(data, label)
@@ -317,7 +317,7 @@ def _may_precede_label(value: bytes, kind: LabelKind) -> bool:
     return is_generated(value, 16) and suits_label(value, kind)
 
 
-def _find_pair_before(data: bytes, label: Label) -> Iterator[Secret]:
+def _find_pair_before(data: bytes, label: SecretLabel) -> Iterator[Secret]:
     """Yield the password of "use admin / ... to log in"."""
     line = data[max(0, label.start - _REACH) : label.start].rpartition(b"\n")[2]
     offset = label.start - len(line)
@@ -325,7 +325,7 @@ def _find_pair_before(data: bytes, label: Label) -> Iterator[Secret]:
         yield Secret(offset + match.start(1), offset + match.end(1), PASSWORD)
 
 
-def _find_below(data: bytes, label: Label) -> Iterator[Secret]:
+def _find_below(data: bytes, label: SecretLabel) -> Iterator[Secret]:
     """Yield a value alone on the line after a label that is a heading, a YAML name, or ends in a colon."""
     rest, newline, _later_lines = data[label.end : label.end + 60].partition(b"\n")
     closing = rest.rstrip(b"*`\"'|>- \r")
