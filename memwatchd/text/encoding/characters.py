@@ -109,7 +109,6 @@ class CharKind(IntEnum):
 
 _ASCII = (CharKind.LOWER, CharKind.UPPER)
 _ACCENTED = (CharKind.ACCENTED, CharKind.ACCENTED_UPPER)
-# The first kind of each alphabet stands for its script.
 _ALPHABETS = (
     (*_ASCII, *_ACCENTED),
     (CharKind.CYRILLIC, CharKind.CYRILLIC_UPPER),
@@ -139,18 +138,34 @@ _CLASH_ROWS = (
 )
 _CLASHES = {pair: bits for lefts, rights, bits in _CLASH_ROWS for pair in product(lefts, rights)}
 
+# For each kind of letter that is not Latin, the kind that stands for its script.
 _SCRIPTS = {
-    **{each: alphabet[0] for alphabet in _ALPHABETS[1:] for each in alphabet},
-    **dict.fromkeys((CharKind.HAN, CharKind.KANA), CharKind.HAN),
+    CharKind.CYRILLIC: CharKind.CYRILLIC,
+    CharKind.CYRILLIC_UPPER: CharKind.CYRILLIC,
+    CharKind.GREEK: CharKind.GREEK,
+    CharKind.GREEK_UPPER: CharKind.GREEK,
+    CharKind.HEBREW: CharKind.HEBREW,
+    CharKind.ARABIC: CharKind.ARABIC,
+    CharKind.THAI: CharKind.THAI,
+    CharKind.OTHER_LETTER: CharKind.OTHER_LETTER,
+    CharKind.HAN: CharKind.HAN,
+    CharKind.KANA: CharKind.HAN,
     CharKind.HANGUL: CharKind.HANGUL,
 }
 
 # By the first word of a letter's Unicode name: its kind, and that of its capital if it has one.
-_BY_NAME = {
+_BY_NAME: dict[str, tuple[CharKind, ...]] = {
     "LATIN": _ACCENTED,
-    **{alphabet[0].name: alphabet for alphabet in _ALPHABETS[1:-1]},
-    **dict.fromkeys(("HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA"), (CharKind.KANA,)),
-    **dict.fromkeys(("CJK", "IDEOGRAPHIC"), (CharKind.HAN,)),
+    "CYRILLIC": (CharKind.CYRILLIC, CharKind.CYRILLIC_UPPER),
+    "GREEK": (CharKind.GREEK, CharKind.GREEK_UPPER),
+    "HEBREW": (CharKind.HEBREW,),
+    "ARABIC": (CharKind.ARABIC,),
+    "THAI": (CharKind.THAI,),
+    "HIRAGANA": (CharKind.KANA,),
+    "KATAKANA": (CharKind.KANA,),
+    "KATAKANA-HIRAGANA": (CharKind.KANA,),
+    "CJK": (CharKind.HAN,),
+    "IDEOGRAPHIC": (CharKind.HAN,),
     "HANGUL": (CharKind.HANGUL,),
 }
 

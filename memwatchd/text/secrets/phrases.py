@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from memwatchd.text.secrets.labels import (
     NOT_SECRET_AFTER,
-    SecretLabel,
     LabelKind,
+    SecretLabel,
     describe,
     is_coin_address,
     skip_user_name,
