@@ -12,7 +12,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import groupby, takewhile
+from itertools import chain, groupby, takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -25,7 +25,6 @@ from memwatchd.text.markdown import (
     find_comments,
     find_conflicts,
     item_end,
-    may_have_conflicts,
     read_lines,
 )
 
@@ -42,6 +41,7 @@ _OPENING_STAMP = re.compile(
 )
 _DATE_FIELD = r"(?i)\W*+(?:date|logged|when|日期|时间|時間)\W.{0,40}"
 _DATE_FIELD_REACH = 7  # Lines under the heading.
+_TAG_REACH = 12  # Bytes, enough for a bullet and its indent.
 _start_of = attrgetter("start")
 
 
@@ -217,7 +217,7 @@ def read_outline(data: bytes, *, date_fields: bool = False) -> Outline:
     while lines and lines[-1].syntax == "unclosed" and len(openers) < _MAX_OPEN_FENCES:
         openers.append(next(index for index, line in enumerate(lines) if line.syntax == "unclosed"))
         lines = read_lines(data, not_fences=openers)
-    _mark_underlined_headings(lines, may_have_conflicts(data))
+    _mark_underlined_headings(lines)
     return Outline(lines, [lines[index] for index in openers], date_fields=date_fields)
 
 
@@ -320,16 +320,17 @@ class _TreeBuilder:
         return self._parent.date, find_time(stamp) or self._parent.time
 
 
-def _mark_underlined_headings(lines: list[Line], may_have_conflicts: bool) -> None:
+def _mark_underlined_headings(lines: list[Line]) -> None:
     """Turn each title over a row of `=` or `-` into a heading, in place."""
-    # The `=======` between the two sides of a conflict underlines nothing.
-    disputed: set[int] = set()
-    for conflict in find_conflicts(lines) if may_have_conflicts else ():
-        disputed.update(line.start for line in conflict if line.raw.rstrip() == b"=======")
-    for index, line in enumerate(lines):
-        if not line.raw.startswith((b"===", b"---")) or line.syntax != "text" or line.start in disputed:
-            continue
-        if index > 0 and re.fullmatch(_UNDERLINE, line.raw) and _is_underlined(lines, index - 1):
+    rows = [index for index, line in enumerate(lines) if line.raw.startswith((b"===", b"---"))]
+    if any(lines[index].raw.startswith(b"=") for index in rows):
+        # The `=======` between the two sides of a conflict underlines nothing.
+        disputed = {line.start for line in chain.from_iterable(find_conflicts(lines))}
+        rows = [i for i in rows if lines[i].start not in disputed or lines[i].raw.rstrip() != b"======="]
+    for index in rows:
+        line = lines[index]
+        is_row = line.syntax == "text" and re.fullmatch(_UNDERLINE, line.raw)
+        if is_row and index > 0 and _is_underlined(lines, index - 1):
             level = 1 if line.raw.startswith(b"=") else 2
             lines[index - 1] = lines[index - 1]._replace(syntax="heading", level=level)
             lines[index] = line._replace(syntax="underline")
@@ -361,7 +362,7 @@ def _block_end(lines: list[Line], first: int) -> int:
     """Return the index just past the block that begins at index `first`."""
     opening = lines[first]
     end = first + 1
-    list_start = None  # Of the list that a tagged entry introduces.
+    has_list = False  # Only a tagged entry can take in the list that it leads up to.
     while (index := _next_written(lines, end)) < len(lines):
         line = lines[index]
         after_blank = index > end
@@ -370,11 +371,10 @@ def _block_end(lines: list[Line], first: int) -> int:
         elif _continues(opening, line, after_blank):
             end = index + 1
         elif line.syntax == "item" and _is_tagged(opening) and not _is_own_entry(line):
-            if list_start is None and not _introduces_list(lines[first:end], after_blank):
+            belongs = not after_blank if has_list else _introduces_list(lines[first:end], after_blank)
+            if not belongs:
                 break
-            if list_start is not None and after_blank:
-                break
-            list_start = index
+            has_list = True
             end = item_end(lines, index + 1, line.indent)
         else:
             break
@@ -397,7 +397,9 @@ def _continues(opening: Line, line: Line, after_blank: bool) -> bool:
 
 def _is_tagged(line: Line) -> bool:
     """Return whether a line begins an entry that `remember` wrote."""
-    return line.syntax != "heading" and b"[" in line.raw[:12] and read_tags(line.text).kind is not None
+    return (
+        line.syntax != "heading" and b"[" in line.raw[:_TAG_REACH] and read_tags(line.text).kind is not None
+    )
 
 
 def _is_own_entry(item: Line) -> bool:

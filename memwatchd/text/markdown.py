@@ -25,6 +25,7 @@ _START = re.compile(
     rb"(?P<indent>[ \t]*+)(?P<bullet>(?:" + _BULLET.encode() + rb")[ \t]++|(?!))?+"
     rb"(?:(?P<fence>`{3,}+(?![^`]*+`)|~{3,}+)|(?P<quote>>)|(?P<table>\|)|(?P<heading>#{1,6})(?:\s|$))?"
 )
+_BLOCK_OPENERS = ("fence", "quote", "table", "heading")
 _TABLE_RULE = re.compile(rb"\s*+:?-++:?\s*+(?:\|\s*+:?-++:?\s*+|(?!))++\|?\s*+")
 _CONFLICT_MARKER = rb"(?:<{7}|>{7})(?:[ \r\n]|$)"
 _OPENINGS = (b"\n- ", b"\n## ")
@@ -215,27 +216,32 @@ def _classify(raws: list[bytes], not_fences: Container[int]) -> Iterator[tuple[S
     syntax: Syntax = "blank"
     margin = 0  # Where the text of the current list item starts.
     while index < len(raws):
-        start = _START.match(raws[index])
-        assert start  # Every part of the pattern is optional.
-        indent = len(start["indent"].expandtabs(4))
         previous = syntax
         if raws[index].isspace():
             syntax = "blank"
-        elif indent >= margin + 4 and previous in ("blank", "heading", "code"):
+            yield syntax, 0, 0
+            index += 1
+            continue
+        start = _START.match(raws[index])
+        assert start  # Every part of the pattern is optional.
+        spaces, bullet, fence = start.group("indent", "bullet", "fence")
+        indent = len(spaces.expandtabs(4))
+        if indent >= margin + 4 and previous in ("blank", "heading", "code"):
             syntax = "code"
         else:
-            if start["bullet"]:
-                margin = indent + len(start["bullet"])
-            elif indent < margin and (previous == "blank" or start.lastgroup != "indent"):
+            if bullet:
+                margin = indent + len(bullet)
+            elif indent < margin and (previous == "blank" or start.lastgroup in _BLOCK_OPENERS):
                 margin = indent
-            if start["fence"] and index not in not_fences:
-                syntax, length = _fence(raws, index, start["fence"], max(indent, margin))
+            if fence and index not in not_fences:
+                syntax, length = _fence(raws, index, fence, max(indent, margin))
                 yield from repeat((syntax, indent, 0), length)
                 index += length
                 continue
             following = raws[index + 1] if index + 1 < len(raws) else b""
             syntax = _syntax(start, previous, following)
-        yield syntax, indent, len(start["heading"]) if syntax == "heading" else 0
+        level = len(start["heading"]) if syntax == "heading" else 0
+        yield syntax, indent, level
         index += 1
 
 
