@@ -149,7 +149,9 @@ def with_ids(entries: list[Entry]) -> list[Entry]:
             seen[place] += 1
             if not tags.id or seen[place] > 1:  # The first entry with a tag's id keeps it.
                 entry_id = _make_id(*place, str(seen[place]))
-        identified.append(entry._replace(id=entry_id))
+        identified.append(
+            Entry(entry.lines, entry.headings, entry.date, entry.time, entry.file, entry_id, entry.sections)
+        )
     return identified
 
 

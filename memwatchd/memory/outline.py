@@ -251,13 +251,10 @@ class _TreeBuilder:
 
     def build(self) -> None:
         lines = self._lines
-        first = _next_written(lines, 0)
-        while first < len(lines):
-            end = _block_end(lines, first)
-            following = _next_written(lines, end)
-            self._close_sections_before(first)
+        for first, end, following in _block_ranges(lines):
+            if lines[first].level or self._parent.is_label or self._comment:
+                self._close_sections_before(first)
             self._add(first, end, following)
-            first = following
         while self._open:
             self._close(len(lines))
         self._outline.root.lines = lines
@@ -322,18 +319,21 @@ class _TreeBuilder:
 
 def _mark_underlined_headings(lines: list[Line]) -> None:
     """Turn each title over a row of `=` or `-` into a heading, in place."""
-    rows = [index for index, line in enumerate(lines) if line.raw.startswith((b"===", b"---"))]
-    if any(lines[index].raw.startswith(b"=") for index in rows):
-        # The `=======` between the two sides of a conflict underlines nothing.
-        disputed = {line.start for line in chain.from_iterable(find_conflicts(lines))}
-        rows = [i for i in rows if lines[i].start not in disputed or lines[i].raw.rstrip() != b"======="]
+    rows = [index for index, line in enumerate(lines) if line.raw[:3] in (b"===", b"---")]
+    separators = _conflict_separators(lines) if any(lines[row].raw[:1] == b"=" for row in rows) else set()
     for index in rows:
         line = lines[index]
-        is_row = line.syntax == "text" and re.fullmatch(_UNDERLINE, line.raw)
+        is_row = line.syntax == "text" and line.start not in separators and re.fullmatch(_UNDERLINE, line.raw)
         if is_row and index > 0 and _is_underlined(lines, index - 1):
             level = 1 if line.raw.startswith(b"=") else 2
             lines[index - 1] = lines[index - 1]._replace(syntax="heading", level=level)
             lines[index] = line._replace(syntax="underline")
+
+
+def _conflict_separators(lines: list[Line]) -> set[int]:
+    """Return the offset of the `=======` between the two sides of each git conflict."""
+    disputed = chain.from_iterable(find_conflicts(lines))
+    return {line.start for line in disputed if line.raw.rstrip() == b"======="}
 
 
 def _is_underlined(lines: list[Line], index: int) -> bool:
@@ -351,34 +351,35 @@ def _is_underlined(lines: list[Line], index: int) -> bool:
     return not is_divider
 
 
-def _next_written(lines: list[Line], index: int) -> int:
-    """Return the index of the first line from `index` on that is not blank, or the number of lines."""
-    while index < len(lines) and lines[index].syntax == "blank":
-        index += 1
-    return index
-
-
-def _block_end(lines: list[Line], first: int) -> int:
-    """Return the index just past the block that begins at index `first`."""
-    opening = lines[first]
+def _block_ranges(lines: list[Line]) -> Iterator[tuple[int, int, int]]:
+    """Yield three indexes for each block: of its first line, just past its last, and of the next block."""
+    written = [index for index, line in enumerate(lines) if line.syntax != "blank"]
+    if not written:
+        return
+    first = written[0]
     end = first + 1
     has_list = False  # Only a tagged entry can take in the list that it leads up to.
-    while (index := _next_written(lines, end)) < len(lines):
+    for index in written:
+        if index < end:
+            continue
+        opening = lines[first]
         line = lines[index]
         after_blank = index > end
         if opening.syntax == "item" and line.indent > opening.indent:
             end = item_end(lines, index + 1, opening.indent)
         elif _continues(opening, line, after_blank):
             end = index + 1
-        elif line.syntax == "item" and _is_tagged(opening) and not _is_own_entry(line):
-            belongs = not after_blank if has_list else _introduces_list(lines[first:end], after_blank)
-            if not belongs:
-                break
+        elif has_list and not after_blank and _is_untagged_item(line):
+            end = item_end(lines, index + 1, line.indent)
+        elif not has_list and _is_tagged(opening) and _introduces(lines[first:end], line, after_blank):
             has_list = True
             end = item_end(lines, index + 1, line.indent)
         else:
-            break
-    return end
+            yield first, end, index
+            first = index
+            end = index + 1
+            has_list = False
+    yield first, end, len(lines)
 
 
 def _continues(opening: Line, line: Line, after_blank: bool) -> bool:
@@ -402,13 +403,17 @@ def _is_tagged(line: Line) -> bool:
     )
 
 
-def _is_own_entry(item: Line) -> bool:
-    tags = read_tags(item.text)
-    return bool(tags.kind or tags.replaced_by)
+def _is_untagged_item(line: Line) -> bool:
+    if line.syntax != "item":
+        return False
+    tags = read_tags(line.text)
+    return not tags.kind and not tags.replaced_by
 
 
-def _introduces_list(entry: list[Line], after_blank: bool) -> bool:
-    """Return whether a tagged entry leads in to the list that follows it, as "Left to do:" does."""
+def _introduces(entry: list[Line], line: Line, after_blank: bool) -> bool:
+    """Return whether `line` begins a list that a tagged entry leads up to, as "Left to do:" does."""
+    if not _is_untagged_item(line):
+        return False
     words = [entry[0], *takewhile(lambda line: line.syntax != "item", entry[1:])]
     ends_with_colon = words[-1].text.rstrip().endswith((":", "："))
     if after_blank:
