@@ -28,9 +28,7 @@ _START = re.compile(
 _BLOCK_OPENERS = ("fence", "quote", "table", "heading")
 _TABLE_RULE = re.compile(rb"\s*+:?-++:?\s*+(?:\|\s*+:?-++:?\s*+|(?!))++\|?\s*+")
 _CONFLICT_MARKER = rb"(?:<{7}|>{7})(?:[ \r\n]|$)"
-_OPENINGS = (b"\n- ", b"\n## ")
-# What reads differently inside a list item: indented text after a gap, a heading or a CR; and fences.
-_MINDS_THE_LIST = rb"\n[ \t\r]*+\n[ \t]|\n[ \t]*+#[^\n]*+\n[ \t]|\r(?!\n)|```|~~~"
+_FRESH_STARTS = (b"\n- ", b"\n## ")
 _BACKTICKS = re.compile(rb"`+")
 _LINK = (
     rb"\[\[[^\[\]]*+\]\]"
@@ -80,7 +78,7 @@ class Comment(NamedTuple):
 def read_lines(data: bytes, start: int = 0, *, not_fences: Container[int] = ()) -> list[Line]:
     """Return the lines of `data` with their syntax. A BOM belongs to no line.
 
-    A line whose index is in `not_fences` opens no code fence, whatever it looks like.
+    Reading may begin at a `fresh_start`. A line whose index is in `not_fences` opens no code fence.
     """
     start = start or len(data) - len(data.removeprefix(BOM_UTF8))
     raws = data[start:].splitlines(keepends=True)
@@ -93,6 +91,28 @@ def read_lines(data: bytes, start: int = 0, *, not_fences: Container[int] = ()) 
         if raw.endswith(b"\n"):
             number += 1
     return lines
+
+
+def fresh_start(data: bytes, offset: int) -> int:
+    """Return the start of a line, at or before `offset`, from which `data` can be read without the rest.
+
+    That is an unindented item or heading outside code. Only the stretches with a fence have to be
+    read to find one, so looking at what was appended to a long file costs little.
+    """
+    position = _front_matter_end(data)
+    if position is None:
+        return 0
+    start = 0
+    if b"```" in data or b"~~~" in data:
+        for fence in re.compile(rb"```|~~~").finditer(data, position, offset):
+            if fence.start() < position:
+                continue
+            start = _last_fresh_start(data, position, fence.start()) or start
+            position = _past_fences(data, start, fence.end())
+            if position > offset:
+                return start
+            start = position
+    return _last_fresh_start(data, position, offset) or start
 
 
 def item_end(lines: list[Line], end: int, indent: int) -> int:
@@ -279,6 +299,29 @@ def _front_matter_length(raws: list[bytes]) -> int:
     return 0
 
 
+def _front_matter_end(data: bytes) -> int | None:
+    """Return the offset of the front matter's last line end: 0 if there is none, None if it is not closed."""
+    front = re.match(rb"(?s)(?:\xef\xbb\xbf)?(---|\+\+\+)(?:.*?\n\1[ \t\r]*+\n)?", data)
+    if front is None:
+        return 0
+    return front.end() - 1 if front[0].endswith(b"\n") else None
+
+
+def _last_fresh_start(data: bytes, start: int, end: int) -> int:
+    """Return the offset of the last unindented item or heading in a range that has no code, or 0."""
+    return max(data.rfind(opening, start, end) for opening in _FRESH_STARTS) + 1
+
+
+def _past_fences(data: bytes, start: int, end: int) -> int:
+    """Return a fresh start after `end` at which no fence is open, or else an offset past all of `data`."""
+    while opening := re.compile(b"|".join(_FRESH_STARTS)).search(data, end):
+        end = opening.start() + 1
+        if read_lines(data[start:end])[-1].syntax != "unclosed":
+            return end
+        end += end - start  # Doubling the stretch keeps the cost linear.
+    return len(data) + 1
+
+
 def _marked_conflicts(lines: list[Line]) -> Iterator[list[Line]]:
     """Yield the lines from each opening marker to its closing one, and each marker that has no partner."""
     opener = None
@@ -305,68 +348,3 @@ def headed_blocks(lines: list[Line]) -> Iterator[tuple[Line, list[Line]]]:
     starts = [index for index, line in enumerate(lines) if line.syntax == "heading"]
     for start, end in zip(starts, [*starts[1:], len(lines)], strict=False):
         yield lines[start], [line for line in lines[start + 1 : end] if line.syntax != "blank"]
-
-
-def fresh_start(data: bytes, offset: int) -> int:
-    """A line at or before `offset` from which `data` reads the same whatever stands above.
-
-    That is an unindented item or heading outside code, so only the stretches with a fence are read.
-    """
-    if (position := _front_matter_end(data)) is None:
-        return 0
-    start = 0
-    for fence in re.compile(rb"```|~~~").finditer(data, position, offset) if _has_fence(data) else ():
-        if fence.start() >= position:
-            start = _last_opening(data, position, fence.start()) or start
-            position = _past_fences(data, start, fence.end())
-            if position > offset:
-                return start
-            start = position
-    return _last_opening(data, position, offset) or start
-
-
-def cut_before(data: bytes, offset: int, reach: int) -> int:
-    """A `fresh_start` or, if there is none within `reach` bytes, an unindented line of plain text.
-
-    What follows such a line reads the same by itself only if `reads_alone` says so.
-    """
-    start, front = fresh_start(data, offset), _front_matter_end(data)
-    if offset - start <= reach or front is None or offset <= front:
-        return start
-    for line in reversed(read_lines(data[: data.find(b"\n", offset) + 1], start)[:-1]):
-        is_plain = line.syntax == "text" and not line.raw.startswith((b" ", b"\t", b"-", b"+", BOM_UTF8))
-        if is_plain and data[line.start - 1 : line.start] == b"\n":
-            return line.start
-    return start
-
-
-def reads_alone(rest: bytes) -> bool:
-    """Whether text that was cut off by `cut_before` reads as it did in its place, perhaps in a list item."""
-    opening = re.search(b"|".join(_OPENINGS), b"\n" + rest)
-    return not re.compile(_MINDS_THE_LIST).search(rest, 0, opening.start() if opening else len(rest))
-
-
-def _front_matter_end(data: bytes) -> int | None:
-    """The offset of its last line end, or 0 if there is none. None if later text could yet close it."""
-    front = re.match(rb"(?s)(?:\xef\xbb\xbf)?(---|\+\+\+)(?:.*?\n\1[ \t\r]*+\n)?", data)
-    if front is None:
-        return 0
-    return front.end() - 1 if front[0].endswith(b"\n") else None
-
-
-def _has_fence(data: bytes) -> bool:
-    return b"```" in data or b"~~~" in data
-
-
-def _last_opening(data: bytes, start: int, end: int) -> int:
-    return max(data.rfind(opening, start, end) for opening in _OPENINGS) + 1
-
-
-def _past_fences(data: bytes, start: int, end: int) -> int:
-    """An opening after `end` at which no fence is open, or else a place past the end of `data`."""
-    while opening := re.compile(b"|".join(_OPENINGS)).search(data, end):
-        end = opening.start() + 1
-        if read_lines(data[start:end])[-1].syntax != "unclosed":
-            return end
-        end += end - start
-    return len(data) + 1
