@@ -33,8 +33,9 @@ def seconds(command, stdin=b"", expect=b""):
     return elapsed
 
 
-def hook_command(folder):
-    return [sys.executable, "-P", "-X", "utf8", "-m", "memwatchd.hooks", folder / "state", folder / "state"]
+def hook_command(folder, client="claude"):
+    state = folder / "state"
+    return [sys.executable, "-P", "-X", "utf8", "-m", "memwatchd.hooks", state, state, client]
 
 
 def compare(label, folder, root, expect, before=lambda: None, **event):
@@ -80,7 +81,7 @@ def compare_clients(folder, root):
             for name, player in PLAYERS.items():
                 session = f"{name}{number}" if label == "the briefing" else "0"
                 payload = json.dumps(make(player(root, session))).encode()
-                times[name].append(seconds([*hook_command(folder), name], payload, expect))
+                times[name].append(seconds(hook_command(folder, name), payload, expect))
         medians = (f"{name} {statistics.median(own) * 1000:.1f}" for name, own in times.items())
         print(f"200 rules, {label}, in ms: {', '.join(medians)}")
 

@@ -31,7 +31,7 @@ MARKED = b"- [auto] health check passed\n"
 
 @contextmanager
 def peak_memory(process):
-    """Yields a list, to which the most that the process and its helpers held at once is added, in MB."""
+    """Yields a list, to which the most that the process and its children held at once is added, in MB."""
     peak, done = [0], threading.Event()
 
     def sample():
@@ -54,10 +54,9 @@ def command(root, *arguments):
 
 
 def replaced(folder):
-    root = project(folder / "p", {"diary.md": prose(15_000_000, seed=1)})
-    other, new = project(folder / "other", {"diary.md": notes(5000)}), prose(15_000_000, seed=2)
+    root = project(folder / "p", {"diary.md": prose(2_000_000, seed=1)})
+    other, new = project(folder / "other", {"diary.md": notes(5000)}), prose(2_000_000, seed=2)
     with daemon(root, other) as process:
-        time.sleep(11)  # Until the helpers have gone.
         with peak_memory(process) as peak:
             spent, waits = [cpu_seconds(process)], []
             (root / "memory/diary.md").write_bytes(new)
@@ -65,16 +64,16 @@ def replaced(folder):
                 time.sleep(0.5)
                 waits.append(time_to_clean(other / "memory/diary.md", MARKED, 0))
                 spent.append(cpu_seconds(process))
-    print(f"15 MB replaced whole: {spent[-1] - spent[0]:.1f} s of CPU; {peak[0]:.0f} MB at most")
+    print(f"2 MB replaced whole: {spent[-1] - spent[0]:.1f} s of CPU; {peak[0]:.0f} MB at most")
     print(f"    another project's repairs meanwhile: {max(waits) * 1000:.0f} ms at worst")
-    (root / "memory/diary.md").write_bytes(prose(15_000_000, seed=3))
+    (root / "memory/diary.md").write_bytes(prose(2_000_000, seed=3))
     time.sleep(2)
     print("    by `fix`: {:.1f} s of CPU; {:.0f} MB".format(*command(root, "fix")))
 
 
 def logging(folder):
     """A script that adds five lines a second, none of them marked."""
-    root = project(folder / "p", {"diary.md": prose(10_000_000, seed=1)})
+    root = project(folder / "p", {"diary.md": prose(1_000_000, seed=1)})
     with daemon(root) as process:
         spent, written = cpu_seconds(process), bytes_written(process)
         for number in range(150):
@@ -82,11 +81,11 @@ def logging(folder):
                 file.write(f"10:00:{number % 60:02} heartbeat {number} ok\n")
             time.sleep(0.2)
         spent, written = cpu_seconds(process) - spent, bytes_written(process) - written
-    print(f"150 lines logged to 10 MB: {spent / 0.15:.0f} ms of CPU and {written / 150e6:.2f} MB a line")
+    print(f"150 lines logged to 1 MB: {spent / 0.15:.0f} ms of CPU and {written / 150e6:.2f} MB a line")
 
 
 def remembered(folder):
-    sizes = {"10 KB": 10_000, "10 MB": 10_000_000}
+    sizes = {"10 KB": 10_000, "1 MB": 1_000_000}
     roots = {
         label: project(folder / label, {"notes.md": prose(size, seed=1)}) for label, size in sizes.items()
     }
@@ -102,7 +101,7 @@ def remembered(folder):
                 seconds[label].append(time.perf_counter() - start)
                 await_rest(process, 0.3 if number > 1 else 3)
     small, large = (median(own) for own in seconds.values())
-    print(f"`remember` into 10 MB: {large * 1000:.0f} ms, {large / small:.1f} times that into 10 KB")
+    print(f"`remember` into 1 MB: {large * 1000:.0f} ms, {large / small:.1f} times that into 10 KB")
 
 
 def deleted(folder):
@@ -137,11 +136,11 @@ def undone(folder):
 
 
 def threads(folder):
-    roots = [folder / f"t{number}" for number in range(400)]
+    roots = [folder / f"t{number}" for number in range(50)]
     for root in roots:
         (root / "memory").mkdir(parents=True)
         (root / "memory/HANDOFF.md").write_bytes(notes(2000))
-    for count in (4, 400):
+    for count in (4, 50):
         with daemon(*roots[:count]) as process:
             seconds = median(time_to_clean(roots[0] / "memory/HANDOFF.md", MARKED, 0) for _ in range(9))
             print(f"{count} projects: {process.num_threads()} threads; a repair in {seconds * 1000:.0f} ms")

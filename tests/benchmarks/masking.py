@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parents[1] / "text"))
+sys.path.append(str(Path(__file__).parents[1] / "text" / "secrets"))
 
 from test_secret_shapes import KEY_SHAPES, PASSWORD_SHAPES, key, leaks, password
 

@@ -82,7 +82,7 @@ def family(process):
 
 
 def cpu_seconds(process):
-    """With that of its helpers, living or not."""
+    """With that of its children, living or not."""
     total = 0
     for member in family(process):
         with suppress(psutil.Error):
@@ -91,7 +91,7 @@ def cpu_seconds(process):
 
 
 def bytes_written(process):
-    """What it and its helpers have passed to `write`, or made the system write, whichever is more."""
+    """What it and its children have passed to `write`, or made the system write, whichever is more."""
     counters = [member.io_counters() for member in family(process)]
     return max(sum(each.write_chars for each in counters), sum(each.write_bytes for each in counters))
 

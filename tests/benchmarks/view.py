@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from statistics import median
 
-sys.path.append(str(Path(__file__).parents[1] / "report"))
+sys.path.append(str(Path(__file__).parents[1] / "cli" / "page"))
 
 from chromium import launch
 from rig import daemon, project, scratch
