@@ -1,97 +1,159 @@
-"""The kinds of finding. Each is a row of `CHECKS`, and a module of the same name that holds
+"""Each kind of finding has one check, and the rest of the program asks this module about it.
 
-- `MESSAGES`, the words for each of its codes
-- `find(document)`, if it runs on an edit
-- `for_agent(document, lines)`, if the agent is given something else in place of what it finds
-- `mend(document, finding)`, if its remedy is more than new text for the finding's span
+To add a kind, write a module that makes a `Check`, and add that to `CHECKS`.
 """
 
 from collections.abc import Iterator
-from importlib import import_module
-from types import ModuleType
-from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from memwatchd.findings import Finding
-from memwatchd.messages import _, labelled
-from memwatchd.project.roles import ROLES
+from memwatchd.base.errors import Refused
+from memwatchd.base.findings import Finding
+from memwatchd.base.messages import _, labelled
+from memwatchd.checks.check import AddMarker as AddMarker
+from memwatchd.checks.check import Check as Check
+from memwatchd.checks.check import EditText as EditText
+from memwatchd.checks.check import RemedyAction
+from memwatchd.checks.check import UndoEvent as UndoEvent
+from memwatchd.checks.conflict import CONFLICT
+from memwatchd.checks.damage import DROPPED, ENCODING, MARKER, MOJIBAKE, WIPED
+from memwatchd.checks.debris import DEBRIS
+from memwatchd.checks.duplicate import DUPLICATE
+from memwatchd.checks.noise import NOISE
+from memwatchd.checks.setting import SETTING, SKIPPED
+from memwatchd.checks.stale import STALE
+from memwatchd.checks.unsafe_text import HIDDEN, SECRET
+from memwatchd.checks.upkeep import HANDOFF, LESSON, RULE, SIZE
+from memwatchd.memory.document import Document
+from memwatchd.project.names import is_audit_log
 from memwatchd.text.display import plural, quoted
 from memwatchd.text.edits import Edit
+from memwatchd.text.markdown import Line
 
-if TYPE_CHECKING:
-    from memwatchd.memory.document import Document
-    from memwatchd.text.markdown import Line
-
-
-class Check(NamedTuple):
-    runs: Literal["repair", "edit", "commit", "survey"]
-    """While a file is repaired; after it has changed; when a commit lands; or when files are listed."""
-    notifies: str | None
-    """The notification's title. With None, the finding is only listed."""
-    roles: tuple[str, ...] = tuple(ROLES)
-    filters: Literal["briefing", "everything", None] = None
-    """Which of the agent's texts go through its `for_agent`."""
-    repairs: bool = False
-    """The guard mends some findings of this kind unasked."""
-
-
-_READ_BY_AGENTS = tuple(role for role in ROLES if role not in ("archive", "log"))
-_LOOK = _("memory needs a look")
-
+# They search and filter a file in this order.
 CHECKS = {
-    "encoding": Check("repair", _LOOK, repairs=True),
-    "mojibake": Check("repair", _LOOK, repairs=True),
-    "marker": Check("repair", _LOOK, repairs=True),
-    "wiped": Check("repair", _("memory was lost, but can be restored")),
-    "dropped": Check("repair", _("an entry was dropped, but can be restored")),
-    "secret": Check("edit", _("a secret is in the memory")),
-    "hidden": Check("edit", _("hidden text is in the memory"), _READ_BY_AGENTS, "everything"),
-    "conflict": Check("edit", _("two versions disagree"), (*_READ_BY_AGENTS, "archive"), "everything"),
-    "debris": Check("edit", _LOOK, _READ_BY_AGENTS, "everything", repairs=True),
-    "duplicate": Check("edit", _LOOK, _READ_BY_AGENTS),
-    "noise": Check("edit", _LOOK, _READ_BY_AGENTS, "briefing"),
-    "size": Check("edit", _LOOK, ("handoff", "facts")),
-    "lesson": Check("edit", None, ("lessons",)),
-    "stale": Check("commit", _("a commit has made a note untrue"), _READ_BY_AGENTS),
-    "handoff": Check("commit", _("update the handoff")),
-    "rule": Check("edit", _("a rule cannot be read"), _READ_BY_AGENTS),
-    "setting": Check("survey", _("a setting needs a look")),
-    "skipped": Check("survey", _("memory is not guarded")),
+    check.kind: check
+    for check in (
+        ENCODING,
+        MOJIBAKE,
+        MARKER,
+        WIPED,
+        DROPPED,
+        SECRET,
+        HIDDEN,
+        CONFLICT,
+        DEBRIS,
+        DUPLICATE,
+        NOISE,
+        SIZE,
+        LESSON,
+        STALE,
+        HANDOFF,
+        RULE,
+        SETTING,
+        SKIPPED,
+    )
 }
 
 
-def review(document: "Document") -> Iterator[Finding]:
-    """What a person should look at in a file that has changed."""
-    for kind, check in CHECKS.items():
-        if check.runs == "edit" and document.file.role in check.roles:
-            yield from _module(kind).find(document)
+def check_of(finding: Finding) -> Check:
+    """Return the check that a finding belongs to."""
+    return CHECKS[finding.kind]
 
 
-def lines_for_agent(document: "Document", *, briefing: bool = True) -> "list[Line]":
-    """`document.lines` itself, if no check has anything to change."""
-    lines, wanted = document.lines, ("everything", "briefing") if briefing else ("everything",)
-    for kind, check in CHECKS.items():
-        if check.filters in wanted and document.file.role in check.roles:
-            lines = _module(kind).for_agent(document, lines)
+def review(document: Document) -> Iterator[Finding]:
+    """Yield what a person should look at in a file that has changed."""
+    for check in CHECKS.values():
+        if check.find and check.applies_to(document.file.policy):
+            yield from check.find(document)
+
+
+def is_loss(finding: Finding) -> bool:
+    """Tell whether a finding says that text has been lost, and can be restored."""
+    return check_of(finding).reports_loss or finding.event is not None
+
+
+def is_from_review(finding: Finding) -> bool:
+    """Tell whether an open finding is one that `review` yields, and not one of a repair or a loss."""
+    return (
+        check_of(finding).find is not None and not is_loss(finding) and "left_because" not in finding.params
+    )
+
+
+def lines_for_agent(document: Document, *, briefing: bool = True) -> list[Line]:
+    """Return the lines that the agent is given: `document.lines` itself, if no check changes any."""
+    lines = document.lines
+    for check in CHECKS.values():
+        if not check.applies_to(document.file.policy):
+            continue
+        if check.for_agent:
+            lines = check.for_agent(document, lines)
+        if briefing and check.for_briefing:
+            lines = check.for_briefing(document, lines)
     return lines
 
 
-def remedy_edits(document: "Document", finding: Finding) -> list[Edit]:
-    """The edits of `document.text` that mend one of its findings."""
-    if mend := getattr(_module(finding.kind), "mend", None):
-        return list(mend(document, finding))
-    assert finding.span
-    return [Edit(*finding.span, (finding.remedy or "").encode())]
+def caution_for(finding: Finding) -> str | None:
+    """Return what the briefing says of an open finding, if the agent should know of it."""
+    if is_audit_log(finding.path.rpartition("/")[2]):
+        return None
+    if is_loss(finding):
+        return f"{finding.path} has lately lost text. Tell the person, who can have it restored."
+    if caution := check_of(finding).cautions.get(finding.code):
+        return caution.format(path=finding.path)
+    return None
+
+
+def remedy_of(finding: Finding) -> RemedyAction | None:
+    """Return what `fix --accept` does about a finding, or None if no remedy is certain."""
+    if finding.remedy is None:
+        return None
+    if finding.event is not None:
+        return UndoEvent(finding.event)
+    return check_of(finding).remedy(finding)
+
+
+def remedy_edits(document: Document, finding: Finding) -> list[Edit]:
+    """Return the edits of `document.text` that mend a finding. Raises `Refused` if its text has changed."""
+    edits = check_of(finding).mend(document, finding)
+    if not edits:
+        raise Refused(_("line {line} has changed since it was checked", line=finding.line))
+    return edits
+
+
+def mending_command(finding: Finding) -> tuple[str, ...]:
+    """Return the command to offer for a finding: its words after `memwatchd`, and then any arguments."""
+    if command := check_of(finding).command:
+        return (command,)
+    if finding.remedy is not None and finding.key:
+        return "fix --accept", finding.key
+    if finding.event is not None:
+        return "undo", str(finding.event)
+    return ("review",) if finding.key else ("fix",)
+
+
+def as_repaired(finding: Finding, log_name: str | None) -> Finding:
+    """Return a planned repair as done. `log_name` is the audit log that took any marked lines."""
+    repaired = finding._replace(fixed=True)
+    if log_name and check_of(finding) is MARKER:
+        return repaired.with_params(log=log_name)
+    return repaired
+
+
+def as_left_for_fix(finding: Finding, key: str, reason: str) -> Finding:
+    """Return a planned repair as an open finding, which says why only `fix` will make it."""
+    return finding._replace(key=key).with_params(left_because=reason)
 
 
 def describe_finding(finding: Finding, *, quoting: bool = True) -> str:
-    """A finding in words, to follow its place. Without `quoting` it holds no memory text."""
-    params, lines = finding.params, plural(int(finding.params.get("lines", 0)), "line")
+    """Put a finding into words that can follow its place. Without `quoting` they hold no memory text."""
+    check = check_of(finding)
+    params = finding.params
     # The first format of the history kept a finding's words, and not its code.
-    template = "{message}" if finding.code == "recorded" else _module(finding.kind).MESSAGES[finding.code]
-    text: str = template.format(**{**params, "lines": lines, "path": quoted(finding.path)})
+    template = "{message}" if finding.code == "recorded" else check.messages[finding.code]
+    lines = plural(int(params.get("lines", 0)), "line")
+    text = template.format(**{**params, "lines": lines, "path": quoted(finding.path)})
     if "log" in params:
         text = _("moved to {log}: {finding}", log=params["log"], finding=text)
-    elif finding.fixed and CHECKS[finding.kind].repairs:
+    elif finding.fixed and check.is_repaired_unasked:
         text = _("repaired {finding}", finding=text)
     if reason := params.get("left_because"):
         text = _(
@@ -99,17 +161,21 @@ def describe_finding(finding: Finding, *, quoting: bool = True) -> str:
         )
     if "more" in params:
         text = _("(and {count} more) {finding}", count=params["more"], finding=text)
-    return labelled(text, finding.quote) if quoting and finding.quote else text
+    if quoting and finding.quote:
+        return labelled(text, finding.quote)
+    return text
 
 
 def describe_at_place(finding: Finding) -> str:
+    """Put a finding into words, after its file and line."""
     return f"{finding.place} " + describe_finding(finding)
 
 
 def describe_at_line(finding: Finding) -> str:
-    """For the history, which names the file itself."""
+    """Put a finding into words after its line only, for the history, which names the file itself."""
     return _("line {line}: {finding}", line=finding.line, finding=describe_finding(finding))
 
 
-def _module(kind: str) -> ModuleType:
-    return import_module(f"{__name__}.{kind}")
+def extra_fields(finding: Finding) -> dict[str, str | int]:
+    """Return the fields of the JSON output that only some kinds of finding have."""
+    return {name: finding.params[name] for name in check_of(finding).json_params if name in finding.params}

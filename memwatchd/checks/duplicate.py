@@ -7,15 +7,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from memwatchd.findings import Finding, key_of
+from memwatchd.base.findings import Finding, key_of
+from memwatchd.base.messages import _
+from memwatchd.checks.check import Check
 from memwatchd.memory.document import Document
-from memwatchd.messages import _
 from memwatchd.text.blocks import heading_level
 from memwatchd.text.dates import find_date
 from memwatchd.text.edits import Edit
 from memwatchd.text.markdown import Line
-
-MESSAGES = {"copies": _("repeats the block at line {first}, which is there {count} times in all")}
 
 _BYTES_IF_THRICE = 80
 _BYTES_IF_TWICE = 240
@@ -24,15 +23,15 @@ _LONG_LINE = 24
 _Block = list[Line]
 
 
-def find(document: Document) -> Iterator[Finding]:
+def _find(document: Document) -> Iterator[Finding]:
     for key, (first, second, *rest) in _copies(document).items():
         params, span = {"first": first[0].number, "count": 2 + len(rest)}, (second[0].start, second[-1].end)
         name = document.file.name
         yield Finding(name, second[0].number, "duplicate", "copies", params, key=key, span=span, remedy="")
 
 
-def mend(document: Document, finding: Finding) -> list[Edit]:
-    return [Edit(copy[0].start, copy[-1].end, b"") for copy in _copies(document)[finding.key][1:]]
+def _mend(document: Document, finding: Finding) -> list[Edit]:
+    return [Edit(copy[0].start, copy[-1].end, b"") for copy in _copies(document).get(finding.key, [])[1:]]
 
 
 def _copies(document: Document) -> dict[str, list[_Block]]:
@@ -93,3 +92,11 @@ def _is_worth_it(blocks: list[_Block]) -> bool:
     return is_enough and (
         is_section or (not blocks[0][0].indent and (len(words) > 1 or size >= _BYTES_IF_TWICE))
     )
+
+
+DUPLICATE = Check(
+    "duplicate",
+    {"copies": _("repeats the block at line {first}, which is there {count} times in all")},
+    find=_find,
+    mend=_mend,
+)

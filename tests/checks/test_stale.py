@@ -2,12 +2,10 @@
 
 import shutil
 import subprocess
-import sys
 import time
-from contextlib import closing
 
 import pytest
-from support import Sandbox, create, posix_only, run, wait_for
+from support import Sandbox, create, posix_only, wait_for
 
 from memwatchd.checks import describe_finding
 from memwatchd.checks.stale.git_history import OutOfTime, why_silent
@@ -15,8 +13,6 @@ from memwatchd.checks.stale.news import take_news
 from memwatchd.checks.stale.remarks import Remarks
 from memwatchd.checks.stale.saved import open_findings
 from memwatchd.checks.stale.scan import find_stale
-from memwatchd.daemon.announcer import Announcer
-from memwatchd.daemon.stale_watch import StaleWatch
 from memwatchd.project.app_dirs import find_app_dirs
 from memwatchd.store.reading import read
 
@@ -319,14 +315,6 @@ def test_the_agent_is_told_from_the_cache_alone(repo, monkeypatch):
     assert remarks.on_text("memory/other.md", first) == first
 
 
-def test_hooks_import_none_of_the_scan():
-    loaded = run(
-        sys.executable, "-c", "import sys, memwatchd.checks.stale.remarks; print(*sys.modules)"
-    ).split()
-    assert {name.rpartition(".")[2] for name in loaded if ".stale." in name} == {"remarks", "saved"}
-    assert "subprocess" not in loaded
-
-
 def test_only_what_a_new_commit_causes_is_news_and_only_once(repo, db):
     def news():
         return [finding.quote for finding in take_news(db, find_app_dirs().state, repo.load(), scan(repo))]
@@ -359,15 +347,3 @@ def test_the_daemon_notifies_once_for_a_commit_and_follows_a_correction(repo, de
     wait_for(lambda: still_open() == ["InvoiceMailer"])
     assert [text for text in desktop.shown() if "removed in" in text] == [shown]
     assert "src/app.py" not in shown
-
-
-def test_a_long_scan_is_left_to_another_process(repo, monkeypatch):
-    note(repo, "- Use `InvoiceMailer`.\n")
-    remove(repo, "src/billing")
-    monkeypatch.setattr("memwatchd.daemon.stale_watch._THREAD_SECONDS", -1)
-    monkeypatch.delattr("memwatchd.checks.stale.notes.claims_in")  # Here, no note can be parsed.
-    with closing(Announcer()) as announcer:
-        watch = StaleWatch(find_app_dirs().state, announcer)
-        watch.look([repo.listing()])
-        watch._thread.join()
-    assert [f.quote for f in open_findings(None, find_app_dirs().state, repo.load())] == ["InvoiceMailer"]

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from memwatchd.base.findings import key_of
 from memwatchd.checks.stale.references import Kind, Reference, is_file_in_folder, references_in
 from memwatchd.checks.stale.tense import describes_present, is_asserted, is_example, present_lines
-from memwatchd.findings import key_of
 from memwatchd.memory.document import Document
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.names import key_of_name

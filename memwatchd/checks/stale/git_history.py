@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from memwatchd.errors import Busy
-from memwatchd.messages import _
+from memwatchd.base.errors import Busy
+from memwatchd.base.messages import _
 from memwatchd.project.git import Repository
 from memwatchd.project.project import Project
 

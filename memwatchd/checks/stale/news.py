@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from memwatchd.base.findings import Finding, key_of
 from memwatchd.checks.stale.cache import Cache, with_cache
 from memwatchd.checks.stale.git_history import SHORT, GitHistory
 from memwatchd.checks.stale.scan import Scan
-from memwatchd.findings import Finding, key_of
 from memwatchd.history import files
 from memwatchd.history.database import Database, transaction
 from memwatchd.project.project import Project

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Self
 
+from memwatchd.base.findings import key_of
 from memwatchd.checks.stale.cache import Cache
 from memwatchd.checks.stale.claims import Claim, claims_in
-from memwatchd.findings import key_of
 from memwatchd.memory.document import Document
 
 

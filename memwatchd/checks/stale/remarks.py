@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from memwatchd.base.findings import Finding
 from memwatchd.checks.stale.saved import open_findings
-from memwatchd.findings import Finding
 from memwatchd.history.database import Database
 from memwatchd.project.project import Project
 from memwatchd.text.display import printable

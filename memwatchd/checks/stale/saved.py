@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from memwatchd.findings import Finding, dump_findings, load_findings
+from memwatchd.base.findings import Finding, dump_findings, load_findings
 from memwatchd.history.database import Database
 from memwatchd.history.files import undismissed
 from memwatchd.project.app_dirs import FOLDER_MODE, name_for, replace_text

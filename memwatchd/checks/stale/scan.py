@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from memwatchd.base.errors import Busy, Refused
+from memwatchd.base.findings import Finding
+from memwatchd.base.messages import _
 from memwatchd.checks.stale import saved
 from memwatchd.checks.stale.cache import Cache, with_cache
 from memwatchd.checks.stale.claims import Claim, can_be_stale
@@ -13,11 +16,8 @@ from memwatchd.checks.stale.index_links import broken_entries
 from memwatchd.checks.stale.judge import Judge, Verdict
 from memwatchd.checks.stale.notes import Note
 from memwatchd.checks.stale.tree import Disk
-from memwatchd.errors import Busy, Refused
-from memwatchd.findings import Finding
 from memwatchd.history.database import Database
 from memwatchd.history.files import undismissed
-from memwatchd.messages import _
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import Project
 from memwatchd.store.reading import read

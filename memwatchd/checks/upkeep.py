@@ -1,0 +1,223 @@
+"""These checks ask the writer to keep the memory useful.
+
+They tell of a handoff that lags behind the commits, a file too long to reach the agent, a lesson that
+gives no advice, and a rule that stops nothing.
+"""
+
+import re
+from collections.abc import Iterator
+
+from memwatchd.base.findings import Finding, key_of
+from memwatchd.base.messages import _
+from memwatchd.checks.check import Check
+from memwatchd.memory.document import Document
+from memwatchd.memory.lessons import label_of, sections
+from memwatchd.memory.rule_labels import MAX_FILE_BYTES, may_hold_rules
+from memwatchd.memory.rules import read_rules
+from memwatchd.project.roles import MAIN, SERIES
+from memwatchd.text.blocks import heading_level
+from memwatchd.text.budget import units
+from memwatchd.text.display import excerpt
+from memwatchd.text.markdown import PROSE, Line
+
+# A commit on a day when nobody updated the handoff. The guard's reminder finds it.
+HANDOFF = Check(
+    "handoff",
+    {
+        "stale": _(
+            'was not updated today, and commit {commit} "{subject}" landed; write down what the next '
+            "conversation must know"
+        ),
+        "no-note": _(
+            'has not been written, and commit {commit} "{subject}" landed; write down what the next '
+            "conversation must know"
+        ),
+        "missing": _('does not exist, and commit {commit} "{subject}" landed; `memwatchd init` creates it'),
+    },
+    title=_("update the handoff"),
+    is_reminder=True,
+)
+
+_HANDOFF_ROOM = 9_000  # What is left of a briefing once its text is framed.
+
+
+def _find_too_long(document: Document) -> Iterator[Finding]:
+    """Yield a finding if a file that is meant to reach the agent whole has grown too long for that."""
+    file = document.file
+    if excess := _over_client_limit(document) or _over_briefing_room(document):
+        code, params = excess
+        yield Finding(file.name, 0, "size", code, params, key=key_of("size", file.name))
+
+
+def _over_client_limit(document: Document) -> tuple[str, dict[str, str | int]] | None:
+    """Return the code and values of a message, if the client cuts this file short when it loads it."""
+    store = document.file.store
+    if store is None or store.loaded is None:
+        return None
+    loaded = store.loaded
+    limit = loaded.characters
+    if document.file.path != store.folder / loaded.name or not limit:
+        return None
+    if loaded.in_bytes and len(document.text) > limit:
+        return "client-bytes", {"size": len(document.text), "client": loaded.client, "limit": limit}
+    size, lines = _size_and_lines(document)
+    if loaded.lines and (lines > loaded.lines or size > limit):
+        limits = {"line_limit": loaded.lines, "limit": limit}
+        return "client", {"size": size, "lines": lines, "client": loaded.client, **limits}
+    return None
+
+
+def _over_briefing_room(document: Document) -> tuple[str, dict[str, str | int]] | None:
+    """Return the code and values of a message, if this is the handoff and no briefing can hold it."""
+    file = document.file
+    if not file.policy.holds_state or file.tier != MAIN or file.is_loaded_by_client:
+        return None
+    size, _lines = _size_and_lines(document)
+    if size <= _HANDOFF_ROOM:
+        return None
+    return "handoff", {"size": size, "limit": _HANDOFF_ROOM}
+
+
+def _size_and_lines(document: Document) -> tuple[int, int]:
+    text = document.text.decode(errors="replace").replace("\r", "")
+    return units(text), text.strip().count("\n") + 1
+
+
+SIZE = Check(
+    "size",
+    {
+        "handoff": _(
+            "has {size:,} characters, and the agent is given at most {limit:,} of them; move what is "
+            "finished to the diary"
+        ),
+        "client": _(
+            "has {lines} and {size:,} characters, and {client} loads at most {line_limit} lines or "
+            "{limit:,} characters; move the detail to topic files beside it"
+        ),
+        "client-bytes": _("has {size:,} bytes, and {client} loads at most {limit:,}; shorten it"),
+    },
+    find=_find_too_long,
+    applies_to=lambda policy: policy.reports_size,
+)
+
+_ADVICE_IN_PROSE = (
+    r"(?i)\b(?:instead,|next time|from now on|in future|should(?! have))"
+    r"|(?:^|[.;] )(?:always|never|use|do not|don't)\b"
+    r"|\b(?:fix|rule|prevention|solution|do instead)\**:"
+    r"|正确做法|预防措施|解决[方办:：]|以后|下次|今后|务必|应改"
+)
+_TITLE = r"#.*|[\W\d]*?\*\*[^*]++\*\*"
+_ADVICE_IN_TITLE = (
+    r"(?i)fix|solution|resol[uv]|insight|differently|prevent|avoid|action|lesson|rule|how to"
+    r"|解决|修复|建议|避免"
+)
+
+
+def _find_lessons_without_advice(document: Document) -> Iterator[Finding]:
+    """Yield a finding for each lesson that says what went wrong, but not what to do instead."""
+    if document.file.tier == SERIES:  # Such a file is one lesson, whose advice may be in any section.
+        return
+    for lines in _lessons(document.text_lines):
+        parts = _filled_parts(lines)
+        if not parts or "remedy" in parts or _advises_without_label(lines):
+            continue
+        first = next(line for line in lines if line.syntax != "blank")
+        key = key_of("lesson", first.raw.strip())
+        span = first.start, lines[-1].end
+        yield Finding(document.file.name, first.number, "lesson", "no-remedy", key=key, span=span)
+
+
+def _filled_parts(lines: list[Line]) -> set[str]:
+    """Return which of the problem, the cause and the remedy have a label with some text after it."""
+    filled = set()
+    part = None
+    for line in lines:
+        if label := label_of(line):
+            part = label.part
+        if part and _text_after_label(line):
+            filled.add(part)
+    return filled
+
+
+def _advises_without_label(lines: list[Line]) -> bool:
+    """Tell whether a sentence of a lesson, or a title inside it, says what to do."""
+    for line in lines:
+        if line.syntax in PROSE and re.search(_ADVICE_IN_PROSE, _text_after_label(line)):
+            return True
+    for line in lines[1:]:
+        title = re.match(_TITLE, line.text)
+        if title and not label_of(line) and re.search(_ADVICE_IN_TITLE, title[0]):
+            return True
+    return False
+
+
+def _text_after_label(line: Line) -> str:
+    """Return what a line says, apart from any label. A heading says nothing."""
+    if label := label_of(line):
+        return label.rest
+    return "" if line.syntax == "heading" else line.text.strip()
+
+
+def _lessons(lines: list[Line]) -> Iterator[list[Line]]:
+    """Where labels are headings, such as "### Error", the headings beside them are parts of one lesson."""
+    groups: list[list[list[Line]]] = []
+    for section in sections(lines):
+        level = heading_level(groups[-1][0][0]) if groups else 0
+        if 2 <= level < heading_level(section[0]):
+            groups[-1].append(section)
+        else:
+            groups.append([section])
+    for group in groups:
+        joined = [line for section in group for line in section]
+        part_level = heading_level(joined[0]) + 1
+        is_one = any(heading_level(line) == part_level and label_of(line) for line in joined)
+        yield from [joined] if is_one else group
+
+
+LESSON = Check(
+    "lesson",
+    {
+        "no-remedy": _(
+            'says what went wrong but not what to do instead; add a line "Do instead:" or "正确做法："'
+        )
+    },
+    find=_find_lessons_without_advice,
+    applies_to=lambda policy: policy.holds_lessons,
+    title=None,
+)
+
+RULE_ADVICE = {
+    "empty": _("name a command or a file"),
+    "prose": _("put each command or file in backticks, directly after the colon"),
+    "long": _("keep each command or file to one short line"),
+    "not-words": _("give one program and its words, with no pipe, variable or regular expression"),
+    "not-a-glob": _("give a path from the project's root, with only *, ** and ? as wildcards"),
+    "large": _("move it to a file of less than {size} MB", size=MAX_FILE_BYTES // 10**6),
+}
+"""How to mend a rule, by its flaw."""
+
+
+def _find_unreadable_rules(document: Document) -> Iterator[Finding]:
+    if not may_hold_rules(document.text):
+        return
+    for _entry, rule in read_rules(document):
+        flaw = "large" if len(document.data) > MAX_FILE_BYTES else rule.flaw
+        if flaw:
+            yield Finding(
+                document.file.name,
+                rule.line.number,
+                "rule",
+                flaw,
+                {"advice": RULE_ADVICE[flaw]},
+                quote=excerpt(rule.text, 80),
+                key=key_of("rule", rule.kind, rule.text),
+                span=(rule.line.start, rule.line.end),
+            )
+
+
+RULE = Check(
+    "rule",
+    dict.fromkeys(RULE_ADVICE, _("has a rule that stops nothing; {advice}")),
+    find=_find_unreadable_rules,
+    title=_("a rule cannot be read"),
+)
