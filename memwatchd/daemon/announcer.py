@@ -18,12 +18,12 @@ from loguru import logger
 
 from memwatchd.base.app_dirs import AppDirs, find_app_dirs, private
 from memwatchd.base.errors import describe, describe_fault
+from memwatchd.base.findings import Finding, condense
 from memwatchd.base.language import translate
 from memwatchd.base.messages import _, join, labelled
 from memwatchd.base.programs import MEMWATCHD, error_output, run_program, start_detached
-from memwatchd.checks import CHECKS, describe_at_line, describe_at_place, describe_finding
+from memwatchd.checks import check_of, describe_at_line, describe_at_place, describe_finding
 from memwatchd.daemon.desktop import Buttons, NoAnswer, NotShown, show
-from memwatchd.findings import Finding, condense
 from memwatchd.history import events, files
 from memwatchd.history.database import Database, transaction
 from memwatchd.project.project import Project
@@ -84,10 +84,10 @@ class Announcer:
 
     def announce_pass(self, db: Database, project: Project, path: Path, findings: list[Finding]) -> None:
         """Announce every repair of a pass, and each other finding that the person has not heard of."""
-        problems = [finding for finding in findings if finding.kind == "skipped"]
+        problems = [finding for finding in findings if check_of(finding).means_unguarded]
         self.announce_problems(project.root, path, problems)
         news = [finding for finding in findings if finding.fixed]
-        reports = [finding for finding in findings if finding.key and CHECKS[finding.kind].notifies]
+        reports = [finding for finding in findings if finding.key and check_of(finding).title]
         if reports:
             with suppress(sqlite3.Error):  # On a full disk, they stay news until later.
                 news += _record_news(db, project, path, reports)
@@ -138,7 +138,7 @@ def _record_news(db: Database, project: Project, path: Path, findings: list[Find
         new_keys = {key for key in keys if files.is_news(db, path, key)}
         news = [finding for finding in findings if finding.key in new_keys]
         for finding in condense(news):
-            if "event" not in finding.params:  # Otherwise it is in the history already, with the lost text.
+            if finding.event is None:  # Otherwise it is in the history already, with the lost text.
                 events.record(db, project.main_or_self.root, path, "notice", describe_at_line(finding))
     return news
 
@@ -162,8 +162,8 @@ class Notice(NamedTuple):
 
 
 def _notice_of(root: Path, finding: Finding) -> Notice:
-    check = CHECKS[finding.kind]
-    title = str(check.notifies)
+    check = check_of(finding)
+    title = str(check.title)
     if finding.fixed:
         title = _("memory repaired") if finding.sure else _("memory repaired, but unsure")
     return Notice(
@@ -173,9 +173,9 @@ def _notice_of(root: Path, finding: Finding) -> Notice:
         topic=(finding.path, finding.kind, finding.fixed, finding.sure),
         is_repair=finding.fixed,
         is_sure=finding.sure,
-        is_reminder=finding.kind == "handoff",
-        change=finding.change or int(finding.params.get("event", 0)),
-        path=None if finding.kind == "skipped" else root / finding.path,
+        is_reminder=check.is_reminder,
+        change=finding.change or finding.event,
+        path=None if check.means_unguarded else root / finding.path,
     )
 
 

@@ -8,10 +8,10 @@ from queue import SimpleQueue
 
 from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import SettingsError, describe
+from memwatchd.base.findings import Finding, skipped
 from memwatchd.checks.setting import find_in_settings
 from memwatchd.daemon.announcer import Announcer, log
 from memwatchd.daemon.watcher import LastSeen, Watch
-from memwatchd.findings import Finding, skipped
 from memwatchd.memory.selection import handoff_candidates
 from memwatchd.project.folders import signature
 from memwatchd.project.git import find_repository

@@ -19,11 +19,11 @@ from typing import IO, NamedTuple
 
 from memwatchd.base.app_dirs import AppDirs, find_app_dirs
 from memwatchd.base.errors import Busy, Refused, SettingsError, describe_fault
+from memwatchd.base.findings import Finding, dump_findings, load_findings
 from memwatchd.base.installation import carried_variables
 from memwatchd.base.programs import NO_WINDOW
 from memwatchd.checks.stale.news import take_news
 from memwatchd.checks.stale.scan import find_stale
-from memwatchd.findings import Finding, dump_findings, load_findings
 from memwatchd.guard.guard import Guard
 from memwatchd.history.database import Database, open_database
 from memwatchd.project.listing import Listing, MemoryFile

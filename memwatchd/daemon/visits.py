@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import Busy
+from memwatchd.base.findings import skipped
 from memwatchd.daemon.announcer import Announcer
 from memwatchd.daemon.roster import WatchedTree
 from memwatchd.daemon.scanner import ScanJob, Scanner
 from memwatchd.daemon.schedule import Agenda
-from memwatchd.findings import skipped
 from memwatchd.guard.guard import Guard, Outcome
 from memwatchd.handoff.updates import observe
 from memwatchd.history import events, expiry
