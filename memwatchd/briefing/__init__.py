@@ -1,4 +1,2 @@
-"""What the agent is given when a conversation starts."""
-
-BRIEFING_UNITS = 10_000
-"""Every client passes on this much, and so all are given the same briefing."""
+# ruff: noqa  # MOVED
+from memwatchd.notes.briefing import BRIEFING_UNITS as BRIEFING_UNITS

@@ -1,1 +1,1 @@
-"""Search the memory by meaning and by keyword. The index is only a cache of the Markdown."""
+# ruff: noqa  # MOVED

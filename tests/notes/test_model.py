@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 from support import run
 
+from memwatchd.notes.model import FILES, REVISION
 from memwatchd.project.app_dirs import find_app_dirs
-from memwatchd.recall.model import FILES, REVISION
 
 FETCH_FOR_SEARCH = """
-from memwatchd.project.app_dirs import find_app_dirs
-from memwatchd.recall import model
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.notes import model
 try:
     print(model.fetch_model_for_search(find_app_dirs(), model.Settings()))
 except model.Error as error:

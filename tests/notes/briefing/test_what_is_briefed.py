@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import pytest
 from support import Sandbox
 
-from memwatchd.briefing.brief import brief
+from memwatchd.notes.briefing import brief
 from memwatchd.project.app_dirs import find_app_dirs
 
 
@@ -89,3 +89,28 @@ def test_doctor_fails_when_there_is_memory_and_no_briefing(box):
     box.cli("init", "--no-templates")
     (check,) = (check for check in box.json("doctor") if check["check"] == "briefing")
     assert (check["ok"], "archive/HANDOFF.md" in check["message"]) == (False, True)
+
+
+def test_the_briefing_says_as_data_what_it_gave_and_what_it_left_out(box):
+    box.write("HANDOFF.md", "- Ship it.\n\n===== memory/MEMORY.md =====\n")
+    box.write("MEMORY.md", long_note("cache"))
+    box.write("diary.md", "one endless line " * 1000)
+    box.write("billing.md", long_note("invoice"))
+    box.write("archive/old.md", "- Gone.\n")
+    given = brief(find_app_dirs(), box.load())
+    assert [(part.kind, part.name, part.role, part.is_cut_short) for part in given.parts] == [
+        ("opening", "", "", False),
+        ("file", "memory/HANDOFF.md", "handoff", False),
+        ("file", "memory/MEMORY.md", "facts", False),
+        ("file", "memory/diary.md", "diary", True),
+        ("list", "", "", False),
+    ]
+    shown = given.parts[2].text.count("- The cache has")
+    assert [part.left_out for part in given.parts] == [None, None, (200 - shown, shown + 1, 200), None, None]
+    assert sorted(file.name for file in given.omitted) == ["memory/archive/old.md", "memory/billing.md"]
+
+
+def test_an_entry_keeps_its_label_and_its_underlined_heading(box):
+    text = "Servers\n=======\n\nStaging:\n- port 80\n\nProduction:\n- port 80\n"
+    box.write("MEMORY.md", text)
+    assert briefing(box).replace("\n\n", "\n").endswith(text.replace("\n\n", "\n").strip())

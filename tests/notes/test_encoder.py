@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from memwatchd.recall.encoder import Encoder
-from memwatchd.recall.model import REPOSITORY, REVISION
+from memwatchd.notes.encoder import Encoder
+from memwatchd.notes.model import REPOSITORY, REVISION
 
 REFERENCE = json.loads(Path(__file__).with_name("granite-reference.json").read_bytes())
 TEXTS = [case["text"] for case in REFERENCE["texts"]]

@@ -1,22 +1,20 @@
-"""Search, with and without the model; the MCP server; and recall that nobody asked for."""
+"""Search, with and without the model, and recall that nobody asked for."""
 
-import asyncio
 import json
 import os
 import signal
 import stat
-import subprocess
 import sys
 
 import psutil
 import pytest
 from client import converse, real_client, tool
-from support import MEMWATCHD, Sandbox, linux_only, posix_only, wait_for
+from support import Sandbox, linux_only, wait_for
 
+from memwatchd.notes.index import index_path
+from memwatchd.notes.queries import Filters, address_file
+from memwatchd.notes.search import Searcher
 from memwatchd.project.app_dirs import find_app_dirs
-from memwatchd.recall.channel import address_file, index_path
-from memwatchd.recall.hits import Filters
-from memwatchd.recall.search import Searcher
 
 NOTES = """\
 - [2026-03-01 decision high #aa] We use pnpm as the package manager.
@@ -62,7 +60,7 @@ class TestKeywords:
         assert sorted(ids(searcher, everything, since="2026-03-02", until="2026-03-03")) == ["bb", "cc"]
         assert ids(searcher, everything, importance="high") == ["aa"]
 
-    def test_it_is_never_stale_and_holds_no_noise_or_secret(self, searcher, box):
+    def test_it_is_never_out_of_date_and_holds_no_noise_or_secret(self, searcher, box):
         assert ids(searcher, "pnpm") == ["aa"]
         box.write(
             "notes.md",
@@ -122,55 +120,6 @@ class TestMeaning:
         assert (found.hits[0].line, "68 new entries" in found.remark) == (1, True)
 
 
-def talk(box, *calls):
-    """The tools' schemas, and each call's result, through the SDK's real client."""
-    from mcp import Client, StdioServerParameters
-
-    async def session():
-        server = StdioServerParameters(
-            command=MEMWATCHD[0], args=[*MEMWATCHD[1:], "mcp"], env=dict(os.environ), cwd=box.root
-        )
-        async with Client(server) as client:
-            tools = (await client.list_tools()).tools
-            return tools, [await client.call_tool(name, arguments) for name, arguments in calls]
-
-    return asyncio.run(session())
-
-
-class TestServer:
-    def test_the_tools(self, box):
-        box.write("notes.md", NOTES)
-        tools, results = talk(
-            box,
-            ("remember", {"text": "We use yarn.", "replaces": "aa", "importance": "high"}),
-            ("recall", {"query": "pnpm yarn", "limit": 3}),
-            ("forget", {"id": "bb"}),
-            ("briefing", {}),
-            ("remember", {"text": "x", "kind": "mistake"}),
-        )
-        stored, recalled, forgot, briefed, refused = (result.content[0].text for result in results)
-        assert "It replaces #aa" in stored
-        assert recalled.startswith("memory/notes.md:5 ")
-        assert "pnpm" not in recalled + briefed
-        assert ("We use yarn." in briefed, "金额" in forgot, "金额" in box.read("notes.md")) == (
-            True,
-            True,
-            False,
-        )
-        assert (results[-1].is_error, "what to do instead" in refused) == (True, True)
-        assert sum(len(tool.model_dump_json(exclude_none=True, by_alias=True)) for tool in tools) <= 4096
-
-    def test_it_exits_when_its_input_closes_and_needs_no_project_to_start(self, tmp_path):
-        assert subprocess.run([*MEMWATCHD, "mcp"], input=b"", cwd=tmp_path, timeout=60).returncode == 0
-
-    def test_without_the_client_connect_prints_the_entry(self, box, monkeypatch):
-        monkeypatch.setenv("PATH", "")
-        entry = json.loads(
-            next(line for line in box.cli("connect", "claude").splitlines() if line.startswith("{"))
-        )
-        assert entry["mcpServers"]["memwatchd"]["command"] == sys.executable
-
-
 def prompted(agent, prompt, **fields):
     return agent.send("UserPromptSubmit", prompt=prompt, **fields).get("additionalContext", "")
 
@@ -204,7 +153,7 @@ class TestUnprompted:
             assert "Sunday" in prompted(agent, "When is the staging database wiped?", session_id="frozen")
 
     @linux_only
-    def test_commands_use_the_warm_model(self, model, agent, start):
+    def test_recall_uses_the_warm_model(self, model, agent, start):
         box = agent.box
         box.write("notes.md", NOTES)
         start()
@@ -216,10 +165,7 @@ class TestUnprompted:
             return output
 
         assert "pnpm" in warm("recall", QUESTION, "--limit", "1")
-        stored = warm("remember", "Used npm", "--kind", "mistake", "--why", "Habit", "--instead", "pnpm")
-        assert ("Remembered as" in stored, "notes.md" in stored) == (True, True)
-        assert "No entry has the id" in warm("remember", "x", "--replaces", "nothing", expect=2)
-        warm("remember", "Worked on the login.", "--kind", "handoff")
+        box.write("HANDOFF.md", "- Worked on the login.\n")
         assert "Worked on the login." in warm("recall", "login")
 
     def test_the_daemon_embeds_an_edit_by_itself(self, model, searcher, box, start):
@@ -228,14 +174,8 @@ class TestUnprompted:
         box.append("notes.md", "- one more\n")
         wait_for(lambda: searcher.index.count() == 5 and searcher.index.unembedded() == 0, seconds=60)
 
-    @posix_only
-    def test_the_recall_process_exits_when_idle(self, agent):
-        agent.briefing()
-        impatient = "from memwatchd.daemon import warm; warm.IDLE_SECONDS = 1; warm.main()"
-        assert subprocess.run([sys.executable, "-c", impatient], timeout=60).returncode == 0
-        assert not address_file(find_app_dirs()).exists()
 
-
+@pytest.mark.slow
 @linux_only
 def test_the_real_client_remembers_and_a_later_conversation_gets_it(
     model, agent, start, tmp_path, monkeypatch

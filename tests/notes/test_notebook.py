@@ -1,6 +1,5 @@
 """`remember`, `forget`, `prune` and `export`. None of it needs the model."""
 
-import os
 import re
 import subprocess
 from datetime import date, timedelta
@@ -11,18 +10,16 @@ from hypothesis import strategies as st
 from support import CHINESE, MEMWATCHD, posix_only
 
 from memwatchd.errors import Error
-from memwatchd.notebook.note import Note
-from memwatchd.notebook.notebook import open_notebook
-from memwatchd.notebook.remember import remember, store_note
+from memwatchd.notes.model import FILES
+from memwatchd.notes.notebook import open_notebook
+from memwatchd.notes.remember import Note, store_note
 from memwatchd.project.app_dirs import find_app_dirs
-from memwatchd.recall.search import Searcher
 
 TODAY = date.today()
 
 
 def store(box, text, **fields):
-    searcher = Searcher(find_app_dirs(), box.load(), by_meaning=False)
-    return remember(find_app_dirs(), searcher, Note(text, **fields))
+    return store_note(find_app_dirs(), box.load(), Note(text, **fields))
 
 
 def entries(box):
@@ -177,7 +174,7 @@ def aged(box):
     return box
 
 
-def test_prune_archives_what_is_stale_undoably(aged):
+def test_prune_archives_what_is_old_undoably(aged):
     before = aged.read("notes.md")
     assert "old work" in aged.cli("prune", "--dry-run")
     assert aged.read("notes.md") == before
@@ -279,16 +276,19 @@ def test_a_diary_kept_by_the_day_gets_todays_file(box, earlier, spelling):
     assert store(box, "Fixed the login", kind="diary").path == f"memory/{spelling.format(TODAY)}"
 
 
-@pytest.mark.parametrize(("name", "kind"), [("notes.md", "decision"), ("diary.md", "diary")])
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_large_file_takes_an_entry_as_a_small_one_would(box, monkeypatch, name, kind, order):
-    days = [f"## {date(2020, 1, 1) + timedelta(n)}\r\n\r\n- {'work ' * 30}\r\n\r\n" for n in range(300)]
-    results = []
-    for limit in (10**9, 0):
-        monkeypatch.setattr("memwatchd.notebook.remember.LARGE_BYTES", limit)
-        monkeypatch.setattr(os, "urandom", bytes)
-        box.write(name, "".join(days[::order]))
-        stored = [store_note(find_app_dirs(), box.load(), Note("Use pnpm.", kind)) for _ in range(2)]
-        results.append(([(done.id, done.line) for done in stored], box.read(name)))
-    assert results[0] == results[1]
-    assert results[0][1].count("Use pnpm.") == 1
+def test_an_entry_is_written_even_if_the_model_is_damaged(box, home):
+    (folder := home / "damaged").mkdir()
+    for name in FILES:
+        (folder / name).write_text("nonsense")
+    (home / "state").mkdir(mode=0o700, exist_ok=True)
+    (home / "state/config.toml").write_text(f"model = '{folder}'", encoding="utf-8")
+    assert "Remembered as" in box.cli("remember", "We use pnpm.")
+    assert "We use pnpm." in box.read("notes.md")
+    assert "usable copy of the model" in box.cli("recall", "pnpm", expect=2)
+
+
+@pytest.mark.parametrize("title", ["# Handoff\n", "Handoff\n=======\n", "---\na: b\n---\n# Handoff\n"])
+def test_a_handoff_entry_goes_under_the_title(box, title):
+    box.write("HANDOFF.md", f"{title}\n- old\n")
+    done = store(box, "new", kind="handoff")
+    assert box.read("HANDOFF.md") == f"{title}\n- [{TODAY} handoff #{done.id}] new\n- old\n"

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import CHINESE, YESTERDAY, document, posix_only
 
-from memwatchd.briefing.brief import brief
+from memwatchd.notes.briefing import brief
 from memwatchd.project.app_dirs import find_app_dirs
 from memwatchd.text.budget import units
 from memwatchd.text.dates import find_date
@@ -159,11 +159,13 @@ def test_dated_files_are_the_diary_too(box):
     assert [day for day in range(1, 5) if f"- day {day}" in briefing(box)] == [3, 4]
 
 
-def test_with_five_megabytes_the_handoff_and_the_newest_lesson_arrive(agent):
-    agent.box.write("mistakes.md", journal(20_000, "lesson"))
-    agent.box.write("diary.md", journal(20_000, "work"))
-    agent.box.write("MEMORY.md", "one endless line " * 60_000)
-    text = agent.briefing()
+def test_with_five_megabytes_the_handoff_and_the_newest_lesson_arrive(box):
+    """Not through the hook, whose time limit a busy machine can reach."""
+    box.write("HANDOFF.md", "# Handoff\n\n- Never revert the scoring change.\n")
+    box.write("mistakes.md", journal(20_000, "lesson"))
+    box.write("diary.md", journal(20_000, "work"))
+    box.write("MEMORY.md", "one endless line " * 60_000)
+    text = briefing(box)
     for part in ("Never revert the scoring", "newest lesson", "newest work", "[cut short"):
         assert part in text
 

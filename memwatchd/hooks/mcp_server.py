@@ -1,0 +1,157 @@
+"""Serve a project's memory over MCP.
+
+The search, and numpy with it, is loaded by the first tool that needs it, so that a client starts quickly.
+"""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from sqlite3 import Error as DatabaseError
+from typing import TYPE_CHECKING, Literal
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from memwatchd import __version__
+from memwatchd.errors import Error, describe
+from memwatchd.notes.briefing import brief
+from memwatchd.notes.notebook import forget, open_notebook
+from memwatchd.notes.queries import Filters, describe_found
+from memwatchd.notes.remember import Note, describe_remembered, store_note
+from memwatchd.project.app_dirs import AppDirs
+from memwatchd.project.locate import find_root
+from memwatchd.project.project import Project, load_project
+from memwatchd.text.dates import read_day
+from memwatchd.text.display import printable
+
+if TYPE_CHECKING:
+    from memwatchd.notes.search import Searcher
+
+EntryKind = Literal["decision", "preference", "convention", "progress", "diary", "mistake", "handoff"]
+Importance = Literal["low", "normal", "high"]
+
+_MAX_HITS = 50
+_EMBEDDED_AT_ONCE = 8  # A search waits for at most this many entries.
+_INSTRUCTIONS = """\
+This project's long-term memory, kept in Markdown files that people read and edit too.
+Call recall before deciding something that may have been decided before, in any wording or language.
+Call remember for what a later conversation would otherwise get wrong: a decision and its reason, a \
+lasting preference, a convention, the state of unfinished work, or a mistake that a person pointed out. \
+Write one self-contained statement, in the person's language.
+Do not remember chatter, greetings, guesses, secrets, what the code or git already says, or the steps of \
+the task at hand. A temporary rule ("skip the tests for now", "just this once") is not a preference.
+When a new entry contradicts an old one, pass the old id as replaces."""
+_READ_ONLY = ToolAnnotations(read_only_hint=True)
+
+
+def serve(dirs: AppDirs, start: Path) -> None:
+    """Speak MCP on stdin and stdout, for the project around `start`, until stdin closes."""
+    tools = _Tools(dirs, start)
+    server = MCPServer("memwatchd", version=__version__, instructions=_INSTRUCTIONS, log_level="WARNING")
+    server.add_tool(tools.recall, annotations=_READ_ONLY, structured_output=False)
+    server.add_tool(tools.remember, structured_output=False)
+    server.add_tool(tools.forget, structured_output=False)
+    server.add_tool(tools.briefing, annotations=_READ_ONLY, structured_output=False)
+    server.run()
+
+
+class _Tools:
+    """Implements the tools. The agent reads each public method's docstring as its tool's description."""
+
+    def __init__(self, dirs: AppDirs, start: Path) -> None:
+        self._dirs = dirs
+        self._start = start
+        self._searcher: Searcher | None = None
+        self._embedding = threading.Thread()
+        self._lock = threading.Lock()
+
+    def recall(
+        self,
+        query: str,
+        limit: int = 5,
+        kind: EntryKind | None = None,
+        since: str = "",
+        until: str = "",
+        min_importance: Importance = "low",
+    ) -> str:
+        """Search this project's memory by meaning and keyword, best first. Dates: 2026-03-04, or 7d ago."""
+        with self._project() as project:
+            kinds = (kind,) if kind else ()
+            filters = Filters(kinds, read_day(since), read_day(until), min_importance)
+            searcher = self._searcher_for(project)
+            found = searcher.search(query, max(1, min(limit, _MAX_HITS)), filters)
+            if found.remark:  # Some entries have no vector yet.
+                self._embed_in_background(searcher)
+            return describe_found(found)
+
+    def remember(
+        self,
+        text: str,
+        kind: EntryKind | None = None,
+        importance: Importance | None = None,
+        why: str = "",
+        instead: str = "",
+        replaces: str = "",
+        never_run: tuple[str, ...] = (),
+        never_edit: tuple[str, ...] = (),
+    ) -> str:
+        """Store one entry. Preferences, conventions and high importance join every briefing.
+
+        The default is a normal decision, or like the entry replaced. A mistake needs why and instead.
+        Kind handoff adds to the handoff file. When the person forbids a command or a file for good, pass
+        never_run (words, such as "npm install") or never_edit (globs, such as "db/applied/*"), and the
+        remedy as instead. Matching calls are then always denied, so name nothing that is sometimes right."""
+        with self._project() as project:
+            note = Note(text, kind, importance, why, instead, replaces, never_run, never_edit, by_agent=True)
+            done = store_note(self._dirs, project, note)
+            with suppress(Error, OSError, DatabaseError):  # It is stored, even if the model is damaged.
+                done = done._replace(closest=self._searcher_for(project).closest(text, done.id))
+            return describe_remembered(done)
+
+    def forget(self, id: str) -> str:
+        """Remove an entry that is wrong or unwanted. A person can undo this."""
+        with self._project() as project, open_notebook(self._dirs, project) as book:
+            return printable(forget(book, id, by_agent=True))
+
+    def briefing(self) -> str:
+        """The handoff, lessons, facts and newest diary. Call it first if you were not given them."""
+        with self._project() as project:
+            return brief(self._dirs, project).text
+
+    @contextmanager
+    def _project(self) -> Iterator[Project]:
+        """Yield the project to one tool at a time, and turn our errors into ones that the agent sees.
+
+        It is loaded for each call, so that `init` and new settings take effect at once.
+        """
+        try:
+            root = find_root(self._dirs, self._start)
+            if root is None:
+                raise Error(f"{self._start} has no memory. A person can add one with `memwatchd init`.")
+            with self._lock:
+                yield load_project(self._dirs, root)
+        except (Error, OSError, DatabaseError) as error:
+            raise ToolError(printable(describe(error))) from error  # The SDK hides any other message.
+
+    def _searcher_for(self, project: Project) -> "Searcher":
+        """Return the last call's searcher, or a new one if the project or its settings have changed."""
+        from memwatchd.notes.search import Searcher
+
+        if self._searcher is None or self._searcher.project != project.memory_owner:
+            self._searcher = Searcher(self._dirs, project)
+        return self._searcher
+
+    def _embed_in_background(self, searcher: "Searcher") -> None:
+        """Start embedding the entries that have no vector, unless that is under way."""
+
+        def embed() -> None:
+            with suppress(Error, OSError, DatabaseError):  # The next search starts it again.
+                while searcher.catch_up(_EMBEDDED_AT_ONCE):
+                    time.sleep(0.001)  # Lets a waiting search take the lock.
+
+        if not self._embedding.is_alive():
+            self._embedding = threading.Thread(target=embed, daemon=True)
+            self._embedding.start()

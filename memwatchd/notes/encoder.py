@@ -1,0 +1,189 @@
+"""Turn texts into vectors by running XLM-RoBERTa in numpy, which spares users a gigabyte of PyTorch."""
+
+import json
+import math
+import threading
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memwatchd.errors import Error
+from memwatchd.messages import _
+
+Floats = NDArray[np.float32]
+
+_VOCABULARY = "embeddings.word_embeddings.weight"
+_START_TOKEN = 0
+_END_TOKEN = 2
+_UNKNOWN_TOKEN = 3
+_FIRST_POSITION = 2
+_MAX_TOKENS = 512
+_MAX_CHARACTERS = 8000  # More than 512 tokens can cover.
+_MAX_HEADER_BYTES = 1 << 20
+_LONG_TEXT_TOKENS = 128
+
+
+class Encoder:
+    """Holds the model's weights, except its vocabulary: that is nine tenths of it, and stays on disk."""
+
+    def __init__(self, folder: Path) -> None:
+        from sentencepiece import SentencePieceProcessor
+
+        self._path = folder / "model.safetensors"
+        self._lock = threading.Lock()  # Two passes at once would only double the memory.
+        try:
+            self._config = json.loads((folder / "config.json").read_bytes())
+            tokenizer_model = (folder / "sentencepiece.bpe.model").read_bytes()
+            self._tokenizer = SentencePieceProcessor(model_proto=tokenizer_model)
+            self._weights, self._vocabulary_offset = _read_weights(self._path)
+        except (OSError, ValueError, KeyError, RuntimeError) as error:
+            raise Error(
+                _(
+                    "{folder} does not hold a usable copy of the model ({error}).",
+                    folder=folder,
+                    error=type(error).__name__,
+                )
+            ) from error
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        """Return one unit vector for each text."""
+        vectors: list[Floats] = []
+        batch: list[list[int]] = []
+        for tokens in map(self.tokens, texts):
+            if sum(map(len, batch)) + len(tokens) > _MAX_TOKENS:
+                vectors.append(self._encode_batch(batch))
+                batch = []
+            batch.append(tokens)
+        vectors.append(self._encode_batch(batch))
+        return np.concatenate(vectors)
+
+    def tokens(self, text: str) -> list[int]:
+        """Return the token ids of as much of the text as the model can read."""
+        without_surrogates = text[:_MAX_CHARACTERS].encode(errors="replace").decode()
+        pieces = self._tokenizer.encode(without_surrogates)[: _MAX_TOKENS - 2]
+        # The model's ids are one higher than the tokenizer's, whose id for an unknown piece is 0.
+        ids = [piece + 1 if piece else _UNKNOWN_TOKEN for piece in pieces]
+        return [_START_TOKEN, *ids, _END_TOKEN]
+
+    def _encode_batch(self, batch: list[list[int]]) -> Floats:
+        """Run the model on texts that lie end to end, with no padding. Only attention keeps them apart."""
+        bounds = list(accumulate(map(len, batch), initial=0))
+        texts = [slice(start, end) for start, end in pairwise(bounds)]
+        *inner_layers, last_layer = (f"encoder.layer.{n}" for n in range(self._config["num_hidden_layers"]))
+        with self._lock:
+            states = self._embed(batch)
+            for layer in inner_layers:
+                states = self._run_layer(layer, states, texts, states, texts)
+            # A text's vector is the state of its first token, so the last layer computes only those.
+            first_tokens = [slice(at, at + 1) for at in range(len(batch))]
+            vectors = self._run_layer(last_layer, states[bounds[:-1]], first_tokens, states, texts)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors
+
+    def _embed(self, batch: list[list[int]]) -> Floats:
+        """Return each token's state before the first layer."""
+        positions = np.concatenate([np.arange(len(tokens)) + _FIRST_POSITION for tokens in batch])
+        states = np.concatenate([self._read_vocabulary(tokens) for tokens in batch])
+        states += self._weights["embeddings.position_embeddings.weight"][positions]
+        states += self._weights["embeddings.token_type_embeddings.weight"][0]
+        return self._normalise(states, "embeddings")
+
+    def _read_vocabulary(self, tokens: list[int]) -> Floats:
+        """Read these tokens' rows of the vocabulary from the disk."""
+        row_bytes = 2 * self._config["hidden_size"]
+        rows = []
+        with open(self._path, "rb", buffering=0) as file:
+            for token in tokens:
+                file.seek(self._vocabulary_offset + token * row_bytes)
+                rows.append(file.read(row_bytes))
+        return _from_bfloat16(b"".join(rows)).reshape(len(tokens), -1)
+
+    def _run_layer(
+        self, name: str, states: Floats, texts: list[slice], context: Floats, context_texts: list[slice]
+    ) -> Floats:
+        """Return the next states of some tokens, each of which attends to its own text in `context`."""
+        queries = self._linear(states, f"{name}.attention.self.query")
+        keys = self._linear(context, f"{name}.attention.self.key")
+        values = self._linear(context, f"{name}.attention.self.value")
+        attended = [
+            self._attend(queries[text], keys[whole_text], values[whole_text])
+            for text, whole_text in zip(texts, context_texts, strict=True)
+        ]
+        states = states + self._linear(np.concatenate(attended), f"{name}.attention.output.dense")
+        states = self._normalise(states, f"{name}.attention.output")
+        hidden = _gelu(self._linear(states, f"{name}.intermediate.dense"))
+        states = states + self._linear(hidden, f"{name}.output.dense")
+        return self._normalise(states, f"{name}.output")
+
+    def _attend(self, queries: Floats, keys: Floats, values: Floats) -> Floats:
+        """Apply multi-head attention within one text."""
+        length = len(queries)
+        head_count = self._config["num_attention_heads"]
+        queries = _split_heads(queries, head_count)
+        keys = _split_heads(keys, head_count)
+        values = _split_heads(values, head_count)
+        attended = np.empty_like(queries)
+        # The scores take memory by the square of the length, so a long text goes one head at a time.
+        step = head_count if length < _LONG_TEXT_TOKENS else 1
+        for first in range(0, head_count, step):
+            heads = slice(first, first + step)
+            scores = queries[heads] @ keys[heads].transpose(0, 2, 1) * queries.shape[-1] ** -0.5
+            scores = np.exp(scores - scores.max(axis=-1, keepdims=True))
+            attended[heads] = scores @ values[heads] / scores.sum(axis=-1, keepdims=True)
+        return attended.transpose(1, 0, 2).reshape(length, -1)
+
+    def _linear(self, states: Floats, name: str) -> Floats:
+        result: Floats = states @ self._weights[f"{name}.weight"].T
+        result += self._weights[f"{name}.bias"]
+        return result
+
+    def _normalise(self, states: Floats, name: str) -> Floats:
+        """Apply layer normalisation, in place."""
+        states -= states.mean(axis=-1, keepdims=True)
+        variance = (states * states).mean(axis=-1, keepdims=True)
+        states /= np.sqrt(variance + self._config["layer_norm_eps"])
+        states *= self._weights[f"{name}.LayerNorm.weight"]
+        states += self._weights[f"{name}.LayerNorm.bias"]
+        return states
+
+
+def _read_weights(path: Path) -> tuple[dict[str, Floats], int]:
+    """Return a safetensors file's weights, without the vocabulary, and the offset at which that lies."""
+    weights = {}
+    with open(path, "rb") as file:
+        header_length = int.from_bytes(file.read(8), "little")
+        header = json.loads(file.read(min(header_length, _MAX_HEADER_BYTES)))
+        data_offset = file.tell()
+        vocabulary_offset = data_offset + header.pop(_VOCABULARY)["data_offsets"][0]
+        for name, tensor in header.items():
+            if name.startswith(("embeddings.", "encoder.")):
+                start, end = tensor["data_offsets"]
+                file.seek(data_offset + start)
+                weights[name] = _from_bfloat16(file.read(end - start)).reshape(tensor["shape"])
+    return weights, vocabulary_offset
+
+
+def _from_bfloat16(data: bytes) -> Floats:
+    """Return bfloat16 numbers as float32, of which they are the upper half."""
+    halves: NDArray[np.uint16] = np.frombuffer(data, "<u2")
+    return np.left_shift(halves, 16, dtype=np.uint32).view(np.float32)
+
+
+def _split_heads(states: Floats, head_count: int) -> Floats:
+    """Reshape (token, feature) into (head, token, feature)."""
+    return states.reshape(len(states), head_count, -1).transpose(1, 0, 2)
+
+
+def _gelu(x: Floats) -> Floats:
+    """Apply GELU in place, by its usual approximation, since numpy has no erf."""
+    scale = math.sqrt(2 / math.pi)
+    inner = x * x
+    inner *= 0.044715 * scale
+    inner += scale
+    inner *= x
+    x *= np.tanh(inner, out=inner) + 1
+    x *= 0.5
+    return x

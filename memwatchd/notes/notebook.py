@@ -1,0 +1,218 @@
+"""Find, change and remove a project's entries, in turn with the guard and with other writers."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from memwatchd.change.changer import append_durably
+from memwatchd.change.requested import rewrite
+from memwatchd.change.target import Target
+from memwatchd.errors import Error, Refused
+from memwatchd.findings import Finding
+from memwatchd.guard.audit import is_private, keep_private
+from memwatchd.guard.guard import Guard
+from memwatchd.history.database import Database, open_database
+from memwatchd.history.events import EventKind
+from memwatchd.memory.document import Document
+from memwatchd.memory.entries import Entry
+from memwatchd.memory.rules import rule_texts
+from memwatchd.messages import _
+from memwatchd.project.app_dirs import AppDirs
+from memwatchd.project.listing import Listing, MemoryFile
+from memwatchd.project.names import ARCHIVE
+from memwatchd.project.project import Project
+from memwatchd.rewrite import read_file
+from memwatchd.store.reading import read
+from memwatchd.text.display import excerpt
+from memwatchd.text.edits import Edit, is_terminated, line_end
+
+LOCK_SECONDS = 60
+_GUARD_SECONDS = 2.5
+
+
+class Notebook:
+    """Reads and changes one project's memory. Every change goes into the history, and can be undone."""
+
+    def __init__(self, db: Database, dirs: AppDirs, project: Project) -> None:
+        self.project = project.memory_owner
+        self.listing = Listing(self.project)
+        self.db = db
+        self.dirs = dirs
+
+    def file_at(self, path: Path) -> MemoryFile:
+        """Return the memory file at a path, which need not exist. Raises `Error` if it is out of bounds."""
+        try:
+            return self.listing.file_at(self.project.confine(path))
+        except Refused as error:
+            raise Error(_("{name} {reason}.", name=self.project.name(path), reason=error)) from None
+
+    def read(self, file: MemoryFile, data: bytes | None = None) -> Document:
+        """Parse a file as it is on disk, or as `data`."""
+        return read(self.project, file, self.db, data)
+
+    def entries(self) -> Iterator[Entry]:
+        """Yield every entry of the files that are recalled, replaced ones included."""
+        for file in self.listing.files.values():
+            if file.policy.recalled:
+                with suppress(OSError, Refused):  # The guard reports it.
+                    yield from self.read(file).entries
+
+    def find(self, entry_id: str) -> Entry:
+        """Return the entry with this id. Raises `Error` if there is none."""
+        wanted = entry_id.strip().removeprefix("#").lower()
+        for entry in self.entries():
+            if entry.id == wanted:
+                return entry
+        raise Error(
+            _("No entry has the id {wanted}. `memwatchd recall` shows each entry's id.", wanted=wanted)
+        )
+
+    def target(self, file: MemoryFile) -> Target:
+        """Return a file together with all that the store needs to change it."""
+        return Target(self.db, self.dirs.state, self.project, file)
+
+    def guard(self, file: MemoryFile) -> list[Finding]:
+        """Run the guard's pass on a file, and return what it found."""
+        guard = Guard(self.db, self.dirs.state, "hook")
+        return list(guard.visit_all([(self.project, file)], patience=_GUARD_SECONDS))
+
+    def change(
+        self,
+        file: MemoryFile,
+        kind: EventKind,
+        summary: str,
+        edits: Callable[[Document], list[Edit]],
+        log: Callable[[], None] = lambda: None,
+    ) -> int | None:
+        """Edit a memory file, and return the change's id in the history, or None if nothing changed.
+
+        `edits` is given the file as it is once held. `log` can save elsewhere what is about to be removed.
+        """
+        # The guard goes first, so that this is an edit of clean text and hides no earlier loss.
+        self.guard(file)
+        return rewrite(self.target(file), kind, summary, lambda data: edits(self.read(file, data)), log)
+
+    def change_other_file(
+        self, path: Path, kind: EventKind, summary: str, edits: Callable[[bytes], list[Edit]]
+    ) -> int | None:
+        """Edit a file that need not be memory, at a real path that a person has named."""
+        target = self.target(self.listing.file_at(path))._replace(project=self.project.granting(path))
+        return rewrite(target, kind, summary, edits)
+
+
+@contextmanager
+def open_notebook(dirs: AppDirs, project: Project, patience: float = LOCK_SECONDS) -> Iterator[Notebook]:
+    """Open a project's notebook for one writer at a time, so that two never both find an entry new."""
+    from filelock import FileLock, Timeout  # It loads asyncio, which a hook that writes nothing can spare.
+
+    with closing(open_database(dirs.state)) as db:
+        try:
+            turn = FileLock(dirs.state / "notebook.lock", mode=0o600).acquire(timeout=patience)
+        except Timeout:
+            raise Error(_("Another memwatchd process is writing entries. Try again in a moment.")) from None
+        with turn:
+            yield Notebook(db, dirs, project)
+
+
+def describe_change(kind: EventKind, summary: str, lifted_rules: set[str]) -> tuple[EventKind, str]:
+    """Return the kind and summary under which the history should record a change.
+
+    One by which the agent lifts rules goes down as a loss, so that the person is told.
+    """
+    if not lifted_rules:
+        return kind, summary
+    rules = ", ".join(f"`{text}`" for text in sorted(lifted_rules))
+    return "dropped", _("{summary}, and so lifted a rule: {rules}", summary=summary, rules=rules)
+
+
+def forget(book: Notebook, entry_id: str, *, by_agent: bool = False) -> str:
+    """Remove an entry, and return what to tell whoever asked."""
+    entry = book.find(entry_id)
+    lifted_rules = rule_texts(entry) if by_agent else set()
+    kind, summary = describe_change("forget", _("forgot #{id}", id=entry.id), lifted_rules)
+
+    def edits(document: Document) -> list[Edit]:
+        return _removals(document, [other for other in document.entries if other.id == entry.id])
+
+    change = book.change(entry.file, kind, summary, edits)
+    if change is None:
+        raise Error(_("#{id} has just been edited, so it was not removed.", id=entry.id))
+    return _(
+        "Forgot {place}: {text} (`memwatchd undo {change}` brings it back)",
+        place=f"{entry.file.name}:{entry.number}",
+        text=excerpt(entry.tags.body, 100),
+        change=change,
+    )
+
+
+def is_prunable(entry: Entry, before: str) -> bool:
+    """Return whether an entry has been replaced, or is a progress note dated before that day."""
+    if entry.tags.replaced_by:
+        return True
+    return entry.kind == "progress" and entry.date is not None and entry.date < before
+
+
+def prune(book: Notebook, before: str) -> Iterator[str]:
+    """Move the prunable entries to the archive, in one change for each file. Yield a line about each."""
+    files = {entry.file.path: entry.file for entry in book.entries() if is_prunable(entry, before)}
+    for file in files.values():
+        yield _prune_file(book, file, before)
+
+
+def _prune_file(book: Notebook, file: MemoryFile, before: str) -> str:
+    archive = book.file_at(book.listing.layout.own_file(ARCHIVE)).path
+    archive.parent.mkdir(parents=True, exist_ok=True)
+    if is_private(book.project, file.path) and not keep_private(archive):
+        raise Error(
+            _(
+                "git ignores {name} but tracks {archive}, so its entries were not moved there.",
+                name=file.name,
+                archive=ARCHIVE,
+            )
+        )
+    moved: list[bytes] = []
+
+    def edits(document: Document) -> list[Edit]:
+        entries = [entry for entry in document.entries if is_prunable(entry, before)]
+        moved[:] = [_bytes_of(document, entry) for entry in entries]
+        return _removals(document, entries)
+
+    summary = _("moved old entries to {archive}", archive=ARCHIVE)
+    change = book.change(file, "prune", summary, edits, log=lambda: _append_entries(archive, moved))
+    return _(
+        "Moved {count:,} from {name} to {archive} (change {change}).",
+        count=len(moved),
+        name=file.name,
+        archive=ARCHIVE,
+        change=change,
+    )
+
+
+def _bytes_of(document: Document, entry: Entry) -> bytes:
+    """Return an entry as it stands in its file, unmasked."""
+    return b"".join(document.data[start:end] for start, end in document.spans(entry))
+
+
+def _append_entries(archive: Path, entries: list[bytes]) -> None:
+    """Add entries to the archive, with a blank line after each."""
+    present = read_file(archive).data if archive.exists() else b""
+    newline = line_end(present or entries[0])
+    text = b"".join(entry.rstrip(b"\r\n") + newline * 2 for entry in entries)
+    if not is_terminated(present):
+        text = newline + text
+    append_durably(archive, text)
+
+
+def _removals(document: Document, entries: list[Entry]) -> list[Edit]:
+    """Return the edits that remove entries, one for each run of lines.
+
+    They are not `sure`, so that the history keeps the text for 90 days whatever else happens.
+    """
+    edits: list[Edit] = []
+    for entry in entries:
+        for start, end in document.spans(entry):
+            if edits and edits[-1].end == start:
+                edits[-1] = edits[-1]._replace(end=end)
+            else:
+                edits.append(Edit(start, end, b"", sure=False))
+    return edits

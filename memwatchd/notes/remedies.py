@@ -1,0 +1,117 @@
+"""Carry out the remedy that a finding's check offers.
+
+It is worked out anew from the file, so it never lands on text that has changed.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from memwatchd.change.undo import undo, undone
+from memwatchd.checks import AddMarker, EditText, UndoEvent, remedy_edits, remedy_of
+from memwatchd.checks.stale.scan import find_stale
+from memwatchd.errors import Error, Refused
+from memwatchd.findings import Finding
+from memwatchd.history import events
+from memwatchd.memory.document import Document
+from memwatchd.messages import _
+from memwatchd.notes.notebook import Notebook
+from memwatchd.project.listing import MemoryFile
+from memwatchd.project.names import PROJECT_FILE
+from memwatchd.rewrite import read_file
+from memwatchd.text.edits import Edit, apply, difference, line_end
+
+
+class Remedy(NamedTuple):
+    """Holds a change that can be shown before it is made."""
+
+    name: str
+    """The name of the file that it changes."""
+    before: bytes
+    after: bytes
+    accept: Callable[[], int | None]
+    """Makes the change, and returns its id in the history."""
+
+
+def find_remedy(book: Notebook, finding: Finding) -> Remedy:
+    """Return a finding's remedy. Raises `Error` if it has none, or if its line has changed since."""
+    match remedy_of(finding):
+        case UndoEvent(event):
+            return _undo_event(book, _file_of(book, finding), event)
+        case AddMarker(marker):
+            return _add_marker(book, marker)
+        case EditText():
+            return _edit_text(book, _file_of(book, finding), finding)
+    raise Error(
+        _(
+            "{key} has no remedy that is certain. Edit {place}, or dismiss it.",
+            key=finding.key,
+            place=finding.place,
+        )
+    )
+
+
+def settle(book: Notebook, finding: Finding) -> list[Finding]:
+    """Bring a mended file's open findings up to date, and return the repairs that followed."""
+    file = _file_of(book, finding)
+    repairs = [found for found in book.guard(file) if found.fixed]
+    find_stale(book.db, book.dirs.state, book.listing, [file])
+    return repairs
+
+
+def _file_of(book: Notebook, finding: Finding) -> MemoryFile:
+    return book.file_at(book.project.root / finding.path)
+
+
+def _edit_text(book: Notebook, file: MemoryFile, finding: Finding) -> Remedy:
+    """Return the remedy that makes the check's own edits."""
+    try:
+        document = book.read(file)
+        after = apply(document.text, "", remedy_edits(document, finding))[0]
+    except Refused as error:
+        raise Error(_("{name} was not changed: {reason}.", name=file.name, reason=error)) from None
+
+    def edits(current: Document) -> list[Edit]:
+        if current.text != current.data:
+            raise Refused(_("it needs a repair that has to wait; `memwatchd fix` says why"))
+        return remedy_edits(current, finding)
+
+    summary = _(
+        "line {line}: mended the {kind} finding {key}", line=finding.line, kind=finding.kind, key=finding.key
+    )
+    return Remedy(file.name, document.text, after, lambda: book.change(file, "remedy", summary, edits))
+
+
+def _undo_event(book: Notebook, file: MemoryFile, event_id: int) -> Remedy:
+    """Return the remedy that brings back the text which an event in the history keeps."""
+    event = events.get(book.db, event_id)
+    if event is None:
+        raise Error(_("The history no longer holds event {event_id}.", event_id=event_id))
+    target = book.target(file)
+    before = read_file(file.path).data if file.path.exists() else b""
+    after = undone(target, event, before)[0]
+    return Remedy(file.name, before, after, lambda: undo(target, event))
+
+
+def _add_marker(book: Notebook, marker: str) -> Remedy:
+    """Return the remedy that adds a marker to the settings, so that its lines move at the next pass."""
+    import tomlkit
+
+    path = book.project.root / PROJECT_FILE
+    if path.is_symlink():
+        raise Error(
+            _("{settings} is a link, so it was not changed. Add the marker yourself.", settings=PROJECT_FILE)
+        )
+
+    def edits(data: bytes) -> list[Edit]:
+        settings = tomlkit.parse(data.decode("utf-8-sig").replace("\r\n", "\n"))
+        markers = settings.setdefault("markers", list(book.project.settings.markers))
+        if marker not in markers:
+            markers.append(marker)
+        return difference(data, tomlkit.dumps(settings).encode().replace(b"\n", line_end(data)))
+
+    def accept() -> int | None:
+        return book.change_other_file(path, "remedy", _("added a marker"), edits)
+
+    before = path.read_bytes() if path.exists() else b""
+    after = apply(before, "", edits(before))[0]
+    return Remedy(PROJECT_FILE, before, after, accept)
