@@ -13,6 +13,7 @@ from desktop import Desktop
 from hypothesis import HealthCheck, settings
 from support import CHECKOUT, UV, Daemon, Sandbox, missing, run
 
+from memwatchd.base.programs import thread_limits
 from memwatchd.clients import NAMES
 from memwatchd.history.database import open_database
 from memwatchd.project.app_dirs import find_app_dirs
@@ -23,6 +24,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 # The tests start Python a thousand times, and each would otherwise compile the package anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ.update(thread_limits(1))  # Spinning threads slow the model down on a busy machine.
 
 
 def pytest_addoption(parser):
@@ -73,7 +75,7 @@ def wheel(tmp_path_factory):
 @pytest.fixture(scope="session")
 def model_folder(pytestconfig):
     """Downloaded once into pytest's cache, by the product's own code."""
-    fetch = "from memwatchd.recall.model import *; print(fetch_model(Settings()))"
+    fetch = "from memwatchd.notes.model import *; print(fetch_model(Settings()))"
     environment = os.environ | {"HF_HOME": str(pytestconfig.cache.mkdir("models"))}
     done = subprocess.run([sys.executable, "-c", fetch], env=environment, capture_output=True, text=True)
     if done.returncode:
