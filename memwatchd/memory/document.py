@@ -115,16 +115,6 @@ class Document:
     def text_lines(self) -> list[Line]:
         return read_lines(self.text)
 
-    def excerpt(self, data: bytes) -> "Document":
-        """A part of the file, read without its history."""
-        return Document(
-            self.file, data, RepairOptions(self.rules.markers, self.rules.codepages, spared=self.rules.spared)
-        )
-
-    @property
-    def has_own_offsets(self) -> bool:
-        return bool(self.lines) and not self.outline.open_fences
-
 
 def repair_options_for(project: Project, file: MemoryFile) -> RepairOptions:
     """Return the options for repairing a file, as far as its project's settings decide them."""
