@@ -9,8 +9,8 @@ from pathlib import Path
 from support import SCRIPTS, missing, need
 
 from memwatchd.clients import NAMES
-from memwatchd.connect.hook_entries import installed_hooks
-from memwatchd.connect.setups import load_setup
+from memwatchd.clients.connect import load_setup
+from memwatchd.clients.settings_entries import installed_hooks
 from memwatchd.hooks.dispatch import answer
 from memwatchd.project.app_dirs import find_app_dirs
 from memwatchd.project.registry import register
@@ -81,7 +81,7 @@ class InProcessAgent(Agent):
 
     def _answer(self, stdin, env):
         dirs = find_app_dirs()
-        return answer(json.loads(stdin), str(dirs.config), str(dirs.state)) or {}
+        return answer(json.loads(stdin), str(dirs.config), str(dirs.state), "claude") or {}
 
 
 def real_client():

@@ -1,12 +1,25 @@
-"""What adapters share. Most clients have copied Claude Code's payloads and outputs, with changes."""
+"""The clients' modules share these parts, since most clients have copied Claude Code, with changes."""
 
+import json
 import os
 import re
+import shlex
 import sys
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from memwatchd.clients.contract import Event, Json, Reply, Tool
+from memwatchd.base.messages import _
+from memwatchd.clients import Approvals, Client, Event, Json, Launch, Obstacle, Reply, SettingsFile, Tool
 
+if TYPE_CHECKING:
+    from memwatchd.project.project import Project
+
+HOOK_MODULE = "memwatchd.hooks"
+HOOK_SECONDS = 10
+SERVER_NAME = "memwatchd"
+APPROVED_TOOLS = ("recall", "briefing", "remember")
+"""These are harmless. `forget` still needs the person's approval."""
 NATIVE_SHELL: Tool = "powershell" if sys.platform == "win32" else "shell"
 CAT = "Get-Content -Encoding utf8" if sys.platform == "win32" else "cat"
 
@@ -17,12 +30,19 @@ _MACHINE_MADE = (
     "Stop hook feedback:",
     "memwatchd: the person's",
 )
-_NOT_TYPED = r"\s*(?:<(?:[a-z]+(?:[-_][a-z]+)+)[ >]|/[\w:-]+\s*$)"
-_PATCHED = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.*\S)"
+_TAG_OR_SLASH_COMMAND = r"\s*(?:<(?:[a-z]+(?:[-_][a-z]+)+)[ >]|/[\w:-]+\s*$)"
+_PATCHED_FILE = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.*\S)"
+_POWERSHELL_QUOTE = "['\u2018\u2019\u201a\u201b]"
+_JSON_STRING = r'"(?:\\.|[^"\\\n])*"'
+_JSON_COMMENT = r"//[^\n]*|/\*[\s\S]*?\*/"
+_TRAILING_COMMA = r",(?=\s*[\]}])"
+
+
+# Payloads and outputs
 
 
 def common_event(payload: Json, launch_folder: str | None = None) -> Event | None:
-    """All but the tool, which each client names in its own way."""
+    """Parse a payload in Claude Code's format, except for the tool, which each client names in its way."""
     name = payload["hook_event_name"]
     folders = tuple(filter(None, (payload["cwd"], launch_folder)))
     event = Event("start", payload["session_id"], folders, payload.get("agent_id") or "")
@@ -42,40 +62,155 @@ def common_event(payload: Json, launch_folder: str | None = None) -> Event | Non
 
 
 def common_output(payload: Json, reply: Reply) -> Json:
-    fields = {"additionalContext": reply.context} if reply.context else {}
-    if reply.denial:
-        fields |= {"permissionDecision": "deny", "permissionDecisionReason": reply.denial}
-    output: Json = {"systemMessage": reply.notice} if reply.notice else {}
+    """Render a reply in Claude Code's format."""
+    output: Json = {}
+    if reply.notice:
+        output["systemMessage"] = reply.notice
     if reply.question:
         output |= {"decision": "block", "reason": reply.question}
-    if fields:
+    if fields := context_and_denial(reply):
         output["hookSpecificOutput"] = {"hookEventName": payload["hook_event_name"], **fields}
     return output
 
 
+def context_and_denial(reply: Reply) -> Json:
+    """Return those two parts of a reply under Claude Code's names for them."""
+    fields: Json = {}
+    if reply.context:
+        fields["additionalContext"] = reply.context
+    if reply.denial:
+        fields |= {"permissionDecision": "deny", "permissionDecisionReason": reply.denial}
+    return fields
+
+
 def if_typed(prompt: str) -> str:
-    """The prompt, or nothing if a person did not type it."""
-    is_marked = prompt.lstrip().startswith(("<", "/")) and re.match(_NOT_TYPED, prompt)
-    return "" if is_marked or prompt.startswith(_MACHINE_MADE) else prompt
+    """Return the prompt, or nothing if a person did not type it."""
+    if re.match(_TAG_OR_SLASH_COMMAND, prompt) or prompt.startswith(_MACHINE_MADE):
+        return ""
+    return prompt
+
+
+def as_read(event: Event, path: str, *, is_whole: bool) -> Event:
+    return event._replace(tool="read", paths=(path,), is_whole=is_whole)
+
+
+def as_edit(event: Event, path: str) -> Event:
+    return event._replace(tool="edit", paths=(path,))
 
 
 def as_patch(event: Event, patch: str) -> Event:
-    """An edit in the format of OpenAI's `apply_patch`."""
-    return event._replace(tool="edit", paths=tuple(re.findall(_PATCHED, patch)))
+    """Make the event an edit of the files in a patch, which is in the format of OpenAI's `apply_patch`."""
+    return event._replace(tool="edit", paths=tuple(re.findall(_PATCHED_FILE, patch)))
 
 
 def as_command(event: Event, command: str, folder: str | None = None, shell: Tool = NATIVE_SHELL) -> Event:
-    """A shell command, which may name a folder of its own to run in."""
-    own = (os.path.join(event.folders[0], folder),) if folder else ()
-    return event._replace(tool=shell, command=command, folders=own + event.folders)
+    """Make the event a shell command, which may name a folder of its own to run in."""
+    folders = event.folders
+    if folder:
+        folders = (os.path.join(folders[0], folder), *folders)
+    return event._replace(tool=shell, command=command, folders=folders)
 
 
 def llm_content(payload: Json) -> str:
-    """What a tool of Gemini CLI, or of a fork of it, returned to the model."""
+    """Return the text that a tool of Gemini CLI, or of a fork of it, gave to the model."""
     content = (payload.get("tool_response") or {}).get("llmContent")
     return content if isinstance(content, str) else ""
 
 
+def session_start(folder: Path) -> Json:
+    """Return a payload in Claude Code's format that starts a conversation in a folder."""
+    return {
+        "hook_event_name": "SessionStart",
+        "source": "startup",
+        "session_id": "doctor",
+        "cwd": str(folder),
+    }
+
+
+# Settings
+
+
 def user_folder(variable: str, default: str) -> Path:
-    """The folder that a variable names, or else `default` in the home folder."""
+    """Return the folder that an environment variable names, or else `default` in the home folder."""
     return Path(os.environ.get(variable) or Path.home() / default).absolute()
+
+
+def hook_groups(handler: Json, matchers: Mapping[str, str | None]) -> dict[str, Json]:
+    """Return a settings entry for each event, which runs the handler for the tools that its matcher names."""
+    groups: dict[str, Json] = {}
+    for event, matcher in matchers.items():
+        if matcher:
+            groups[event] = {"matcher": matcher, "hooks": [handler]}
+        else:
+            groups[event] = {"hooks": [handler]}
+    return groups
+
+
+def exactly(*tools: str) -> str:
+    """Return a matcher for these tools and no others."""
+    return f"^({'|'.join(tools)})$"
+
+
+def common_approvals(file: SettingsFile) -> Approvals:
+    """Return the approvals of our harmless tools, in Claude Code's format."""
+    return Approvals(file, "permissions", "allow", [f"mcp__{SERVER_NAME}__{tool}" for tool in APPROVED_TOOLS])
+
+
+def all_hooks_disabled(client: Client, file: SettingsFile, settings: Json) -> list[Obstacle]:
+    """Return an obstacle if the settings hold Claude Code's switch that turns off every hook."""
+    if not settings.get("disableAllHooks"):
+        return []
+    fix = _("Remove `disableAllHooks` from {path}.", path=file.path)
+    return [Obstacle(_("{title} runs no hooks", title=client.title), fix)]
+
+
+def parse_jsonc(text: str) -> Any:
+    """Parse JSON that may have comments and trailing commas.
+
+    They are replaced by spaces, so that a `JSONDecodeError` names the right line and column.
+    """
+
+    def blank_unless_string(found: re.Match[str]) -> str:
+        return found["string"] or re.sub(r"\S", " ", found[0])
+
+    for extra in (_JSON_COMMENT, _TRAILING_COMMA):
+        text = re.sub(f"(?P<string>{_JSON_STRING})|{extra}", blank_unless_string, text)
+    return json.loads(text) if text.strip() else {}
+
+
+# Command lines. Some clients deny every tool if a hook fails, so these succeed even when memwatchd is gone.
+
+
+def hook_line(launch: Launch) -> str:
+    """Return the line that runs our hook in this system's shell."""
+    return powershell_line(launch.hook) if launch.windows else posix_line(launch.hook)
+
+
+def posix_line(command: list[str]) -> str:
+    return f"{shlex.join(command)} || true"
+
+
+def powershell_line(command: list[str]) -> str:
+    escaped = [re.sub(_POWERSHELL_QUOTE, r"\g<0>\g<0>", word) for word in command]
+    words = " ".join(quote_unless_plain(word, "'") for word in escaped)
+    return f"try {{ & {words} }} catch {{}}; exit 0"  # PowerShell 5 has no `||`.
+
+
+def quote_unless_plain(word: str, quote: str) -> str:
+    if re.fullmatch(r"-?[A-Za-z][A-Za-z0-9.]*", word):
+        return word
+    return f"{quote}{word}{quote}"
+
+
+# A client's own memory
+
+
+def repository_top(project: "Project") -> str:
+    """Return the folder after which a client names its memory of a project."""
+    return str(project.repository.main_top if project.repository else project.root)
+
+
+def with_dashes(path: str) -> str:
+    """Replace each UTF-16 unit that is not an ASCII letter or digit with a dash, as JavaScript would."""
+    pairs_replaced = re.sub("[\U00010000-\U0010ffff]", "--", path)
+    return re.sub("[^A-Za-z0-9]", "-", pairs_replaced)

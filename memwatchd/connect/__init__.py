@@ -1,1 +1,1 @@
-"""Connect an agent client: its hooks, our MCP server, and the instructions that it loads."""
+# ruff: noqa  # MOVED

@@ -1,4 +1,6 @@
-"""Answer the agent's hooks: `python -m memwatchd.hooks CONFIG STATE [CLIENT]`, with the event on stdin.
+"""Answer an agent: its hooks, and its calls to our MCP server.
 
-They run before every tool call, so each step imports only what it needs, when it gets there.
+A client runs `python -m memwatchd.hooks CONFIG STATE CLIENT` with the event on stdin. It does so before
+every tool call, so `call`, `gate`, `rulebook` and `shell` import only what is quick to load. `dispatch`
+imports the other modules when an event needs them.
 """

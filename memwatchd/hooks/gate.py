@@ -1,102 +1,171 @@
-"""Deny edits until the agent has read the memory."""
+"""Deny the agent's edits until it has read the memory, and keep count of what it reads.
+
+The conversation's `reads` file has a record for each read of a Markdown file, for each denial, and for the
+moment when the gate opened. A client may refuse or cut a read, so the gate gives way rather than deadlock.
+"""
 
 import time
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TypedDict
 
-from memwatchd.clients.contract import Client, Json, Reply
-from memwatchd.hooks import session
-from memwatchd.hooks.call import Call
+from memwatchd.clients import Client, Json, Reply
+from memwatchd.hooks.call import Call, add_record, read_records
+from memwatchd.hooks.shell import prints_whole_files
 
-if TYPE_CHECKING:
-    from memwatchd.hooks.rules.cache import Rulebook
-
-_REFUSED_READ_BYTES = 256 * 1024  # No client returns this much at once.
-_MOST_DENIALS = 3
+_UNREADABLE_BYTES = 256 * 1024  # No client returns this much at once.
+_MAX_DENIALS = 3
 _REPLY_SECONDS = 2  # Denials that are closer together than this answer one reply of the model.
+_COMPARED_CHARACTERS = 200  # Clients cut longer lines short.
+_DISTINCTIVE_BYTES = 8  # A shorter line could be in any output by chance.
+_MAX_LINES_FROM_END = 5000
 
 
-def check(call: Call, book: "Rulebook", names: list[str]) -> Reply | None:
-    """The denial for a tool that would write these files, if one is due."""
-    gate = book.index["gate"]
-    targets = [path for path in map(call.resolve, names) if path.is_relative_to(call.root)] if gate else []
-    log, agent = session.session_file(call, "reads"), call.event.agent
-    marks = [mark for mark in session.read(log) if mark["agent"] in ("", agent)] if targets else []
+class Gate(TypedDict):
+    """A gate says what a project's agent must read, and what it may edit before it has."""
+
+    required: dict[str, bool]
+    """For each file that must be read, whether its newest part is enough."""
+    is_memory: dict[str, bool]
+    """Whether a file, or else the nearest folder above it that is listed, is memory."""
+
+
+def check_call(call: Call, gate: Gate | None) -> Reply | None:
+    """Return a denial if the tool would write to the project before the agent has read the memory."""
+    if gate is None or not call.written_files:
+        return None
+    # A sub-agent can rely on what its parent has read, but not the other way round.
+    records = read_records(call.session_file("reads"))
+    records = [record for record in records if record["agent"] in ("", call.event.agent)]
     # Once open it stays open, though the agent may then fill a file that was only a template.
-    if not targets or any(mark.get("opened") == str(call.root) for mark in marks):
+    if any(record.get("opened") == str(call.root) for record in records):
         return None
-    roles: dict[str, str] = gate["required"]
-    unread = [path for path, role in roles.items() if not _is_read(call.client, Path(path), role, marks)]
-    if unread and all(_is_memory(gate["is_memory"], path) for path in targets):
-        return None
-    if unread and _times_denied(marks, unread) >= _MOST_DENIALS:
-        unread = []  # A client can refuse a read without telling any hook.
-    # If marks cannot be written, reads cannot be either, and this fails open.
-    mark = {"unread": unread, "time": time.time()} if unread else {"opened": str(call.root)}
-    session.add(log, {"agent": agent, "path": None, **mark})
-    reason = [
-        "memwatchd: this project's memory has not been read in this conversation, or since it was compacted. "
-        f"{call.client.read_order}",
-        *(f"- {path}{' (its newest part is enough)' * (roles[path] == 'diary')}" for path in unread),
+    unread = [
+        name
+        for name, part_is_enough in gate["required"].items()
+        if not _is_read(call.client, Path(name), records, part_is_enough)
     ]
-    return Reply(denial="\n".join(reason)) if unread else None
+    if unread and all(_is_memory(gate, path) for path in call.written_files):
+        return None
+    # A client can refuse a read without telling any hook.
+    if not unread or _times_denied(records, unread) >= _MAX_DENIALS:
+        _record(call, None, {"opened": str(call.root)})
+        return None
+    # If this cannot be written, no read can be either. The error then lets the call pass.
+    _record(call, None, {"unread": unread, "time": time.time()})
+    return _denial(call.client, gate, unread)
 
 
-def _times_denied(marks: list[Json], unread: list[str]) -> int:
-    """How many earlier replies of the model were denied for these same files."""
-    times = [*(mark["time"] for mark in marks if mark.get("unread") == unread), time.time()]
-    return sum(later - earlier >= _REPLY_SECONDS for earlier, later in pairwise(times))
-
-
-def note_reads(call: Call, paths: list[Path]) -> None:
-    for path in paths:
+def note_reads(call: Call) -> None:
+    """Record how much of each Markdown file a tool has shown to the agent."""
+    for path in call.read_files:
         if part := _part_read(call, path):
-            session.add(
-                session.session_file(call, "reads"), {"agent": call.event.agent, "path": str(path), **part}
-            )
-
-
-def _part_read(call: Call, path: Path) -> Json | None:
-    event = call.event
-    if event.output is None:
-        part = {"runs": [[event.first_line, event.line_count]], "all": event.is_whole}
-        return {"failed": True} if event.failed else part
-    from memwatchd.hooks.shown import part_shown
-
-    is_whole, shown = event.is_whole, part_shown(path, event.output)
-    if event.command:
-        from memwatchd.hooks.shell.reads import prints_whole_files
-
-        is_whole = prints_whole_files(call.commands())
-    # The agent asked for it all, and the client refused, or cut or garbled the text.
-    has_failed = is_whole and not (shown and shown["all"])
-    return (shown or {}) | {"failed": True} if has_failed else shown
+            _record(call, str(path), part)
 
 
 def note_whole_read(call: Call, path: Path) -> None:
-    session.add(
-        session.session_file(call, "reads"), {"agent": call.event.agent, "path": str(path), "all": True}
-    )
+    """Record that the agent has been given all of a file."""
+    _record(call, str(path), {"all": True})
 
 
-def _is_memory(known: dict[str, bool], path: Path) -> bool:
-    """What is known of the path itself, or else of the nearest folder above it."""
-    return next((known[place] for place in map(str, (path, *path.parents)) if place in known), False)
+def _record(call: Call, path: str | None, fields: Json) -> None:
+    add_record(call.session_file("reads"), {"agent": call.event.agent, "path": path, **fields})
 
 
-def _is_read(client: Client, path: Path, role: str, marks: list[Json]) -> bool:
-    reads = [mark for mark in marks if mark["path"] == str(path)]
+def _denial(client: Client, gate: Gate, unread: list[str]) -> Reply:
+    lines = [
+        "memwatchd: this project's memory has not been read in this conversation, or since it was compacted. "
+        f"{client.read_order}"
+    ]
+    for name in unread:
+        remark = " (its newest part is enough)" if gate["required"][name] else ""
+        lines.append(f"- {name}{remark}")
+    return Reply(denial="\n".join(lines))
+
+
+def _is_memory(gate: Gate, path: Path) -> bool:
+    for place in map(str, (path, *path.parents)):
+        if place in gate["is_memory"]:
+            return gate["is_memory"][place]
+    return False
+
+
+def _times_denied(records: list[Json], unread: list[str]) -> int:
+    """Return how many earlier replies of the model were denied for these same files."""
+    times = [record["time"] for record in records if record.get("unread") == unread]
+    times.append(time.time())
+    pauses = [later for earlier, later in pairwise(times) if later - earlier >= _REPLY_SECONDS]
+    return len(pauses)
+
+
+def _is_read(client: Client, path: Path, records: list[Json], part_is_enough: bool) -> bool:
+    """Return whether the agent has read enough of a file, or has tried and cannot."""
+    reads = [record for record in records if record["path"] == str(path)]
     if not reads:
         return False
-    runs = sorted((run for read in reads for run in read.get("runs", ())), key=lambda run: run[0])
-    if any(read.get("all") for read in reads) or (runs and role == "diary"):
+    runs = []
+    for read in reads:
+        runs += read.get("runs", ())
+    if any(read.get("all") for read in reads) or (runs and part_is_enough):
         return True
-    size, failures = path.stat().st_size, sum("failed" in read for read in reads)
-    if size > _REFUSED_READ_BYTES or failures >= (1 if size > client.doubtful_read_bytes else 2):
+    size = path.stat().st_size
+    failures = [read for read in reads if "failed" in read]
+    tries_needed = 1 if size > client.doubtful_read_bytes else 2
+    if size > _UNREADABLE_BYTES or len(failures) >= tries_needed:
         return True
-    reached = 1
-    for first, count in runs:
-        if first <= reached:
-            reached = max(reached, first + (size if count is None else count))
-    return reached > path.read_bytes().rstrip().count(b"\n") + 1
+    return _cover_all(runs, line_count=path.read_bytes().rstrip().count(b"\n") + 1)
+
+
+def _cover_all(runs: list[tuple[int, int | None]], line_count: int) -> bool:
+    """Return whether runs of lines, each a first line and a count or None for the rest, leave none out."""
+    next_unread = 1
+    for first, count in sorted(runs, key=lambda run: run[0]):
+        if first > next_unread:
+            break
+        if count is None:
+            return True
+        next_unread = max(next_unread, first + count)
+    return next_unread > line_count
+
+
+def _part_read(call: Call, path: Path) -> Json:
+    """Return the `runs` of a file's lines that a tool showed, whether that was `all`, and if it `failed`."""
+    event = call.event
+    if event.output is None:
+        if event.failed:
+            return {"failed": True}
+        return {"runs": [(event.first_line, event.line_count)], "all": event.is_whole}
+    part = _part_in_output(path, event.output)
+    asked_for_all = prints_whole_files(call.commands) if event.command else event.is_whole
+    if asked_for_all and not part.get("all"):
+        part["failed"] = True  # The client refused, or cut or garbled the text.
+    return part
+
+
+def _part_in_output(path: Path, output: str) -> Json:
+    """Return the `runs` of a file's lines that are in a tool's output, and whether that is `all`.
+
+    Spaces are ignored, because a client may wrap lines, expand tabs and add numbers.
+    """
+    try:
+        lines = path.read_bytes().decode("utf-8-sig", "replace").rstrip().split("\n")
+    except OSError:
+        return {}
+    text = "".join(output.split())
+    runs: list[tuple[int, int]] = []
+    is_distinctive = False
+    for number, line in enumerate(lines, 1):
+        if _MAX_LINES_FROM_END < number <= len(lines) - _MAX_LINES_FROM_END:
+            continue  # Of a very long file, only the two ends are looked for.
+        wanted = "".join(line[:_COMPARED_CHARACTERS].split())
+        if wanted not in text:
+            continue
+        if len(wanted.encode()) >= _DISTINCTIVE_BYTES:
+            is_distinctive = True
+        if runs and sum(runs[-1]) == number:
+            first, count = runs.pop()
+            runs.append((first, count + 1))
+        else:
+            runs.append((number, 1))
+    is_all = runs == [(1, len(lines))]
+    return {"runs": runs, "all": is_all} if is_all or is_distinctive else {}

@@ -1,8 +1,5 @@
 """Each adapter's details, in this process."""
 
-import json
-import subprocess
-import sys
 from itertools import count
 
 import pytest
@@ -191,18 +188,6 @@ def test_claude_codes_hook_says_nothing_to_cursor_or_copilot(talk, extra):
     for payload in (agent.says.start(), agent.says.before("edit", "app.py")):
         assert agent.send(payload)
         assert agent.send(payload | extra) == {}
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_a_hook_loads_one_adapter_and_nothing_of_connect(talk, name):
-    dirs, payload = find_app_dirs(), json.dumps(talk(name).says.before("edit", "app.py"))
-    call = f"answer(json.load(sys.stdin), *{[str(dirs.config), str(dirs.state), name]!r})"
-    script = (
-        f"import json, sys; from memwatchd.hooks.dispatch import answer; assert {call}; print(*sys.modules)"
-    )
-    modules = subprocess.check_output([sys.executable, "-c", script], input=payload, text=True).split()
-    loaded = {module for module in modules if module.startswith(("memwatchd.clients.", "memwatchd.connect"))}
-    assert loaded == {f"memwatchd.clients.{part}" for part in ("contract", "common", name)}
 
 
 def test_only_the_memory_in_codexs_folder_is_guarded_and_searched(talk, box, home):

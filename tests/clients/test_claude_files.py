@@ -8,6 +8,7 @@ RULE = "Deploy only on Thursdays."
 
 
 @linux_only
+@pytest.mark.slow
 def test_agents_md_still_reaches_the_model_after_connect(box):
     (box.root / "AGENTS.md").write_text(f"{RULE}\n")
     box.cli("init")
@@ -29,6 +30,7 @@ def test_a_claude_md_of_ours_that_hides_agents_md_is_mended(agent, by):
 
 
 @linux_only
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["项目 😀 one", "long " * 40 + "name"], ids=["wide", "long"])
 def test_we_look_for_its_memory_where_it_does(tmp_path, name):
     box = Sandbox(tmp_path.resolve() / name)

@@ -1,9 +1,10 @@
 """The real Claude Code client, against a scripted model on loopback."""
 
+import pytest
 from client import FOUR, converse, tool
 from support import CHINESE, YESTERDAY, linux_only
 
-pytestmark = linux_only
+pytestmark = [linux_only, pytest.mark.slow]
 
 
 def test_a_whole_conversation_from_a_subfolder(agent):

@@ -9,10 +9,10 @@ from client import FOUR, OTHERS, drive, real_agent
 from support import CHINESE, YESTERDAY, create, linux_only
 
 from memwatchd.clients import load_client
-from memwatchd.connect.setups import load_setup
+from memwatchd.clients.connect import load_setup
 from memwatchd.project.app_dirs import find_app_dirs
 
-pytestmark = linux_only
+pytestmark = [linux_only, pytest.mark.slow]
 
 HANDOFF = "Never revert the scoring change"
 THEIRS = {

@@ -3,10 +3,11 @@
 import os
 from pathlib import Path
 
+import pytest
 from client import converse, real_client, tool
 from support import linux_only
 
-pytestmark = linux_only
+pytestmark = [linux_only, pytest.mark.slow]
 
 
 def test_a_correction_given_once_holds_in_the_next_conversation(box, monkeypatch):

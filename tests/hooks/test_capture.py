@@ -28,11 +28,11 @@ def prompt(agent, text):
 @pytest.mark.parametrize(
     ("text", "cue"),
     [
-        (RULE, "rule"),
-        ("Fix the header. And NEVER push to main!", "rule"),
-        ("Always run the linter first", "rule"),
-        ("以后都用 pnpm 装依赖", "rule"),
-        ("以後請不要改這個檔案", "rule"),
+        (RULE, "lasting wish"),
+        ("Fix the header. And NEVER push to main!", "lasting wish"),
+        ("Always run the linter first", "lasting wish"),
+        ("以后都用 pnpm 装依赖", "lasting wish"),
+        ("以後請不要改這個檔案", "lasting wish"),
         ("No... use the staging bucket", "correction"),
         ("That’s not what I asked for", "correction"),
         ("why did you rename it?", "correction"),

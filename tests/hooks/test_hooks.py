@@ -1,6 +1,5 @@
-"""The installed hook, as a whole process."""
+"""The read gate, the handoff reminder, and the installed hook as a whole process."""
 
-import json
 import os
 import signal
 import sqlite3
@@ -8,11 +7,28 @@ import subprocess
 import sys
 
 import pytest
-from client import FOUR
+from client import FOUR, Agent, InProcessAgent
+from payloads import PLAYERS
 from support import CHINESE, YESTERDAY, Sandbox, posix_only, wait_for
 
-from memwatchd.hooks.shell.files import written_files
-from memwatchd.project.app_dirs import find_app_dirs
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.clients import NAMES
+from memwatchd.clients.connect import load_setup
+from memwatchd.clients.settings_entries import add_hooks
+
+NOTES = {
+    "HANDOFF.md": "# Handoff\n\n- Never revert the scoring change.\n",
+    "mistakes.md": "## 2026-03-01 Lock file\n- Mistake: ran npm\n- Do instead: 用 pnpm\n",
+    "MEMORY.md": "- The database is Postgres.\n",
+    "diary.md": "## 2026-03-02\n\n- Shipped the checkout page.\n",
+}
+
+
+@pytest.fixture
+def agent(box):
+    for name, text in NOTES.items():
+        box.write(name, text)
+    return InProcessAgent(box)
 
 
 class TestGate:
@@ -91,41 +107,6 @@ class TestGate:
         assert not marks.exists()
 
 
-@pytest.mark.parametrize(
-    ("command", "files"),
-    [
-        ("echo x > a.py", ["a.py"]),
-        ("echo x>>'a b.py' 2>&1", ["a b.py"]),
-        ("make &> build.log; ls", ["build.log"]),
-        ("cat > a.py <<'EOF'\nif a > b: pass\nEOF\necho done", ["a.py"]),
-        ("echo x | sudo tee -a a.py b.py", ["a.py", "b.py"]),
-        ("sed -i.bak 's/a/b/' a.py", ["a.py"]),
-        ("sed -e 's/a>/b/' -i '' a.py", ["a.py"]),
-        ("perl -pi -e 's/a/b/' a.py", ["a.py"]),
-        ("cd src && echo x > a.py", [os.path.join("src", "a.py")]),
-        ("grep -r '>' . | sed -n 1p 2>&1 >&2", []),
-        ('git commit -m "a > b" # c > d', []),
-        ('git commit -m "$(cat <<\'EOF\'\nit\'s "a" > b\nEOF\n)"', []),
-        ("[[ a > b ]] && echo $((2 > 1)) < in.txt", []),
-        ("diff <(ls) >(cat); echo x > $TMPDIR/a; echo \\> tee", []),
-    ],
-)
-def test_which_files_a_shell_command_writes(command, files):
-    assert written_files(command, powershell=False) == files
-
-
-@pytest.mark.parametrize(
-    ("command", "files"),
-    [
-        (r"Set-Content -Value 'x' -Path src\a.py", [r"src\a.py"]),
-        ("'x' | out-file -Encoding utf8 -Append a.py", ["a.py"]),
-        ("Get-Content a.py 2>$null; dir > NUL", []),
-    ],
-)
-def test_which_files_powershell_writes(command, files):
-    assert written_files(command, powershell=True) == files
-
-
 def test_a_file_is_cleaned_before_it_is_read_even_if_it_is_committed_so(agent):
     path = agent.box.write("diary.md", b"[auto] x\n" + f"{CHINESE}\n".encode("cp936"))
     agent.box.commit()
@@ -148,6 +129,12 @@ class TestReminder:
 
 
 class TestFailingOpen:
+    @pytest.fixture
+    def agent(self, agent):
+        """Runs the installed command."""
+        add_hooks(find_app_dirs(), load_setup(find_app_dirs(), "claude").hooks)
+        return Agent(agent.box)
+
     @pytest.mark.parametrize(
         "stdin",
         [
@@ -210,48 +197,21 @@ class TestFailingOpen:
         )
 
 
-def test_the_gate_imports_nothing_heavy(agent):
-    payload = {"hook_event_name": "PreToolUse", "session_id": "one", "cwd": str(agent.box.root)}
-    payload |= {"tool_name": "Edit", "tool_input": {"file_path": "a.py"}}
-    command = [sys.executable, "-X", "importtime", *agent.command[1:]]
-    done = subprocess.run(command, input=json.dumps(payload), capture_output=True, text=True)
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.partition("| runpy")[2].splitlines()}
-    assert "deny" in done.stdout
-    assert {name.partition(".")[0] for name in imported if name} - sys.stdlib_module_names <= {
+@pytest.mark.parametrize("name", NAMES)
+def test_the_hook_before_a_tool_call_imports_nothing_slow(agent, name):
+    agent.box.write("mistakes.md", "- Never run: `git tag`\n- Never edit: `*.lock`\n")
+    for folder in (agent.box.root, agent.box.memory, agent.box.root / ".memwatchd.toml"):
+        os.utime(folder, (YESTERDAY, YESTERDAY))
+    assert agent.denial("Bash", command="git tag")  # Which saves the rulebook.
+    dirs = find_app_dirs()
+    script = "import sys; from memwatchd.hooks.dispatch import answer; "
+    payload = PLAYERS[name](agent.box.root).before("shell", "git status > status.txt")
+    script += f"assert answer(*{[payload, str(dirs.config), str(dirs.state), name]!a}); print(*sys.modules)"
+    modules = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    packages = {module.partition(".")[0] for module in modules}
+    assert {package for package in packages - sys.stdlib_module_names if package[0] != "_"} <= {
         "memwatchd",
-        "org",
+        "sitecustomize",
     }
-    assert not imported & {"sqlite3", "subprocess", "dataclasses", "hashlib", "logging", "socket", "shutil"}
-    assert {name.split(".")[1] for name in imported if name.startswith("memwatchd.")} == {
-        "clients",
-        "errors",
-        "findings",
-        "hooks",
-        "memory",
-        "messages",
-        "project",
-    }
-
-
-def test_a_briefing_is_given_again_only_while_nothing_has_changed(agent, home):
-    box = agent.box
-    box.commit(when=YESTERDAY)
-
-    def is_given_again():
-        """Whether the hook now reads the saved text, in which a mark is put to tell."""
-        for _ in range(3):
-            agent.briefing()
-        (saved,) = (home / "state/cache").glob("*.briefing")
-        saved.write_text(saved.read_text().replace("These are", "SAVED are"))
-        return agent.briefing().startswith("SAVED")
-
-    for change, sign in (
-        (lambda: box.write("HANDOFF.md", "- Ship refunds.\n"), "Ship refunds"),
-        (lambda: box.write("deploy.md", "- Tag first.\n"), "Tag first"),
-        (lambda: box.commit("Add the tax report"), "last updated"),
-        (lambda: box.settings('exclude = ["memory/HANDOFF.md"]'), "Tag first"),
-    ):
-        assert is_given_again()
-        change()
-        text = agent.briefing()
-        assert (text.startswith("These are"), sign in text) == (True, True)
+    assert not packages & {"sqlite3", "subprocess", "dataclasses", "tomllib", "logging", "socket", "shutil"}
+    assert not modules & {"memwatchd.hooks.rulebook_compiler", "memwatchd.clients.settings_files"}

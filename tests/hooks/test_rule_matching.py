@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memwatchd.hooks.rules.commands import is_named
-from memwatchd.hooks.shell.commands import commands_in
-from memwatchd.hooks.shell.files import removed_by, replaced_by, written_by
+from memwatchd.hooks.rulebook import is_named
+from memwatchd.hooks.shell import commands_in, removed_by, replaced_by, written_by
 from memwatchd.memory.rules import find_flaw, words_of_command
 
 DENIED = {
@@ -188,6 +187,45 @@ def test_a_powershell_command(script, is_denied):
 )
 def test_which_files_a_command_changes(script, powershell, files):
     assert changed(script, powershell) == files
+
+
+def written(script, powershell):
+    return [name for command in commands_in(script, powershell=powershell) for name in written_by(command)]
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("echo x > a.py", ["a.py"]),
+        ("echo x>>'a b.py' 2>&1", ["a b.py"]),
+        ("make &> build.log; ls", ["build.log"]),
+        ("cat > a.py <<'EOF'\nif a > b: pass\nEOF\necho done", ["a.py"]),
+        ("echo x | sudo tee -a a.py b.py", ["a.py", "b.py"]),
+        ("sed -i.bak 's/a/b/' a.py", ["a.py"]),
+        ("sed -e 's/a>/b/' -i '' a.py", ["a.py"]),
+        ("perl -pi -e 's/a/b/' a.py", ["a.py"]),
+        ("cd src && echo x > a.py", [os.path.join("src", "a.py")]),
+        ("grep -r '>' . | sed -n 1p 2>&1 >&2", []),
+        ('git commit -m "a > b" # c > d', []),
+        ('git commit -m "$(cat <<\'EOF\'\nit\'s "a" > b\nEOF\n)"', []),
+        ("[[ a > b ]] && echo $((2 > 1)) < in.txt", []),
+        ("diff <(ls) >(cat); echo x > $TMPDIR/a; echo \\> tee", []),
+    ],
+)
+def test_which_files_a_shell_command_writes(command, files):
+    assert written(command, powershell=False) == files
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        (r"Set-Content -Value 'x' -Path src\a.py", [r"src\a.py"]),
+        ("'x' | out-file -Encoding utf8 -Append a.py", ["a.py"]),
+        ("Get-Content a.py 2>$null; dir > NUL", []),
+    ],
+)
+def test_which_files_powershell_writes(command, files):
+    assert written(command, powershell=True) == files
 
 
 PIECES = [*"'\"`\\$(){}<>|&;#=@~,-*\0\n\n   ", "<<", "$(", "[[ ", " ]]", "@'\n", "-c ", "-t ", "--", "/"]

@@ -9,7 +9,7 @@ from support import Sandbox, create, document, posix_only
 
 from memwatchd.checks import describe_finding, review
 from memwatchd.errors import Error
-from memwatchd.hooks.rules import compiling, reading
+from memwatchd.hooks import rulebook_compiler
 from memwatchd.memory.rules import carries_rule, read_rules
 from memwatchd.notebook.note import Note
 from memwatchd.notebook.notebook import open_notebook
@@ -51,6 +51,7 @@ class TestReading:
             ("Never run:\n\n- `a`\n- `b`\n\nThen:\n- `c`", ["run a", "run b"]),
             ("- Never run: `a`,\n  `b`", ["run a", "run b"]),
             ("## Example\n- Never run: `a`\n## Real\n- Never run: `b`", ["run b"]),
+            ("Archive\n-------\n\n- Never run: `a`\n\nNow\n---\n\n- Never run: `b`", ["run b"]),
             ("## Example app broke\n- Never run: `a`", ["run a"]),
             ("For example:\n\n- Never run: `a`", []),
             ("```\n- Never run: `a`\n```", []),
@@ -183,10 +184,10 @@ class TestStayingCurrent:
         assert agent.denial("Bash", command="npm i")
 
     def test_an_unchanged_memory_is_not_listed_and_an_unchanged_file_not_parsed(self, agent, monkeypatch):
-        monkeypatch.delattr(reading, "read_for_rulebook")
+        monkeypatch.delattr(rulebook_compiler, "read")
         create(agent.box.root, ["app.py"])
         assert agent.denial("Bash", command="npm i")
-        monkeypatch.delattr(compiling, "compile_rules")
+        monkeypatch.delattr(rulebook_compiler, "Listing")
         create(agent.box.root, ["draft"]).joinpath("draft").replace(agent.box.root / "app.py")
         assert agent.denial("Bash", command="npm i")
 

@@ -10,12 +10,12 @@ import pytest
 from client import OTHERS
 from support import create, posix_only
 
-from memwatchd.clients import NAMES, load_client
-from memwatchd.clients.codex import setup as codex_setup
+from memwatchd.clients import NAMES, Inspection, load_client
+from memwatchd.clients import connect as steps
+from memwatchd.clients.connect import all_setups, load_setup
 from memwatchd.clients.instructions import Instructions
-from memwatchd.connect import steps
-from memwatchd.connect.hook_entries import installed_hooks
-from memwatchd.connect.setups import all_setups, load_setup
+from memwatchd.clients.settings_entries import installed_hooks, is_connected
+from memwatchd.clients.settings_files import read_settings
 from memwatchd.doctor.agent import check_agent, check_agents
 from memwatchd.errors import Error
 from memwatchd.project.app_dirs import find_app_dirs
@@ -110,15 +110,16 @@ def test_a_changed_hook_keeps_its_position_since_codex_ties_trust_to_it(box, hom
     assert json.loads(path.read_bytes())["hooks"]["Stop"] == [ours, THEIR_HOOK]
 
 
-@pytest.mark.parametrize("name_argument", [[], ["claude"]])
-def test_hooks_of_an_earlier_release_work_and_are_replaced(box, home, name_argument):
+@pytest.mark.parametrize(("name_argument", "is_briefed"), [([], False), (["claude"], True)])
+def test_hooks_of_an_earlier_release_block_nothing_and_are_replaced(box, home, name_argument, is_briefed):
     dirs, setup = find_app_dirs(), setup_of("claude")
     arguments = ["-P", "-m", "memwatchd.hooks", str(dirs.config), str(dirs.state), *name_argument]
     old = {"hooks": [{"type": "command", "command": sys.executable, "args": arguments}]}
     create(home, {".claude/settings.json": json.dumps({"hooks": {"SessionStart": [old], "Stop": []}})})
     create(dirs.state, {"before-claude.json": '{"hooks": {"Stop": []}}'})
     payload = json.dumps(setup.start_payload(box.root)).encode()
-    assert b"Never revert" in subprocess.check_output([sys.executable, *arguments], input=payload)
+    output = subprocess.check_output([sys.executable, *arguments], input=payload)
+    assert b"Never revert" in output if is_briefed else output == b""
     connect(box, "claude")
     assert len(json.loads(setup.hooks.path.read_bytes())["hooks"]["SessionStart"]) == 1
     assert "bash" in installed_hooks(setup.hooks)["SessionStart"]
@@ -205,13 +206,17 @@ class TestDoctor:
         create(home, {".gemini/trustedFolders.json": json.dumps(named)})
         assert any("does not trust" in result.detail for result in failures("gemini")) != is_trusted
 
-    @pytest.mark.parametrize(("skipped", "word"), [(["stop"], "untrusted"), (None, "could not be asked")])
-    def test_codexs_untrusted_hooks(self, box, monkeypatch, skipped, word):
+    @pytest.mark.parametrize(
+        ("statuses", "word"), [(["trusted", "modified"], "untrusted"), ([], "could not be asked")]
+    )
+    def test_codexs_untrusted_hooks(self, box, statuses, word):
         connect(box, "codex")
         assert "untrusted" in failures("codex")[0].detail
-        monkeypatch.setattr(codex_setup, "shutil", type("OnPath", (), {"which": lambda name: name}))
-        monkeypatch.setattr(codex_setup, "skipped_hooks", lambda: skipped)
-        assert word in failures("codex")[0].detail
+        ours = {"command": "-m memwatchd.hooks", "eventName": "stop", "enabled": True}
+        listed = {"data": [{"hooks": [ours | {"trustStatus": status} for status in statuses]}]}
+        inspection = Inspection([box.root], read_settings, is_on_path=True, ask_program=lambda *_: listed)
+        (obstacle,) = setup_of("codex").obstacles(inspection)
+        assert word in obstacle.problem
 
     @pytest.mark.parametrize(
         ("name", "file", "text"),
@@ -248,6 +253,6 @@ def test_setup_connects_what_it_finds_and_uninstall_reverses_it(box, home, monke
     before = snapshot(home)
     result = CliRunner().invoke(service.setup, [str(box.root)])
     assert (result.exit_code, "Found these agents: Codex, Qwen Code." in result.output) == (0, True)
-    assert [s.client.name for s in all_setups(find_app_dirs()) if steps.is_connected(s)] == ["codex", "qwen"]
+    assert [s.client.name for s in all_setups(find_app_dirs()) if is_connected(s)] == ["codex", "qwen"]
     assert CliRunner().invoke(service.uninstall).exit_code == 0
     assert (snapshot(home), list(box.root.glob("*.md"))) == (before, [])

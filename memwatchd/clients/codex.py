@@ -1,0 +1,183 @@
+"""Adapt memwatchd to Codex, which has no read tool, and edits with patches."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memwatchd import __version__
+from memwatchd.base.messages import _
+from memwatchd.clients import (
+    Client,
+    Event,
+    Hooks,
+    Inspection,
+    Json,
+    Launch,
+    Obstacle,
+    Server,
+    SettingsFile,
+    Setup,
+)
+from memwatchd.clients.common import (
+    APPROVED_TOOLS,
+    CAT,
+    HOOK_MODULE,
+    HOOK_SECONDS,
+    as_command,
+    as_patch,
+    common_event,
+    common_output,
+    exactly,
+    hook_groups,
+    posix_line,
+    quote_unless_plain,
+    session_start,
+    user_folder,
+)
+from memwatchd.project.client_memory import client_store
+from memwatchd.project.layout import LoadLimit, Store
+
+if TYPE_CHECKING:
+    from memwatchd.project.project import Project
+
+_TRUST = _("Codex skips hooks until you trust them: start `codex`, enter `/hooks`, and trust memwatchd's.")
+_MATCHERS = {
+    "SessionStart": None,
+    "SubagentStart": None,
+    "UserPromptSubmit": None,
+    "PreToolUse": exactly("Bash", "apply_patch"),
+    "PostToolUse": exactly("Bash"),
+}
+_CONTEXT_TOKENS = 10_000  # Codex takes four bytes for one token.
+
+
+def _parse(payload: Json) -> Event | None:
+    event = common_event(payload, payload.get("workspace_cwd"))
+    if event is None or "tool_name" not in payload:
+        return event
+    if payload["tool_name"] == "apply_patch":
+        return as_patch(event, payload["tool_input"]["command"])
+    if payload["tool_name"] == "Bash":
+        event = event._replace(output=str(payload.get("tool_response", "")))
+        return as_command(event, payload["tool_input"]["command"])
+    return None
+
+
+def _setup(launch: Launch) -> Setup:
+    # Any change to a handler takes the person's trust in it away.
+    handler: Json = {"type": "command", "command": posix_line(launch.hook), "timeout": HOOK_SECONDS}
+    if launch.windows:
+        handler["commandWindows"] = _windows_line(launch.hook)
+    groups = hook_groups(handler | {"additionalContextLimit": _CONTEXT_TOKENS}, _MATCHERS)
+    groups |= hook_groups(handler, {"Stop": None})
+    approved = {tool: {"approval_mode": "approve"} for tool in APPROVED_TOOLS}
+    server_entry = launch.server_entry | {"startup_timeout_sec": 30, "tools": approved}
+
+    def hook_program(installed: Json) -> list[str] | str:
+        if launch.windows:
+            return f'cmd /d /s /c "{installed["commandWindows"]}"'
+        return [*launch.shell, installed["command"]]
+
+    return Setup(
+        client=CLIENT,
+        folder=_home_folder(),
+        oldest_version=(0, 177, 4),
+        hooks=Hooks(SettingsFile(_home_folder() / "hooks.json"), groups),
+        hook_program=hook_program,
+        start_payload=session_start,
+        server=Server(_config_file(), "mcp_servers", server_entry),
+        trust_advice=_TRUST,
+        obstacles=_obstacles,
+    )
+
+
+def _windows_line(command: list[str]) -> str:
+    """Return a line for cmd and PowerShell alike. To PowerShell, one that starts with a quote is a string."""
+    words = [quote_unless_plain(word, '"') for word in command]
+    return " ".join(["cmd /d /c call", *words])
+
+
+def _home_folder() -> Path:
+    return user_folder("CODEX_HOME", ".codex")
+
+
+def _config_file() -> SettingsFile:
+    return SettingsFile(_home_folder() / "config.toml", "toml")
+
+
+def _obstacles(inspection: Inspection) -> Iterator[Obstacle]:
+    config = inspection.read(_config_file())
+    if config.get("features", {}).get("hooks") is False:
+        fix = _("Remove `hooks = false` from {path}.", path=_config_file().path)
+        yield Obstacle(_("Codex runs no hooks"), fix)
+    elif not inspection.is_on_path:  # An editor's extension has its own copy, which we cannot ask.
+        trusted = config.get("hooks", {}).get("state", ())
+        if not any("hooks.json:" in key for key in trusted):
+            yield Obstacle(_("Codex skips the hooks, which are untrusted"), _TRUST)
+    elif (skipped := _skipped_events(inspection)) is None:
+        fix = _("Run `codex app-server` to see why, or look at `/hooks` in Codex.")
+        yield Obstacle(_("Codex could not be asked whether it trusts the hooks"), fix)
+    elif skipped:
+        names = ", ".join(skipped)
+        problem = _("Codex skips these hooks, which are untrusted or turned off: {names}", names=names)
+        yield Obstacle(problem, _TRUST)
+
+
+def _skipped_events(inspection: Inspection) -> list[str] | None:
+    """Ask Codex for which events it would skip our hook. Return None if it gives no answer.
+
+    Only Codex knows how it hashes a hook that is trusted.
+    """
+    greeting = {"clientInfo": {"name": "memwatchd", "version": __version__}}
+    messages: list[Json] = [
+        {"id": 1, "method": "initialize", "params": greeting},
+        {"method": "initialized"},
+        {"id": 2, "method": "hooks/list", "params": {"cwds": [str(Path.home())]}},
+    ]
+    ours: list[Json] = []
+    try:
+        for folder in inspection.ask_program(["app-server"], messages)["data"]:
+            ours += [hook for hook in folder["hooks"] if HOOK_MODULE in json.dumps(hook)]
+        skipped = [hook["eventName"] for hook in ours if not _will_run(hook)]
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+    return skipped if ours else None
+
+
+def _will_run(hook: Json) -> bool:
+    return bool(hook["enabled"]) and hook["trustStatus"] in ("trusted", "managed")
+
+
+def _own_memory(_project: "Project") -> Store | None:
+    """Return the one memory that Codex keeps for all projects, if that is turned on."""
+    folder = _home_folder() / "memories"
+    summary = "memory_summary.md"
+    if not (folder / summary).exists():
+        return None
+    limit = LoadLimit(
+        CLIENT.title,
+        summary,
+        characters=10_000,
+        in_bytes=True,
+        only=(summary, "MEMORY.md"),  # The folder also holds transcripts and skills.
+        spans_projects=True,
+    )
+    return client_store(folder, limit)
+
+
+CLIENT = Client(
+    name="codex",
+    title="Codex",
+    variable="CODEX_THREAD_ID",
+    parse=_parse,
+    render=common_output,
+    setup=_setup,
+    context_limit=13_000,  # Our handlers ask for 40,000 bytes, and a unit takes three at most.
+    read_order=f"Print each of these with `{CAT}` and read the output, then try again:",
+    instructions=lambda: ("AGENTS.override.md", "AGENTS.md"),
+    new_instructions="AGENTS.md",
+    instruction_bytes=32 * 1024,
+    takes_context_before_tool=True,
+    own_memory=_own_memory,
+)

@@ -1,0 +1,109 @@
+"""Adapt memwatchd to Copilot CLI, which has Claude Code's events and tools, with other fields."""
+
+import json
+
+from memwatchd.clients import Client, Event, Json, Launch, OwnFile, Reply, Server, SettingsFile, Setup
+from memwatchd.clients.common import (
+    CAT,
+    HOOK_SECONDS,
+    SERVER_NAME,
+    all_hooks_disabled,
+    as_command,
+    as_edit,
+    as_patch,
+    as_read,
+    common_event,
+    context_and_denial,
+    hook_line,
+    session_start,
+    user_folder,
+)
+
+# Names in capitals get payloads that are like Claude Code's.
+_EVENTS = (
+    "SessionStart",
+    "SubagentStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PreCompact",
+    "Stop",
+)
+
+
+def _parse(payload: Json) -> Event | None:
+    name = payload.get("hook_event_name", "SubagentStart")  # That one comes without a name.
+    parent = payload.get("parent_agent_id")
+    session = parent or payload["session_id"]
+    if parent and name in ("UserPromptSubmit", "Stop", "PreCompact"):
+        return None
+    if name == "PreCompact":
+        return Event("silent start", session, (payload["cwd"],), has_forgotten=True)
+    event = common_event(payload | {"hook_event_name": name, "session_id": session})
+    if event is None:
+        return None
+    event = event._replace(takes_briefing=not parent and name in ("UserPromptSubmit", "PostToolUse"))
+    return _with_tool(event, payload) if "tool_name" in payload else event
+
+
+def _with_tool(event: Event, payload: Json) -> Event | None:
+    tool = payload["tool_name"]
+    asked = payload["tool_input"]
+    result = payload.get("tool_result") or {}
+    event = event._replace(output=result.get("text_result_for_llm", ""))
+    if tool in ("Edit", "Write"):
+        return as_patch(event, asked) if isinstance(asked, str) else as_edit(event, asked["path"])
+    if tool == "Read":
+        return as_read(event, asked["path"], is_whole=not asked.get("view_range"))
+    if tool.lower() in ("bash", "powershell"):
+        return as_command(event, asked["command"])
+    if event.takes_briefing:
+        return event._replace(moment="between tools")
+    return None
+
+
+def _render(_payload: Json, reply: Reply) -> Json:
+    """Render all but the notice, as the client has no field for text to the person."""
+    output = context_and_denial(reply)
+    if reply.question:
+        output |= {"decision": "block", "reason": reply.question}
+    return output
+
+
+def _setup(launch: Launch) -> Setup:
+    folder = user_folder("COPILOT_HOME", ".copilot")
+    settings = SettingsFile(folder / "settings.json", "jsonc")
+    # Its form without a shell would deny every tool once our program is gone.
+    shell = "powershell" if launch.windows else "bash"
+    handler = {"type": "command", shell: hook_line(launch), "timeoutSec": HOOK_SECONDS}
+    hooks = {"version": 1, "hooks": {event: [handler] for event in _EVENTS}}
+    return Setup(
+        client=CLIENT,
+        folder=folder,
+        oldest_version=(1, 0, 102),
+        hooks=OwnFile(folder / "hooks" / f"{SERVER_NAME}.json", json.dumps(hooks, indent=2) + "\n"),
+        hook_program=lambda _: [*launch.shell, hook_line(launch)],
+        start_payload=session_start,
+        server=Server(
+            SettingsFile(folder / "mcp-config.json", "jsonc"),
+            "mcpServers",
+            {"type": "local", **launch.server_entry, "tools": ["*"]},
+        ),
+        obstacles=lambda inspection: all_hooks_disabled(CLIENT, settings, inspection.read(settings)),
+    )
+
+
+CLIENT = Client(
+    name="copilot",
+    title="Copilot CLI",
+    variable="COPILOT_CLI",
+    parse=_parse,
+    render=_render,
+    setup=_setup,
+    context_limit=10_240,  # After a tool, which is where a briefing goes after compaction.
+    read_order=f"Read these with view, or with `{CAT}` in the shell if that refuses, then try again:",
+    instructions=lambda: ("AGENTS.md", "CLAUDE.md", "GEMINI.md"),
+    loads_all_instructions=True,
+    follows_imports=True,
+)

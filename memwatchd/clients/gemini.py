@@ -1,0 +1,195 @@
+"""Adapt memwatchd to Gemini CLI.
+
+It says nothing of compaction, and a sub-agent's events look like its parent's.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memwatchd.base.messages import _
+from memwatchd.clients import (
+    Client,
+    Event,
+    Hooks,
+    Inspection,
+    Json,
+    Launch,
+    Obstacle,
+    OwnFile,
+    Reply,
+    Server,
+    SettingsFile,
+    Setup,
+)
+from memwatchd.clients.common import (
+    APPROVED_TOOLS,
+    CAT,
+    HOOK_SECONDS,
+    SERVER_NAME,
+    as_command,
+    as_edit,
+    as_read,
+    common_event,
+    common_output,
+    exactly,
+    hook_groups,
+    hook_line,
+    llm_content,
+    parse_jsonc,
+    session_start,
+    user_folder,
+)
+from memwatchd.project.client_memory import client_store
+from memwatchd.project.layout import LoadLimit, Store
+
+if TYPE_CHECKING:
+    from memwatchd.project.project import Project
+
+_READ_TOOL = "read_file"
+_EDIT_TOOLS = ("write_file", "replace")
+_SHELL_TOOL = "run_shell_command"
+_COMMON_EVENT_NAMES = {
+    "BeforeAgent": "UserPromptSubmit",
+    "BeforeTool": "PreToolUse",
+    "AfterTool": "PostToolUse",
+    "AfterAgent": "Stop",
+}
+_MATCHERS = {
+    "SessionStart": None,
+    "BeforeAgent": None,
+    "BeforeTool": exactly(_READ_TOOL, *_EDIT_TOOLS, _SHELL_TOOL),
+    "AfterTool": exactly(_READ_TOOL, *_EDIT_TOOLS, _SHELL_TOOL),
+    "AfterAgent": None,
+}
+_POLICY = '[[rule]]\nmcpName = "{server}"\ntoolName = "{tool}"\ndecision = "allow"\npriority = 1\n'
+_TRUST = _(
+    "Gemini CLI runs hooks only in folders that you trust: start `gemini` in each project, and trust it."
+)
+
+
+def _parse(payload: Json) -> Event | None:
+    name = payload["hook_event_name"]
+    prompt = payload.get("prompt", "")
+    if prompt.startswith("<hook_context>"):  # Headless, the briefing is put in front of the prompt.
+        prompt = prompt.partition("</hook_context>")[2].lstrip()
+    event = common_event(payload | {"hook_event_name": _COMMON_EVENT_NAMES.get(name, name), "prompt": prompt})
+    if event is None or "tool_name" not in payload:
+        return event
+    tool = payload["tool_name"]
+    asked = payload["tool_input"]
+    event = event._replace(output=llm_content(payload))
+    if tool == _SHELL_TOOL:
+        return as_command(event, asked["command"], asked.get("dir_path"))
+    if tool == _READ_TOOL:
+        is_whole = not asked.get("start_line") and not asked.get("end_line")
+        return as_read(event, asked["file_path"], is_whole=is_whole)
+    if tool in _EDIT_TOOLS:
+        return as_edit(event, asked["file_path"])
+    return None
+
+
+def _render(payload: Json, reply: Reply) -> Json:
+    output = common_output(payload, Reply(reply.context, notice=reply.notice))
+    if reason := reply.denial or reply.question:
+        output |= {"decision": "deny", "reason": reason}
+    return output
+
+
+def _setup(launch: Launch) -> Setup:
+    handler = {
+        "name": SERVER_NAME,
+        "type": "command",
+        "command": hook_line(launch),
+        "timeout": HOOK_SECONDS * 1000,
+    }
+    policy = "\n".join(_POLICY.format(server=SERVER_NAME, tool=tool) for tool in APPROVED_TOOLS)
+    return Setup(
+        client=CLIENT,
+        folder=_home_folder(),
+        oldest_version=(0, 72, 0),
+        hooks=Hooks(_settings_file(), hook_groups(handler, _MATCHERS)),
+        hook_program=lambda installed: [*launch.shell, installed["command"]],
+        start_payload=session_start,
+        server=Server(_settings_file(), "mcpServers", launch.server_entry),
+        approvals=OwnFile(_home_folder() / "policies" / f"{SERVER_NAME}.toml", policy),
+        trust_advice=_TRUST,
+        obstacles=_obstacles,
+    )
+
+
+def _home_folder() -> Path:
+    return user_folder("GEMINI_CLI_HOME", "") / ".gemini"
+
+
+def _settings_file() -> SettingsFile:
+    return SettingsFile(_home_folder() / "settings.json", "jsonc")
+
+
+def _obstacles(inspection: Inspection) -> Iterator[Obstacle]:
+    settings = inspection.read(_settings_file())
+    switches = settings.get("hooksConfig", {})
+    if switches.get("enabled") is False or SERVER_NAME in switches.get("disabled", ()):
+        fix = _("Turn them on under `hooksConfig` in {path}.", path=_settings_file().path)
+        yield Obstacle(_("Gemini CLI has the hooks turned off"), fix)
+    checks_trust = settings.get("security", {}).get("folderTrust", {}).get("enabled", True)
+    if not checks_trust or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
+        return
+    path = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or _home_folder() / "trustedFolders.json"
+    levels = inspection.read(SettingsFile(Path(path), "jsonc"))
+    for root in inspection.roots:
+        if not _is_trusted(levels, root):
+            yield Obstacle(
+                _("Gemini CLI does not trust {root}, so it runs no hooks there", root=root), _TRUST
+            )
+
+
+def _is_trusted(levels: Json, root: Path) -> bool:
+    """Return whether Gemini trusts a folder. Of the listed paths that cover it, the longest decides."""
+    for name in sorted(levels, key=len, reverse=True):
+        folder = os.path.dirname(name) if levels[name] == "TRUST_PARENT" else name
+        if root.is_relative_to(os.path.realpath(folder)):
+            return levels[name] in ("TRUST_FOLDER", "TRUST_PARENT")
+    return False
+
+
+def _instructions() -> tuple[str, ...]:
+    """Return the instruction files that the person's settings name, often `AGENTS.md`, or the default."""
+    try:
+        named = parse_jsonc(_settings_file().path.read_text("utf-8-sig"))["context"]["fileName"]
+        if isinstance(named, str):
+            named = [named]
+        names = tuple(name for name in named if re.fullmatch(r"[\w.-]+\.md", name))
+    except (OSError, ValueError, LookupError, TypeError):
+        names = ()
+    return names or ("GEMINI.md",)
+
+
+def _own_memory(project: "Project") -> Store | None:
+    """Return its memory of a project, which has a folder once the client has been started there."""
+    try:
+        names = json.loads((_home_folder() / "projects.json").read_bytes())["projects"]
+        folder = _home_folder() / "tmp" / names[os.path.normcase(project.root)] / "memory"
+        return client_store(folder, LoadLimit(CLIENT.title, "MEMORY.md"))
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
+CLIENT = Client(
+    name="gemini",
+    title="Gemini CLI",
+    variable="GEMINI_CLI",
+    parse=_parse,
+    render=_render,
+    setup=_setup,
+    context_limit=30_000,
+    # It refuses files that git ignores, and those above the folder that it was started in.
+    read_order=f"Read these with read_file, or with `{CAT}` in the shell if that refuses, then try again:",
+    instructions=_instructions,
+    loads_all_instructions=True,
+    follows_imports=True,
+    own_memory=_own_memory,
+)

@@ -1,0 +1,130 @@
+"""Adapt memwatchd to Qwen Code.
+
+It has Gemini CLI's tools under Claude Code's events, and drops what a hook says at the start.
+"""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memwatchd.clients import Client, Event, Hooks, Json, Launch, Server, SettingsFile, Setup
+from memwatchd.clients.common import (
+    HOOK_SECONDS,
+    NATIVE_SHELL,
+    all_hooks_disabled,
+    as_command,
+    as_edit,
+    as_read,
+    common_approvals,
+    common_event,
+    common_output,
+    exactly,
+    hook_groups,
+    hook_line,
+    llm_content,
+    repository_top,
+    user_folder,
+    with_dashes,
+)
+from memwatchd.project.client_memory import client_store
+from memwatchd.project.layout import LoadLimit, Store
+
+if TYPE_CHECKING:
+    from memwatchd.project.project import Project
+
+_READ_TOOL = "read_file"
+_EDIT_TOOLS = ("write_file", "edit", "notebook_edit")
+_SHELL_TOOL = "run_shell_command"
+_MATCHERS = {
+    "SessionStart": None,
+    "UserPromptSubmit": None,
+    "PreToolUse": exactly(_READ_TOOL, *_EDIT_TOOLS, _SHELL_TOOL),
+    "PostToolUse": exactly(_READ_TOOL, *_EDIT_TOOLS, _SHELL_TOOL),
+    "PostToolUseFailure": exactly(_READ_TOOL, _SHELL_TOOL),
+    "Stop": None,
+}
+
+
+def _parse(payload: Json) -> Event | None:
+    event = common_event(payload)
+    if event is None:
+        return None
+    if event.moment == "start":
+        return event._replace(moment="silent start")
+    if event.moment == "prompt":  # It also sends an empty one after each round of tools.
+        return event._replace(moment="prompt" if payload["prompt"] else "between tools", takes_briefing=True)
+    return _with_tool(event, payload) if "tool_name" in payload else event
+
+
+def _with_tool(event: Event, payload: Json) -> Event | None:
+    tool = payload["tool_name"]
+    asked = payload["tool_input"]
+    event = event._replace(output=llm_content(payload))
+    if tool == _SHELL_TOOL:
+        shell = "shell" if "MSYSTEM" in os.environ else NATIVE_SHELL  # It stays in Git Bash.
+        return as_command(event, asked["command"], asked.get("directory"), shell)
+    if tool == _READ_TOOL:
+        is_whole = not asked.get("offset") and not asked.get("limit")
+        return as_read(event, asked["file_path"], is_whole=is_whole)
+    if tool in _EDIT_TOOLS:
+        return as_edit(event, asked.get("file_path") or asked["notebook_path"])
+    return None
+
+
+def _setup(launch: Launch) -> Setup:
+    settings = SettingsFile(_home_folder() / "settings.json", "jsonc")
+    handler = {"type": "command", "command": hook_line(launch), "timeout": HOOK_SECONDS * 1000}
+    if launch.windows:
+        handler["shell"] = "powershell"
+    return Setup(
+        client=CLIENT,
+        folder=_home_folder(),
+        oldest_version=(0, 24, 4),
+        hooks=Hooks(settings, hook_groups(handler, _MATCHERS)),
+        hook_program=lambda installed: [*launch.shell, installed["command"]],
+        start_payload=_start_payload,
+        # Otherwise the model must search for our tools before it can call them.
+        server=Server(settings, "mcpServers", launch.server_entry | {"alwaysLoadTools": True}),
+        approvals=common_approvals(settings),
+        obstacles=lambda inspection: all_hooks_disabled(CLIENT, settings, inspection.read(settings)),
+    )
+
+
+def _start_payload(folder: Path) -> Json:
+    return {
+        "hook_event_name": "UserPromptSubmit",
+        "prompt": "",
+        "session_id": f"doctor-{os.urandom(16).hex()}",  # A conversation is briefed only once.
+        "cwd": str(folder),
+    }
+
+
+def _home_folder() -> Path:
+    return user_folder("QWEN_HOME", ".qwen")
+
+
+def _own_memory(project: "Project") -> Store:
+    top = repository_top(project)
+    if sys.platform == "win32":
+        top = top.lower()
+    folder = _home_folder() / "projects" / with_dashes(top) / "memory"
+    return client_store(folder, LoadLimit(CLIENT.title, "MEMORY.md", 200, 25_000))
+
+
+CLIENT = Client(
+    name="qwen",
+    title="Qwen Code",
+    variable="QWEN_CODE",
+    parse=_parse,
+    render=common_output,
+    setup=_setup,
+    context_limit=30_000,
+    read_order="Read these with read_file, or print them in the shell if that refuses, then try again:",
+    instructions=lambda: ("QWEN.md", "AGENTS.md"),
+    new_instructions="AGENTS.md",
+    loads_all_instructions=True,
+    follows_imports=True,
+    briefs_at_start=False,
+    own_memory=_own_memory,
+)

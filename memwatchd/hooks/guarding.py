@@ -1,0 +1,94 @@
+"""Do the guard's work at the moments when the agent needs it, whether or not the daemon is running.
+
+A memory file gets its pass just before the agent reads it, or edits a damaged one: given bad bytes, one
+client suggests deleting the file, and most replace them for good at the next edit. The handoff reminder
+comes just after the agent's own commit.
+"""
+
+import time
+from contextlib import closing, suppress
+from datetime import datetime
+from pathlib import Path
+
+from memwatchd.base.errors import Busy
+from memwatchd.checks import check_of, describe_finding, lines_for_agent
+from memwatchd.clients import Reply
+from memwatchd.findings import Finding
+from memwatchd.guard.guard import Guard
+from memwatchd.handoff.commits import commits_since
+from memwatchd.handoff.reminder import is_due, reminder_for
+from memwatchd.handoff.updates import observe
+from memwatchd.history.database import open_database
+from memwatchd.hooks.call import Call, add_record, read_records
+from memwatchd.hooks.gate import note_whole_read
+from memwatchd.project.listing import Listing, MemoryFile
+from memwatchd.project.project import Project, load_project
+from memwatchd.store.reading import read
+from memwatchd.text.display import cut, printable, without_controls
+
+_GUARD_SECONDS = 2.5
+_DATABASE_SECONDS = 1
+
+
+def guard_before_read(call: Call) -> Reply | None:
+    """Repair the memory files that a tool is about to show. Deny the read if one has hidden text."""
+    for project, file, finding in guard_files(call, call.read_files):
+        if check_of(finding).blocks_reading:
+            note_whole_read(call, file.path)
+            return Reply(denial=cut(_visible_text(project, file, finding), call.client.context_limit))
+    return None
+
+
+def guard_files(call: Call, paths: list[Path]) -> list[tuple[Project, MemoryFile, Finding]]:
+    """Run the guard's pass on those of the paths that are memory, and return what it found where."""
+    found = []
+    for project in projects_with_memory(load_project(call.dirs, call.root)):
+        listed = Listing(project).files
+        files = {listed[path].name: listed[path] for path in paths if path in listed}
+        if not files:
+            continue
+        with closing(open_database(call.dirs.state, timeout=_DATABASE_SECONDS)) as db:
+            guard = Guard(db, call.dirs.state, "hook")
+            for finding in guard.visit_all([(project, file) for file in files.values()], _GUARD_SECONDS):
+                if finding.path in files:
+                    found.append((project, files[finding.path], finding))
+    return found
+
+
+def projects_with_memory(project: Project) -> list[Project]:
+    """Return a project and, if it is a worktree that uses the main one's memory, that one too."""
+    owner = project.memory_owner
+    return [project] if owner.root == project.root else [project, owner]
+
+
+def remind_of_handoff(call: Call, started: float) -> str:
+    """Return a reminder for the agent, if a commit was made since `started` and the handoff is behind."""
+    project = load_project(call.dirs, call.root)
+    if project.repository is None:
+        return ""
+    commits = commits_since(project.repository, project.root, started)
+    if not commits:
+        return ""
+    commit = commits[-1]
+    reminders = read_records(call.session_file("reminded"))
+    if any(reminder["commit"] == commit.id for reminder in reminders):
+        return ""
+    last_reminded = reminders[-1]["time"] if reminders else 0
+    listing = Listing(project.memory_owner)
+    with closing(open_database(call.dirs.state, timeout=_DATABASE_SECONDS)) as db, suppress(Busy):
+        observe(db, listing, settled=True)
+        if is_due(db, listing, commit, last_reminded, datetime.now()):
+            add_record(call.session_file("reminded"), {"commit": commit.id, "time": time.time()})
+            finding = reminder_for(listing, commit)
+            return f"memwatchd: {finding.path} {describe_finding(finding)}."
+    return ""
+
+
+def _visible_text(project: Project, file: MemoryFile, finding: Finding) -> str:
+    """Return what the agent is given in place of a file whose hidden text the client would pass on."""
+    lead = (
+        f"memwatchd: {printable(file.name)} holds text that a person cannot see, so here it is without that. "
+        f"To edit it, or if it is cut short here, first run `memwatchd fix --accept {finding.key}`.\n"
+    )
+    lines = [line.text for line in lines_for_agent(read(project, file), briefing=False)]
+    return without_controls("\n".join([lead, *lines]))

@@ -1,1 +1,0 @@
-"""What a shell command plainly does. It serves a habit's checks, so what is unclear passes."""
