@@ -26,8 +26,8 @@ from memwatchd.store.reading import read
 from memwatchd.text.display import excerpt
 from memwatchd.text.edits import Edit, is_terminated, line_end
 
-LOCK_SECONDS = 60
-_GUARD_SECONDS = 2.5
+LOCK_SECONDS = 60  # How long to wait for another writer of entries.
+GUARD_SECONDS = 2.5  # How long to wait for a repair that cannot be made yet.
 
 
 class Notebook:
@@ -74,7 +74,7 @@ class Notebook:
     def guard(self, file: MemoryFile) -> list[Finding]:
         """Run the guard's pass on a file, and return what it found."""
         guard = Guard(self.db, self.dirs.state, "hook")
-        return list(guard.visit_all([(self.project, file)], patience=_GUARD_SECONDS))
+        return list(guard.visit_all([(self.project, file)], patience=GUARD_SECONDS))
 
     def change(
         self,

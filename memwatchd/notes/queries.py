@@ -11,8 +11,6 @@ import os
 import threading
 import time
 from contextlib import suppress
-from multiprocessing import AuthenticationError
-from multiprocessing.connection import Client
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -119,6 +117,10 @@ def ask(dirs: AppDirs, question: dict[str, Any], seconds: float, *, await_start:
 
 def _ask_once(dirs: AppDirs, question: dict[str, Any]) -> Any:
     """Return the answer, or None if no model process of this version is listening."""
+    # These take as long to import as Python takes to start, and the hook that briefs never asks.
+    from multiprocessing import AuthenticationError
+    from multiprocessing.connection import Client
+
     with suppress(OSError, EOFError, ValueError, AuthenticationError):
         address = json.loads(address_file(dirs).read_bytes())
         if address.get("version") != __version__:

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from support import CHINESE, MEMWATCHD, posix_only
 
 from memwatchd.errors import Error
+from memwatchd.notes import notebook
 from memwatchd.notes.model import FILES
 from memwatchd.notes.notebook import open_notebook
 from memwatchd.notes.remember import Note, store_note
@@ -253,12 +254,14 @@ def test_forget_removes_the_one_of_two_equal_lines_that_was_named(box):
 
 @pytest.mark.parametrize("script", ["## [auto] nightly\n- backup ok\n", f"## [auto] {TODAY}\n"])
 @pytest.mark.parametrize(("kind", "name"), [("decision", "notes.md"), ("diary", "diary.md")])
-def test_an_entry_is_never_put_under_a_scripts_heading(box, script, kind, name):
+def test_an_entry_is_never_put_under_a_scripts_heading(box, monkeypatch, script, kind, name):
+    monkeypatch.setattr(notebook, "GUARD_SECONDS", 0)
     box.commit()
     (box.root / ".git/MERGE_HEAD").touch()
     box.write(name, f"- first\n\n{script}")
     store(box, "We regenerate the lock file", kind=kind)
     (box.root / ".git/MERGE_HEAD").unlink()
+    box.write(name, box.read(name))  # As if long ago, so that `fix` does not wait for the writer.
     box.cli("fix")
     assert ("regenerate" in box.read(name), box.logged()) == (True, script.splitlines())
 
