@@ -1,4 +1,4 @@
-"""`demo`: guard a throwaway project, damage it for real, and show each response."""
+"""`demo` guards a throwaway project, damages it for real, and shows each response."""
 
 import json
 import os
@@ -13,16 +13,15 @@ from tempfile import TemporaryDirectory
 
 import click
 
+from memwatchd.base.app_dirs import AppDirs
+from memwatchd.base.errors import Error
+from memwatchd.base.messages import _
+from memwatchd.base.programs import MEMWATCHD, run_program
 from memwatchd.checks.stale.news import has_looked
-from memwatchd.cli.language import current_language, translated
-from memwatchd.cli.output import say, say_each
-from memwatchd.errors import Error
+from memwatchd.cli.history import event_file_name
+from memwatchd.cli.output import current_language, say, say_each, translated
 from memwatchd.history import events
 from memwatchd.history.database import open_database
-from memwatchd.messages import _
-from memwatchd.programs import MEMWATCHD, run_program
-from memwatchd.project.app_dirs import AppDirs
-from memwatchd.report.events import event_name
 
 _WAIT_SECONDS = 30
 
@@ -31,170 +30,179 @@ _WAIT_SECONDS = 30
 def demo() -> None:
     """Watch the guard at work in a throwaway project. Your own files are not touched."""
     with TemporaryDirectory(prefix="memwatchd-", ignore_cleanup_errors=True) as scratch:
-        stage = _Stage(Path(scratch).resolve())
+        project = _DemoProject(Path(scratch).resolve())
         has_git = shutil.which("git") is not None
         if has_git:
-            stage.git("init")
-        stage.memwatchd("init", "--lang", "en").wait()
-        daemon = stage.memwatchd("run")
+            project.git("init")
+        project.start_memwatchd("init", "--lang", "en").wait()
+        daemon = project.start_memwatchd("run")
         try:
-            _heading(_("The daemon starts on a new project."))
-            stage.await_log("guarding")
-            _show_repairs(stage)
-            _show_reroute(stage)
-            _show_rule(stage)
+            _say_heading(_("The daemon starts on a new project."))
+            project.show_log_until("guarding")
+            _show_repairs(project)
+            _show_reroute(project)
+            _show_rule(project)
             if has_git:
-                _show_reminder(stage)
-                _show_stale_note(stage)
+                _show_reminder(project)
+                _show_stale_note(project)
             else:
-                _heading(_("git is not installed, so the handoff reminder and a stale note cannot be shown."))
+                _say_heading(
+                    _("git is not installed, so the handoff reminder and a stale note cannot be shown.")
+                )
         finally:
             daemon.terminate()
             daemon.wait()
-    _heading(_("To guard a project of your own, run `memwatchd setup` in it."))
+    _say_heading(_("To guard a project of your own, run `memwatchd setup` in it."))
 
 
-class _Stage:
+class _DemoProject:
+    """Runs memwatchd and git in a scratch project, away from the person's own settings and state."""
+
     def __init__(self, scratch: Path) -> None:
         self.root = scratch / "demo"
         self.root.mkdir()
-        self._dirs = AppDirs(*[scratch / "state"] * 3)
+        state = scratch / "state"
+        self._dirs = AppDirs(config=state, state=state, logs=state)
         self._dirs.create()
         self._dirs.settings_file.write_text(f'language = "{current_language()}"', encoding="utf-8")
-        self._lines_shown = self._last_event_shown = 0
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        self._environment = inherited | {
-            "MEMWATCHD_HOME": str(self._dirs.state),
-            "GIT_CONFIG_GLOBAL": os.devnull,
-        }
+        self._environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        self._environment |= {"MEMWATCHD_HOME": str(state), "GIT_CONFIG_GLOBAL": os.devnull}
+        self._log_lines_shown = 0
+        self._last_event_shown = 0
 
-    def memwatchd(self, *arguments: str) -> "subprocess.Popen[bytes]":
+    def start_memwatchd(self, *arguments: str) -> subprocess.Popen[bytes]:
         return self._start(*MEMWATCHD, *arguments)
 
     def git(self, *arguments: str) -> None:
         self._start("git", "-c", "user.name=demo", "-c", "user.email=demo@localhost", *arguments).wait()
 
-    def show_output(self, command: str) -> None:
+    def append(self, name: str, data: bytes) -> None:
+        """Append to a file in the memory folder."""
+        with open(self.root / "memory" / name, "ab") as file:
+            file.write(data)
+
+    def reason_for_denying(self, command: str) -> str:
+        """Ask the hook about a shell command as an agent would, and return why it denies that command."""
+        call = {
+            "hook_event_name": "PreToolUse",
+            "tool_name": "Bash",
+            "tool_input": {"command": command},
+            "session_id": "demo",
+            "cwd": str(self.root),
+        }
+        hook = [*MEMWATCHD[:-1], "memwatchd.hooks", str(self._dirs.config), str(self._dirs.state), "claude"]
+        printed = run_program(hook, env=self._environment, stdin=json.dumps(call).encode()).stdout
+        reply = json.loads(printed or "{}")
+        if not reply:
+            raise Error(_("The demo's hook let the command pass. Try `memwatchd doctor`."))
+        return str(reply["hookSpecificOutput"]["permissionDecisionReason"])
+
+    def wait_for_first_scan(self) -> None:
+        """Wait until the daemon has scanned the notes. It notifies only of what goes stale after that."""
+        _wait_for(lambda: has_looked(self._dirs.state, self.root))
+
+    def show_command(self, command: str) -> None:
+        """Run a memwatchd command, and print it with its output."""
         say("  $ " + shlex.join(["memwatchd", command]))
         environment = self._environment | {"PYTHONIOENCODING": "utf-8"}
         printed = run_program([*MEMWATCHD, command], env=environment, cwd=self.root).stdout
         say_each(f"  {line}" for line in printed.decode().splitlines())
 
-    def hook(self, command: str) -> str:
-        """Why the hook denies the agent this shell command."""
-        call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}}
-        payload = json.dumps(call | {"session_id": "demo", "cwd": str(self.root)}).encode()
-        program = [*MEMWATCHD[:-1], "memwatchd.hooks", str(self._dirs.config), str(self._dirs.state)]
-        reply = json.loads(run_program(program, env=self._environment, stdin=payload).stdout or "{}")
-        if not reply:
-            raise Error(_("The demo's hook let the command pass. Try `memwatchd doctor`."))
-        return str(reply["hookSpecificOutput"]["permissionDecisionReason"])
-
-    def await_scan(self) -> None:
-        """Only what a commit does after the daemon's first look at the notes is news."""
-        _await(lambda: has_looked(self._dirs.state, self.root))
-
-    def _start(self, *command: str) -> "subprocess.Popen[bytes]":
-        quiet = subprocess.DEVNULL
-        return subprocess.Popen(command, cwd=self.root, env=self._environment, stdout=quiet, stderr=quiet)
-
-    def append(self, name: str, data: bytes) -> None:
-        with open(self.root / "memory" / name, "ab") as file:
-            file.write(data)
-
     def show_last_line(self, name: str) -> None:
-        say(
-            f"  {name}: {(self.root / 'memory' / name).read_text(encoding='utf-8').splitlines()[-1]}", "green"
-        )
+        lines = (self.root / "memory" / name).read_text(encoding="utf-8").splitlines()
+        say(f"  {name}: {lines[-1]}", "green")
 
-    def await_log(self, word: str) -> None:
+    def show_log_until(self, word: str) -> None:
         """Wait for a new log line that holds `word`, and print what the daemon has done."""
-
-        def unseen() -> list[str]:
-            log = self._dirs.log_file
-            return log.read_text(encoding="utf-8").splitlines()[self._lines_shown :] if log.exists() else []
-
-        _await(lambda: any(word in line for line in unseen()))
-        lines = unseen()
-        self._lines_shown += len(lines)
-        if current_language() == "en":
-            say_each(f"  log: {line[11:].replace(f'{self.root}: ', '')}" for line in lines)
-        else:  # The log is always in English, and the history tells the same story.
+        _wait_for(lambda: any(word in line for line in self._new_log_lines()))
+        lines = self._new_log_lines()
+        self._log_lines_shown += len(lines)
+        if current_language() != "en":  # The log is always in English, and the history tells the same story.
             self._show_new_events()
+            return
+        for line in lines:
+            _date, _space, rest = line.partition(" ")
+            say("  log: " + rest.replace(f"{self.root}: ", ""))
+
+    def _new_log_lines(self) -> list[str]:
+        if not self._dirs.log_file.exists():
+            return []
+        return self._dirs.log_file.read_text(encoding="utf-8").splitlines()[self._log_lines_shown :]
 
     def _show_new_events(self) -> None:
         with closing(open_database(self._dirs.state)) as db:
             for event in reversed(list(events.latest(db, self.root))):
                 if event.id > self._last_event_shown:
                     self._last_event_shown = event.id
-                    say(f"  memwatchd: {event_name(event)} " + event.summary)
+                    say(f"  memwatchd: {event_file_name(event)} " + event.summary)
+
+    def _start(self, *command: str) -> subprocess.Popen[bytes]:
+        quiet = subprocess.DEVNULL
+        return subprocess.Popen(command, cwd=self.root, env=self._environment, stdout=quiet, stderr=quiet)
 
 
-def _show_repairs(stage: _Stage) -> None:
-    for writer, encoding, text in (
-        (
-            _("cmd's `echo >>` on Chinese Windows"),
-            "cp936",
-            "- 今天修好了登录超时的问题，原因是缓存没有清理。",
-        ),
-        (_("Windows PowerShell's `>>`"), "utf-16-le", "- 明天上线前不要改数据库配置。"),
-    ):
-        data = f"{text}\r\n".encode(encoding)
-        _heading(_("A line is appended to diary.md as {writer} would.", writer=writer))
-        say("  " + _("an agent would read: {text}", text=data.decode(errors="replace").rstrip()[:60]), "red")
-        stage.append("diary.md", data)
-        stage.await_log(encoding)
-        stage.show_last_line("diary.md")
+def _show_repairs(project: _DemoProject) -> None:
+    line = "- 今天修好了登录超时的问题，原因是缓存没有清理。"
+    _show_repair(project, _("cmd's `echo >>` on Chinese Windows"), "cp936", line)
+    line = "- 明天上线前不要改数据库配置。"
+    _show_repair(project, _("Windows PowerShell's `>>`"), "utf-16-le", line)
 
 
-def _show_reroute(stage: _Stage) -> None:
-    _heading(_("A script appends an [auto] line to mistakes.md."))
-    stage.append("mistakes.md", b"- [auto] health check failed: disk 91% full\n")
-    stage.await_log("moved")
-    stage.show_last_line("audit-log.md")
+def _show_repair(project: _DemoProject, writer: str, encoding: str, line: str) -> None:
+    data = f"{line}\r\n".encode(encoding)
+    garbled = data.decode(errors="replace").rstrip()
+    _say_heading(_("A line is appended to diary.md as {writer} would.", writer=writer))
+    say("  " + _("an agent would read: {text}", text=garbled[:60]), "red")
+    project.append("diary.md", data)
+    project.show_log_until(encoding)
+    project.show_last_line("diary.md")
 
 
-def _show_rule(stage: _Stage) -> None:
-    _heading(_("The memory gets a rule, and the agent tries to break it."))
-    rule = ("We install with pnpm.", "--instead", "pnpm add", "--never-run", "npm install")
-    say("  $ " + shlex.join(["memwatchd", "remember", *rule]))
-    stage.memwatchd("remember", *rule).wait()
-    say("  " + _("the agent runs: {command}", command=(command := "cd web && npm install left-pad")), "red")
-    for line in stage.hook(command).splitlines():
+def _show_reroute(project: _DemoProject) -> None:
+    _say_heading(_("A script appends an [auto] line to mistakes.md."))
+    project.append("mistakes.md", b"- [auto] health check failed: disk 91% full\n")
+    project.show_log_until("moved")
+    project.show_last_line("audit-log.md")
+
+
+def _show_rule(project: _DemoProject) -> None:
+    _say_heading(_("The memory gets a rule, and the agent tries to break it."))
+    arguments = ("remember", "We install with pnpm.", "--instead", "pnpm add", "--never-run", "npm install")
+    say("  $ " + shlex.join(["memwatchd", *arguments]))
+    project.start_memwatchd(*arguments).wait()
+    forbidden = "cd web && npm install left-pad"
+    say("  " + _("the agent runs: {command}", command=forbidden), "red")
+    for line in project.reason_for_denying(forbidden).splitlines():
         say(f"  | {line}", "green")
 
 
-def _show_stale_note(stage: _Stage) -> None:
-    _heading(_("A commit renames a file that MEMORY.md names."))
-    stage.await_scan()
-    stage.git("mv", "src/login.py", "src/auth.py")
-    stage.git("commit", "--message", "Rename login.py")
-    stage.await_log("MEMORY.md")
-    stage.show_output("check")
+def _show_reminder(project: _DemoProject) -> None:
+    _say_heading(_("A commit lands, and nobody has touched HANDOFF.md."))
+    (project.root / "src").mkdir()
+    (project.root / "src" / "login.py").write_bytes(b"TIMEOUT_SECONDS = 30\n")
+    project.append("MEMORY.md", b"- The timeout is set in `src/login.py`.\n")
+    project.git("add", ".")
+    project.git("commit", "--message", "Fix the login timeout")
+    project.show_log_until("HANDOFF.md")
 
 
-def _show_reminder(stage: _Stage) -> None:
-    _heading(_("A commit lands, and nobody has touched HANDOFF.md."))
-    (stage.root / "src").mkdir()
-    (stage.root / "src" / "login.py").write_bytes(b"TIMEOUT_SECONDS = 30\n")
-    stage.append("MEMORY.md", b"- The timeout is set in `src/login.py`.\n")
-    stage.git("add", ".")
-    stage.git("commit", "--message", "Fix the login timeout")
-    stage.await_log("HANDOFF.md")
+def _show_stale_note(project: _DemoProject) -> None:
+    _say_heading(_("A commit renames a file that MEMORY.md names."))
+    project.wait_for_first_scan()
+    project.git("mv", "src/login.py", "src/auth.py")
+    project.git("commit", "--message", "Rename login.py")
+    project.show_log_until("MEMORY.md")
+    project.show_command("check")
 
 
-def _heading(text: str) -> None:
+def _say_heading(text: str) -> None:
     click.secho(f"\n{translated(text)}", bold=True)
 
 
-def _await(condition: Callable[[], bool]) -> None:
+def _wait_for(condition: Callable[[], bool]) -> None:
     deadline = time.monotonic() + _WAIT_SECONDS
     while not condition():
         if time.monotonic() > deadline:
-            raise Error(
-                _(
-                    "The demo's daemon did not respond within {wait_seconds} s. Try `memwatchd run`.",
-                    wait_seconds=_WAIT_SECONDS,
-                )
-            )
+            message = _("The demo's daemon did not respond within {wait_seconds} s. Try `memwatchd run`.")
+            raise Error(message.format(wait_seconds=_WAIT_SECONDS))
         time.sleep(0.05)

@@ -1,28 +1,108 @@
-"""`status`: what is guarded, and what is not."""
+"""`status` shows how each project stands, and whether the daemon is alive. The page shows the same data."""
 
+import sqlite3
 import sys
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
-from memwatchd.cli.language import translated
-from memwatchd.cli.locating import notice_move
-from memwatchd.cli.output import json_option, say, say_each, say_findings, say_json
-from memwatchd.daemon_status import is_running, is_stalled, read_report
-from memwatchd.history.database import open_database
-from memwatchd.messages import _
-from memwatchd.project.app_dirs import AppDirs, find_app_dirs
+from memwatchd.base.app_dirs import AppDirs, find_app_dirs
+from memwatchd.base.daemon_status import ProjectReport, is_running, is_stalled, read_report
+from memwatchd.base.errors import SettingsError
+from memwatchd.base.findings import Finding
+from memwatchd.base.messages import _, join
+from memwatchd.checks import check_of, describe_at_place
+from memwatchd.checks.setting import find_in_settings
+from memwatchd.checks.stale import saved
+from memwatchd.cli.history import describe_event, event_fields
+from memwatchd.cli.output import finding_fields, json_option, say, say_findings, say_json, translated
+from memwatchd.cli.targets import notice_move
+from memwatchd.daemon.service import restart_advice, start_command
+from memwatchd.history import events
+from memwatchd.history.database import Database, open_database
+from memwatchd.history.files import open_findings, undismissed, vanished_files
+from memwatchd.hooks import session
+from memwatchd.hooks.rules.cache import load_rulebook
+from memwatchd.memory.selection import find_handoff
+from memwatchd.notes.index import Index, index_path
+from memwatchd.project.listing import Listing
 from memwatchd.project.locate import find_root, is_registered
+from memwatchd.project.project import load_project
 from memwatchd.project.registry import registered, registry_warning
-from memwatchd.report.events import describe_event
-from memwatchd.report.overview import by_need, overview
-from memwatchd.report.project import ProjectStatus, project_status
-from memwatchd.report.roles import describe_roles
-from memwatchd.report.rules import describe_rule
-from memwatchd.text.columns import table
-from memwatchd.text.display import plural
+from memwatchd.text.display import plural, printable, table
 
-_DETAILED = 3
+_MAX_PROJECTS_IN_DETAIL = 3
+_MAX_EVENTS = 5
+_MAX_KINDS = 3
+_MAX_NAMES = 4
+_ROLE_COLUMN_WIDTH = 13
+_RULE_LINES = {
+    "run": _("never run `{text}` ({place}): stopped {calls}"),
+    "edit": _("never edit `{text}` ({place}): stopped {calls}"),
+}
+
+
+class DaemonState(NamedTuple):
+    """Holds what the daemon's lock and its last report say of it."""
+
+    running: bool
+    stalled: bool
+    pid: int | None
+    notification_problem: str | None
+    projects: dict[Path, ProjectReport]
+
+
+class IndexStatus(NamedTuple):
+    """Says where a project's search index is, and how large."""
+
+    path: str
+    entries: int
+    bytes: int
+
+
+class RuleStatus(NamedTuple):
+    """Holds a rule that is in force, the id of its entry, and how many calls it has stopped."""
+
+    kind: str
+    text: str
+    place: str
+    entry: str
+    stopped: int
+
+
+class ProjectStatus(NamedTuple):
+    """Holds all that `status` and the page say about how one project stands."""
+
+    root: Path
+    guarded: bool
+    polled: bool
+    latest_events: list[events.Event]
+    problems: list[str]
+    """Why some of its memory is not guarded."""
+    findings: list[Finding]
+    waiting: dict[str, str]
+    """Why the repair of a file has to wait, by the file's name."""
+    listing: Listing | None = None
+    """It is None if the settings cannot be loaded."""
+    search_index: IndexStatus | None = None
+    rules: tuple[RuleStatus, ...] = ()
+
+    @property
+    def needs_attention(self) -> bool:
+        return bool(self.problems or self.findings)
+
+    @property
+    def is_well(self) -> bool:
+        return self.guarded and not self.needs_attention
+
+    @property
+    def file_names(self) -> list[str]:
+        if self.listing is None:
+            return []
+        return [file.name for file in self.listing.files.values()]
 
 
 @click.command()
@@ -35,99 +115,272 @@ def status(in_full: bool, as_json: bool) -> None:
     """
     dirs = find_app_dirs()
     db = open_database(dirs.state)
+    daemon = read_daemon_state(dirs)
+    here = find_root(dirs, Path.cwd().resolve())
+    if here:
+        notice_move(dirs, here)
+    roots = [*registered(dirs), *daemon.projects]
+    if here:
+        roots.append(here)
+    projects = [project_status(db, dirs, root, daemon.projects.get(root)) for root in dict.fromkeys(roots)]
+    registry_problem = registry_warning(dirs)
+
+    if as_json:
+        _say_as_json(daemon, registry_problem, projects)
+    else:
+        projects = neediest_first(projects)
+        _say_overview(projects)
+        _say_daemon(dirs, daemon)
+        if registry_problem:
+            say(registry_problem, "red")
+        _say_details(dirs, projects, projects if in_full else _worth_details(projects, here))
+
+    daemon_is_well = daemon.running and not daemon.stalled and not registry_problem
+    sys.exit(0 if daemon_is_well and all(project.is_well for project in projects) else 1)
+
+
+def read_daemon_state(dirs: AppDirs) -> DaemonState:
+    """Return the daemon's state. One that is still starting has no pid and no projects."""
     running = is_running(dirs)
     stalled = running and is_stalled(dirs)
     report = read_report(dirs) if running else None
-    guarded = {Path(root): details for root, details in report["projects"].items()} if report else {}
-    if here := find_root(dirs, Path.cwd().resolve()):
-        notice_move(dirs, here)
-    roots = dict.fromkeys([*registered(dirs), *guarded, *([here] if here else [])])
-    projects = [project_status(db, dirs, root, guarded.get(root)) for root in roots]
-    pid, trouble = (report["pid"], report["notifications"]) if report else (None, None)
-    damage = registry_warning(dirs)
+    if report is None:
+        return DaemonState(running, stalled, pid=None, notification_problem=None, projects={})
+    projects = {Path(root): details for root, details in report["projects"].items()}
+    return DaemonState(running, stalled, report["pid"], report["notifications"], projects)
 
-    if as_json:
-        say_json(
-            {"running": running, "stalled": stalled, "pid": pid, "notifications": trouble, "registry": damage}
-        )
-        for project in projects:
-            say_json(project.fields())
+
+def project_status(db: Database, dirs: AppDirs, root: Path, report: ProjectReport | None) -> ProjectStatus:
+    """Return how a project stands, from the history and, if the daemon guards it, the daemon's `report`."""
+    latest_events = list(events.latest(db, root, _MAX_EVENTS))
+    latest_events.reverse()
+    status = ProjectStatus(
+        root,
+        guarded=report is not None,
+        polled=report is not None and report["polled"],
+        latest_events=latest_events,
+        problems=report["problems"] if report else [],
+        findings=[],
+        waiting={},
+    )
+    try:
+        project = load_project(dirs, root)
+    except SettingsError as error:
+        return status._replace(problems=status.problems or [str(error)])
+
+    listing = Listing(project)
+    if report:
+        waiting = {project.name(Path(path)): reason for path, reason in report["waiting"].items()}
+        status = status._replace(waiting=waiting)
+    elif root.is_dir():
+        status = status._replace(problems=[describe_at_place(problem) for problem in listing.problems])
     else:
-        projects = by_need(projects)
-        lines = table([[translated(cell) for cell in row] for row in overview(projects)])
-        for project, line in zip(projects, lines, strict=True):
-            say(line, None if project.is_well else "yellow")
-        say_each([""] * bool(projects))
-        _say_daemon(dirs, running, stalled, pid, trouble)
-        if damage:
-            say(damage, "red")
-        detailed = projects if in_full else _worth_details(projects, here)
-        for project in detailed:
-            _say_project(project, is_registered(dirs, project.root))
-        if any(project.problems or project.findings for project in projects if project not in detailed):
-            say_each(["", _("For the others' details, run this in their folders, or with --all.")])
-    sys.exit(
-        0 if running and not stalled and not damage and all(project.is_well for project in projects) else 1
+        status = status._replace(problems=[_("its folder is gone")])
+    findings = list(find_in_settings(listing))
+    for file in (*listing.files.values(), *vanished_files(db, listing)):
+        findings += open_findings(db, file.path)
+    findings += saved.open_findings(db, dirs.state, project)
+    return status._replace(
+        listing=listing,
+        findings=undismissed(db, project, findings),
+        search_index=_index_status(index_path(dirs, project.memory_owner.root)),
+        rules=_rule_statuses(dirs, project.root),
     )
 
 
+def neediest_first(projects: list[ProjectStatus]) -> list[ProjectStatus]:
+    """Sort projects: those with problems, with urgent findings, unguarded, with any findings, the rest."""
+
+    def order(project: ProjectStatus) -> tuple[object, ...]:
+        is_urgent = any(check_of(finding).is_urgent for finding in project.findings)
+        return not project.problems, not is_urgent, project.guarded, not project.findings, str(project.root)
+
+    return sorted(projects, key=order)
+
+
+def describe_roles(listing: Listing) -> list[str]:
+    """Return a line for each role that some file has, and one for each client's own memory."""
+    rows = {}
+    for role in _names_by_role(listing):
+        rows[role] = [file.name for file in listing.of_role(role)]
+    handoff = find_handoff(listing)
+    if handoff and handoff.policy.holds_days:
+        other_handoffs = rows.pop("handoff", [])
+        rows = {"handoff": [_("the newest daily note"), *other_handoffs], **rows}
+
+    lines = []
+    for role, names in rows.items():
+        shown = join(", ", names[:_MAX_NAMES])
+        if rest := names[_MAX_NAMES:]:
+            shown = _("{names} and {count:,} more", names=shown, count=len(rest))
+        if names:
+            lines.append(role.ljust(_ROLE_COLUMN_WIDTH) + shown)
+    for store in listing.project.client_stores:
+        if files := [file for file in listing.files.values() if file.store == store]:
+            place = _("{count:,} in {folder}, {name}")
+            place = place.format(count=len(files), folder=store.folder, name=store.convention.name)
+            lines.append("client".ljust(_ROLE_COLUMN_WIDTH) + place)
+    return lines
+
+
+def _names_by_role(listing: Listing) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for file in listing.files.values():
+        names.setdefault(file.role, []).append(file.name)
+    return names
+
+
+def _index_status(path: Path) -> IndexStatus | None:
+    with suppress(sqlite3.Error):
+        if path.exists():
+            return IndexStatus(str(path), Index(path).count(), path.stat().st_size)
+    return None
+
+
+def _rule_statuses(dirs: AppDirs, root: Path) -> tuple[RuleStatus, ...]:
+    """Return a project's rules from the rulebook that the hook uses, so that the two cannot disagree."""
+    book = load_rulebook(dirs, root)
+    marks = session.read(dirs.cache_file(book.index["roots"][-1], "stops"))
+    stops = Counter((mark["kind"], mark["text"]) for mark in marks)
+    statuses = []
+    for kind in _RULE_LINES:
+        for _path, rule in book.rules(kind):
+            stopped = stops[kind, rule["text"]]
+            statuses.append(RuleStatus(kind, rule["text"], rule["place"], rule["entry"], stopped))
+    return tuple(statuses)
+
+
+def _say_as_json(daemon: DaemonState, registry_problem: str | None, projects: list[ProjectStatus]) -> None:
+    say_json(
+        {
+            "running": daemon.running,
+            "stalled": daemon.stalled,
+            "pid": daemon.pid,
+            "notifications": daemon.notification_problem,
+            "registry": registry_problem,
+        }
+    )
+    for project in projects:
+        say_json(
+            {
+                "root": str(project.root),
+                "guarded": project.guarded,
+                "polled": project.polled,
+                "files": project.file_names,
+                "roles": _names_by_role(project.listing) if project.listing else {},
+                "waiting": project.waiting,
+                "problems": project.problems,
+                "findings": [finding_fields(finding) for finding in project.findings],
+                "latest": [event_fields(event) for event in project.latest_events],
+                "search": project.search_index._asdict() if project.search_index else None,
+                "rules": [rule._asdict() for rule in project.rules],
+            }
+        )
+
+
+def _say_overview(projects: list[ProjectStatus]) -> None:
+    """Print a table with one line for each project."""
+    rows = []
+    for project in projects:
+        cells = (
+            printable(_with_tilde(project.root)),
+            _("guarded") if project.guarded else _("NOT guarded"),
+            plural(len(project.file_names), "file"),
+            _summarise_needs(project),
+        )
+        rows.append([translated(cell) for cell in cells])
+    for project, line in zip(projects, table(rows), strict=True):
+        say(line, None if project.is_well else "yellow")
+    if projects:
+        say()
+
+
+def _with_tilde(root: Path) -> str:
+    if root.is_relative_to(Path.home()):
+        return str("~" / root.relative_to(Path.home()))
+    return str(root)
+
+
+def _summarise_needs(project: ProjectStatus) -> str:
+    """Return the counts of a project's problems and findings, such as "1 secret, 4 stale"."""
+    counts = Counter(finding.kind for finding in project.findings)
+    urgent = {finding.kind for finding in project.findings if check_of(finding).is_urgent}
+    kinds = sorted(counts, key=lambda kind: (kind not in urgent, -counts[kind]))
+    parts = []
+    if project.problems:
+        parts.append(plural(len(project.problems), "problem"))
+    for kind in kinds[:_MAX_KINDS]:
+        parts.append(_("{count:,} {kind}", count=counts[kind], kind=kind))
+    if len(kinds) > _MAX_KINDS:
+        parts.append("…")
+    return join(_(", "), parts)
+
+
+def _say_daemon(dirs: AppDirs, daemon: DaemonState) -> None:
+    if not daemon.running:
+        stopped = _("The daemon is not running, so nothing is guarded. Run: {command}")
+        say(stopped.format(command=start_command(dirs)), "red")
+    elif daemon.stalled:
+        stalled = _("The daemon (pid {pid}) has stopped responding. {advice}")
+        say(stalled.format(pid=daemon.pid, advice=restart_advice(dirs, daemon.pid)), "red")
+    elif daemon.pid:
+        say(_("The daemon is running (pid {pid}).", pid=daemon.pid), "green")
+    else:
+        say(_("The daemon is starting."), "green")
+    if daemon.notification_problem:
+        say(_("Notifications are held back: {trouble}.", trouble=daemon.notification_problem), "yellow")
+
+
 def _worth_details(projects: list[ProjectStatus], here: Path | None) -> list[ProjectStatus]:
-    if len(projects) <= _DETAILED:
+    """Return all of a few projects. Of many, return the one at `here`, or else the neediest."""
+    if len(projects) <= _MAX_PROJECTS_IN_DETAIL:
         return projects
     if here:
         return [project for project in projects if project.root == here]
-    return [project for project in projects if project.problems or project.findings][:_DETAILED]
+    in_need = [project for project in projects if project.needs_attention]
+    return in_need[:_MAX_PROJECTS_IN_DETAIL]
 
 
-def _say_daemon(dirs: AppDirs, running: bool, stalled: bool, pid: int | None, trouble: str | None) -> None:
-    if not running:
-        from memwatchd.service.advice import start_command
+def _say_details(dirs: AppDirs, projects: list[ProjectStatus], chosen: list[ProjectStatus]) -> None:
+    """Print the details of the chosen projects, and say so if others need attention too."""
+    for project in chosen:
+        say()
+        say(str(project.root))
+        _say_contents(dirs, project)
+        _say_activity(project)
+    if any(project.needs_attention for project in projects if project not in chosen):
+        say()
+        say(_("For the others' details, run this in their folders, or with --all."))
 
-        say(
-            _(
-                "The daemon is not running, so nothing is guarded. Run: {command}",
-                command=start_command(dirs),
-            ),
-            "red",
-        )
-    elif stalled:
-        from memwatchd.service.advice import restart_advice
 
-        say(
-            _(
-                "The daemon (pid {pid}) has stopped responding. {advice}",
-                pid=pid,
-                advice=restart_advice(dirs, pid),
-            ),
-            "red",
-        )
+def _say_contents(dirs: AppDirs, project: ProjectStatus) -> None:
+    """Print a project's files, whether they are guarded, its search index and its rules."""
+    files = plural(len(project.file_names), "file")
+    if not project.guarded:
+        say("  " + _("NOT guarding {files}", files=files))
+    elif project.polled:
+        say("  " + _("guarding {files}, by polling", files=files))
     else:
-        say(
-            _("The daemon is running (pid {pid}).", pid=pid) if pid else _("The daemon is starting."), "green"
-        )
-    if trouble:
-        say(_("Notifications are held back: {trouble}.", trouble=trouble), "yellow")
-
-
-def _say_project(project: ProjectStatus, is_known: bool) -> None:
-    say()
-    say(str(project.root))
-    count = plural(len(project.listing.files) if project.listing else 0, "file")
-    guarding = _("guarding {files}, by polling") if project.polled else _("guarding {files}")
-    say("  " + (guarding if project.guarded else _("NOT guarding {files}")).format(files=count))
-    for line in describe_roles(project.listing) if project.listing else ():
-        say("    " + line)
-    if not project.guarded and not is_known:
+        say("  " + _("guarding {files}", files=files))
+    if project.listing:
+        for line in describe_roles(project.listing):
+            say("    " + line)
+    if not project.guarded and not is_registered(dirs, project.root):
         say("  " + _("This project is not registered. Run: memwatchd init"), "yellow")
-    if facts := project.search:
+    if index := project.search_index:
         line = _("index: {entries:,} entries, {size:.1f} MB, at {path}")
-        say("  " + line.format(entries=facts["entries"], size=int(facts["bytes"]) / 1e6, path=facts["path"]))
+        say("  " + line.format(entries=index.entries, size=index.bytes / 1e6, path=index.path))
     for rule in project.rules:
-        say("  " + describe_rule(rule))
+        calls = plural(rule.stopped, "call")
+        say("  " + _RULE_LINES[rule.kind].format(text=rule.text, place=rule.place, calls=calls))
+
+
+def _say_activity(project: ProjectStatus) -> None:
+    """Print what is waiting or wrong in a project, and its latest events."""
     for name, reason in project.waiting.items():
         say("  " + _("{name} is waiting: {reason}", name=name, reason=reason), "yellow")
     for problem in project.problems:
         say("  " + problem, "red")
     say_findings(project.findings, indent="  ")
-    for event in project.latest:
+    for event in project.latest_events:
         say("  " + describe_event(event, relative=True))

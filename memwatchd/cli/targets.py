@@ -1,42 +1,87 @@
-"""The files that the paths on a command line stand for."""
+"""Find the project and the files that a command is about, from its arguments or the working folder."""
 
+import os
+from contextlib import closing
 from pathlib import Path
 
+import click
+
+from memwatchd.base.app_dirs import AppDirs
+from memwatchd.base.errors import Error, Refused
+from memwatchd.base.findings import Finding, skipped
+from memwatchd.base.messages import _
 from memwatchd.checks.setting import find_in_settings
-from memwatchd.cli.locating import open_project
-from memwatchd.errors import Error, Refused
-from memwatchd.findings import Finding, skipped
-from memwatchd.history.database import Database
+from memwatchd.cli.output import warn
+from memwatchd.history.database import Database, open_database
 from memwatchd.history.files import undismissed, vanished_files
-from memwatchd.messages import _
-from memwatchd.project.app_dirs import AppDirs
+from memwatchd.memory.moves import follow_move
 from memwatchd.project.listing import Listing, MemoryFile
-from memwatchd.project.locate import find_root, real_path, require_root
+from memwatchd.project.locate import find_root, is_registered, real_path, require_root
 from memwatchd.project.project import Project, load_project
+
+_DIRECTORY = click.Path(exists=True, file_okay=False, path_type=Path)
+
+directory_argument = click.argument("directory", metavar="[DIR]", required=False, type=_DIRECTORY)
+directories_argument = click.argument("directories", metavar="[DIR]...", nargs=-1, type=_DIRECTORY)
+
+
+def require_project(dirs: AppDirs, directory: Path | None = None) -> Project:
+    """Return the project of `directory`, or else of the working folder. Raise `Error` if there is none."""
+    return open_project(dirs, require_root(dirs, directory))
+
+
+def project_here(dirs: AppDirs) -> Project | None:
+    """Return the project around the working folder, if there is one."""
+    root = find_root(dirs, Path.cwd().resolve())
+    return open_project(dirs, root) if root else None
+
+
+def open_project(dirs: AppDirs, root: Path) -> Project:
+    """Load a project, first bringing its history along if its folder has moved."""
+    notice_move(dirs, root)
+    return load_project(dirs, root)
+
+
+def notice_move(dirs: AppDirs, root: Path) -> None:
+    """If `root` is a registered project that has moved, move its history too and tell the person."""
+    if not os.path.isdir(dirs.state) or is_registered(dirs, root):
+        return
+    with closing(open_database(dirs.state)) as db:
+        if former := follow_move(db, dirs, root):
+            warn(_("This project has moved from {former}. Its history has followed.", former=former))
 
 
 class Targets:
-    def __init__(self, db: Database, dirs: AppDirs, paths: tuple[Path, ...]) -> None:
+    """Collects the memory files that the paths on a command line stand for.
+
+    A path is a project, a folder in one, or a file. No path means the project around the working folder.
+    """
+
+    def __init__(self, db: Database, dirs: AppDirs, paths: tuple[Path, ...] = ()) -> None:
         self.findings: list[Finding] = []
         """What could not be reached, and what is wrong with the settings."""
         self.listings: dict[Path, Listing] = {}
-        """Of each project that is involved, by its root."""
+        """The listing of each project that is involved, by its root."""
         self._files: dict[Path, tuple[Project, MemoryFile]] = {}
         self._db = db
         self._dirs = dirs
-        for given in paths or [require_root(dirs, None)]:
-            self._add_folder(given) if given.is_dir() else self._add_file(given)
+        for path in paths or [require_root(dirs, None)]:
+            if path.is_dir():
+                self._add_folder(path)
+            else:
+                self._add_file(path)
 
     @property
     def files(self) -> list[tuple[Project, MemoryFile]]:
+        """Return each file once, with its project."""
         return list(self._files.values())
 
-    def _listing(self, project: Project) -> Listing:
-        if project.root not in self.listings:
-            self.listings[project.root] = Listing(project)
-        return self.listings[project.root]
+    def files_in(self, root: Path) -> list[MemoryFile]:
+        """Return those of the files that belong to one project."""
+        return [file for project, file in self.files if project.root == root]
 
     def _add_folder(self, given: Path) -> None:
+        """Add the memory files in a folder or, if it holds none, all of its project's."""
         folder = real_path(given)
         root = find_root(self._dirs, folder)
         if root is None:
@@ -44,13 +89,17 @@ class Targets:
                 _("{given} holds no memory and no .memwatchd.toml. Run `memwatchd init` there.", given=given)
             )
         project = open_project(self._dirs, root)
-        listing = self._listing(project.memory_owner if folder == root else project)
-        every = [*listing.files.values(), *vanished_files(self._db, listing)]
-        inside = [file for file in every if file.path.is_relative_to(folder)] if folder != root else []
-        self._files |= {file.path: (listing.project, file) for file in inside or every}
-        self.findings += listing.problems + undismissed(self._db, project, list(find_in_settings(listing)))
+        listing = self._listing_of(project.memory_owner if folder == root else project)
+        files = [*listing.files.values(), *vanished_files(self._db, listing)]
+        if folder != root:
+            files = [file for file in files if file.path.is_relative_to(folder)] or files
+        for file in files:
+            self._files[file.path] = (listing.project, file)
+        self.findings += listing.problems
+        self.findings += undismissed(self._db, project, list(find_in_settings(listing)))
 
     def _add_file(self, given: Path) -> None:
+        """Add one file. Outside any project, its folder serves as one."""
         # The last part is not resolved here, so that a link is judged by the project that holds it.
         path = real_path(given.absolute().parent) / given.name
         if root := find_root(self._dirs, path.parent):
@@ -58,10 +107,16 @@ class Targets:
         else:
             project = load_project(self._dirs, path.parent)
             project = project._replace(settings=project.settings._replace(folder="."))
-        listing, project = self._listing(project), project.granting(path)
+        listing = self._listing_of(project)
+        project = project.granting(path)
         try:
             real = project.confine(path)
         except Refused as error:
             self.findings.append(skipped(project.name(path), "refused", reason=str(error)))
         else:
-            self._files[real] = project, listing.file_at(real)
+            self._files[real] = (project, listing.file_at(real))
+
+    def _listing_of(self, project: Project) -> Listing:
+        if project.root not in self.listings:
+            self.listings[project.root] = Listing(project)
+        return self.listings[project.root]

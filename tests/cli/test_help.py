@@ -8,7 +8,7 @@ import click
 import pytest
 from support import memwatchd, need, posix_only, run
 
-from memwatchd.cli.app import memwatchd as group
+from memwatchd.cli import memwatchd as group
 
 
 def test_help_groups_the_commands_and_each_of_them_loads():

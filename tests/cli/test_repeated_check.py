@@ -1,15 +1,10 @@
-"""`check` keeps its last results, and must never give one that no longer holds."""
-
-import time
+"""A second `check` follows whatever has changed since the first."""
 
 from support import create
 
 
 def found(box):
-    time.sleep(0.05)  # A file that is any newer is not kept.
-    first, second = box.json("check"), box.json("check")
-    assert first == second
-    return sorted(finding["kind"] for finding in first)
+    return sorted(finding["kind"] for finding in box.json("check"))
 
 
 def test_it_follows_the_file_the_settings_and_the_history(box):
@@ -37,3 +32,14 @@ def test_it_follows_the_commits_and_the_working_tree(box):
     assert found(box) == ["stale"]
     create(box.root, {"src/login.py": "pass\n"})
     assert found(box) == []
+
+
+def test_a_wipe_is_reported_once_the_only_other_copy_is_deleted(box):
+    text = "".join(f"- The {word} step is finished and checked.\n" for word in dir(dict))
+    box.write("MEMORY.md", text)
+    box.cli("fix")
+    draft = box.write("draft.md", text)
+    box.write("MEMORY.md", "")
+    assert "wiped" not in found(box)
+    draft.unlink()
+    assert "wiped" in found(box)

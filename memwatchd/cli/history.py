@@ -1,0 +1,161 @@
+"""`history` lists what was changed or noticed, and `undo` reverses a change."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+
+import click
+
+from memwatchd.cli.output import json_option, say, say_json
+from memwatchd.cli.targets import notice_move, project_here, require_project
+from memwatchd.errors import Error
+from memwatchd.history import events
+from memwatchd.history.database import Database, open_database
+from memwatchd.history.display import trace_lines
+from memwatchd.messages import _
+from memwatchd.project.app_dirs import AppDirs, find_app_dirs
+from memwatchd.project.git import find_repository
+from memwatchd.project.listing import Listing
+from memwatchd.project.locate import find_root
+from memwatchd.project.project import Project, load_project
+
+_MAX_REMOVED_LINES = 5
+
+_id_argument = click.argument("event_id", metavar="[ID]", required=False, type=click.IntRange(0, 2**63 - 1))
+
+
+@click.command()
+@_id_argument
+@click.option(
+    "-n", "count", type=click.IntRange(1, 10**9), default=50, show_default=True, help="How many to list."
+)
+@click.option("--all", "everywhere", is_flag=True, help="List every project's.")
+@click.option("--removed", is_flag=True, help="List the lines that ordinary edits have removed.")
+@json_option
+def history(event_id: int | None, count: int, everywhere: bool, removed: bool, as_json: bool) -> None:
+    """List what was changed or noticed, or show the text of one change."""
+    dirs = find_app_dirs()
+    db = open_database(dirs.state)
+    project = None if everywhere else project_here(dirs)
+    root = project.main_or_self.root if project else None
+    if event_id:
+        listed = [_require_event(db, event_id)]
+    else:
+        listed = list(events.latest(db, root, count, edits=removed))
+        listed.reverse()
+
+    if as_json:
+        for event in listed:
+            say_json(event_fields(event))
+    elif event_id:
+        say(describe_event(listed[0], relative=False))
+        _say_changed_lines(changed_lines(db, listed[0]))
+    elif removed:
+        _say_removals(db, listed, root)
+    else:
+        _say_events(db, listed, root)
+
+
+@click.command()
+@_id_argument
+def undo(event_id: int | None) -> None:
+    """Reverse a change, keeping what was written since. The default is this project's last."""
+    from memwatchd.change import undo as undoing
+    from memwatchd.change.target import Target
+
+    dirs = find_app_dirs()
+    db = open_database(dirs.state)
+    if event_id is None:
+        root = require_project(dirs).main_or_self.root
+        event = undoing.last_change(db, root)
+        if event is None:
+            raise Error(_("There is no change to undo in {root}.", root=root))
+    else:
+        if here := find_root(dirs, Path.cwd().resolve()):
+            notice_move(dirs, here)
+        event = _require_event(db, event_id)
+    project = _project_of(dirs, event).granting(event.path)
+    file = Listing(project).file_at(event.path)
+    reversal_id = undoing.undo(Target(db, dirs.state, project, file), event)
+    done = _("Undid change {id} in {name}. To redo it, run: memwatchd undo {by}")
+    say(done.format(id=event.id, name=event_file_name(event), by=reversal_id))
+
+
+def describe_event(event: events.Event, *, relative: bool) -> str:
+    """Return an event as one line of a listing. With `relative`, its file is named within the project."""
+    when = datetime.fromtimestamp(event.time)
+    name = event_file_name(event) if relative else event.path
+    summary = event.summary
+    if event.undone_by:
+        summary = _("{summary} (undone by {id})", summary=summary, id=event.undone_by)
+    return f"{event.id:>4}  {when:%Y-%m-%d %H:%M}  {name}  " + summary
+
+
+def event_fields(event: events.Event) -> dict[str, object]:
+    """Return an event as `--json` prints it."""
+    return {
+        "id": event.id,
+        "time": datetime.fromtimestamp(event.time).astimezone().isoformat(timespec="seconds"),
+        "project": str(event.project),
+        "path": event_file_name(event),
+        "kind": event.kind,
+        "message": event.summary,
+        "reversible": event.reversible,
+        "undone_by": event.undone_by,
+    }
+
+
+def event_file_name(event: events.Event) -> str:
+    """Return the name of an event's file within its project or, if it lies outside, its whole path."""
+    if event.path.is_relative_to(event.project):
+        return event.path.relative_to(event.project).as_posix()
+    return str(event.path)
+
+
+def changed_lines(db: Database, event: events.Event) -> Iterator[tuple[str, str]]:
+    """Yield each line that an event removed or added, masked, after its sign: "-" or "+"."""
+    for step in events.steps_of(db, event.id):
+        for trace in step.traces:
+            yield from trace_lines(trace)
+
+
+def _say_events(db: Database, listed: list[events.Event], root: Path | None) -> None:
+    for event in listed:
+        say(describe_event(event, relative=root is not None))
+    if not listed:
+        say(_("Nothing has been changed or noticed."))
+    if any(events.latest(db, root, 1, edits=True)):
+        say(_("`memwatchd history --removed` lists the lines that ordinary edits have removed."))
+
+
+def _say_removals(db: Database, listed: list[events.Event], root: Path | None) -> None:
+    for event in listed:
+        say(describe_event(event, relative=root is not None))
+        not_blank = ((sign, line) for sign, line in changed_lines(db, event) if line.strip())
+        _say_changed_lines(islice(not_blank, _MAX_REMOVED_LINES))
+    if not listed:
+        say(_("No edit has removed a line."))
+
+
+def _say_changed_lines(lines: Iterator[tuple[str, str]]) -> None:
+    for sign, line in lines:
+        say(f"{sign} " + line, "red" if sign == "-" else "green")
+
+
+def _require_event(db: Database, event_id: int) -> events.Event:
+    if event := events.get(db, event_id):
+        return event
+    raise Error(
+        _("There is no change {event_id}. `memwatchd history` lists those that are kept.", event_id=event_id)
+    )
+
+
+def _project_of(dirs: AppDirs, event: events.Event) -> Project:
+    """Return an event's project or, if its file lies in a linked worktree, that worktree's project."""
+    project = load_project(dirs, event.project)
+    main = project.repository
+    worktree = find_repository(event.path.parent)
+    if main and worktree and worktree != main and worktree.common == main.common:
+        return load_project(dirs, worktree.top / project.root.relative_to(main.top))
+    return project

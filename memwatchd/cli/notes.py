@@ -1,0 +1,247 @@
+"""These commands store, find and tidy entries, and print or serve them as an agent gets them."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from memwatchd.base.app_dirs import AppDirs, find_app_dirs
+from memwatchd.base.errors import Error
+from memwatchd.base.messages import _
+from memwatchd.base.programs import thread_limits
+from memwatchd.cli.output import (
+    UsageError,
+    is_run_by_agent,
+    json_option,
+    say,
+    say_each,
+    say_json,
+    say_text,
+    translated,
+    warn,
+)
+from memwatchd.cli.targets import directory_argument, require_project
+from memwatchd.memory.tags import IMPORTANCES, KINDS, NOTE_KINDS
+from memwatchd.notes.queries import Filters, Found, Hit, ask, describe_found, request_work
+from memwatchd.project.project import Project
+from memwatchd.text.dates import read_day
+from memwatchd.text.display import excerpt
+
+_KIND = click.Choice(KINDS, case_sensitive=False)
+_IMPORTANCE = click.Choice(IMPORTANCES, case_sensitive=False)
+_BEFORE_ANY_DAY = "0"
+_DAEMON_PATIENCE_SECONDS = 10
+_EMBEDDING_BATCH = 128
+_MIN_ENTRIES_FOR_PROGRESS_BAR = 200
+
+
+@click.command()
+@directory_argument
+def context(directory: Path | None) -> None:
+    """Print exactly what the agent is given when a conversation starts."""
+    from memwatchd.notes.briefing import brief
+
+    dirs = find_app_dirs()
+    click.echo(brief(dirs, require_project(dirs, directory)).text)
+
+
+@click.command()
+@click.argument("text")
+@click.option("--kind", type=_KIND, help="Default: decision, or that of the note which it replaces.")
+@click.option("--importance", type=_IMPORTANCE, help="`high` joins every briefing.")
+@click.option("--why", default="", help="The reason. A mistake needs one.")
+@click.option("--instead", default="", help="What to do instead. A mistake needs this too.")
+@click.option("--never-run", multiple=True, metavar="WORDS", help="A command to deny from now on.")
+@click.option("--never-edit", multiple=True, metavar="GLOB", help="Files to protect from now on.")
+@click.option("--replaces", metavar="ID", help="The entry that this one supersedes.")
+@json_option
+def remember(
+    text: str,
+    kind: str | None,
+    importance: str | None,
+    why: str,
+    instead: str,
+    never_run: tuple[str, ...],
+    never_edit: tuple[str, ...],
+    replaces: str | None,
+    as_json: bool,
+) -> None:
+    """Store one entry, and show the closest ones already there."""
+    from memwatchd.notes.remember import Note, describe_remembered, store_note
+    from memwatchd.notes.search import find_closest
+
+    dirs = find_app_dirs()
+    project = require_project(dirs)
+    note = Note(text, kind, importance, why, instead, replaces, never_run, never_edit, is_run_by_agent())
+    stored = store_note(dirs, project, note)
+    stored = stored._replace(closest=find_closest(dirs, project, note.text, stored.id))
+    if as_json:
+        say_json(stored._asdict() | {"closest": [hit._asdict() for hit in stored.closest]})
+    else:
+        say_text(describe_remembered(stored))
+
+
+@click.command(context_settings={"ignore_unknown_options": True})  # A query may begin with a dash.
+@click.argument("query", nargs=-1)
+@click.option("--limit", type=click.IntRange(1, 1000), default=5, show_default=True)
+@click.option("--kind", "kinds", type=_KIND, multiple=True)
+@click.option("--since", default="", metavar="DAY", help="A date, or an age such as 7d or 2w.")
+@click.option("--until", default="", metavar="DAY")
+@click.option("--min-importance", type=_IMPORTANCE, default="low")
+@json_option
+def recall(
+    query: tuple[str, ...],
+    limit: int,
+    kinds: tuple[str, ...],
+    since: str,
+    until: str,
+    min_importance: str,
+    as_json: bool,
+) -> None:
+    """Search this project's memory by meaning and by keyword. With no QUERY, list the newest entries."""
+    dirs = find_app_dirs()
+    project = require_project(dirs)
+    words = " ".join(query)
+    filters = Filters(kinds, read_day(since), read_day(until), min_importance)
+    found = _search_in_daemon(dirs, project, words, limit, filters)
+    if found is None:
+        found = _search_here(dirs, project, words, limit, filters)
+    if not as_json:
+        say_text(describe_found(found))
+        return
+    for hit in found.hits:
+        say_json(hit._asdict())
+    if found.remark:
+        warn(found.remark)
+
+
+@click.command()
+@click.argument("entry_id", metavar="ID")
+def forget(entry_id: str) -> None:
+    """Remove an entry. `undo` brings it back."""
+    from memwatchd.notes import notebook
+
+    dirs = find_app_dirs()
+    with notebook.open_notebook(dirs, require_project(dirs)) as book:
+        say(notebook.forget(book, entry_id, by_agent=is_run_by_agent()))
+
+
+@click.command()
+@click.option("--older-than", default="30d", show_default=True, metavar="DAY", help="For progress notes.")
+@click.option("--dry-run", is_flag=True, help="List what would be moved.")
+def prune(older_than: str, dry_run: bool) -> None:
+    """Move old progress notes and replaced entries to notes-archive.md, which is not recalled."""
+    from memwatchd.notes import notebook
+
+    before = read_day(older_than) or _BEFORE_ANY_DAY
+    dirs = find_app_dirs()
+    with notebook.open_notebook(dirs, require_project(dirs)) as book:
+        prunable = [entry for entry in book.entries() if notebook.is_prunable(entry, before)]
+        for entry in prunable:
+            say(f"{entry.file.name}:{entry.number} {excerpt(entry.tags.body, 80)}")
+        if not prunable:
+            say(_("There is nothing to prune."))
+        elif not dry_run:
+            say_each(notebook.prune(book, before))
+
+
+@click.command()
+@click.option("--since", default="7d", show_default=True, metavar="DAY", help="A date, or an age.")
+@click.option("--kind", "kinds", type=_KIND, multiple=True, help="Default: the four kinds of note.")
+@click.option(
+    "--out", metavar="DIR", type=click.Path(file_okay=False, path_type=Path), help="Write a file a week."
+)
+@json_option
+def export(since: str, kinds: tuple[str, ...], out: Path | None, as_json: bool) -> None:
+    """Print or write a weekly decision record."""
+    from memwatchd.notes import export as exporting
+    from memwatchd.notes.notebook import open_notebook
+
+    if out and as_json:
+        raise UsageError(_("--json prints its lines, and does not go with --out."))
+    dirs = find_app_dirs()
+    with open_notebook(dirs, require_project(dirs)) as book:
+        hits = exporting.select(book, read_day(since) or _BEFORE_ANY_DAY, kinds or NOTE_KINDS)
+        if out:
+            say_each(exporting.write_weeks(book, out, hits))
+    if not hits:
+        warn(_("There are no entries to export."))
+    if out:
+        return
+    for week, hits_of_week in exporting.by_week(hits):
+        if as_json:
+            for hit in hits_of_week:
+                say_json(hit._asdict())
+        else:
+            say_text(exporting.markdown(week, hits_of_week))
+
+
+@click.command()
+@directory_argument
+def index(directory: Path | None) -> None:
+    """Bring the search index up to date, downloading the model if it is missing."""
+    dirs = find_app_dirs()
+    say_each(build_index(dirs, require_project(dirs, directory)))
+
+
+@click.command()
+@directory_argument
+def mcp(directory: Path | None) -> None:
+    """Serve the memory over MCP, on stdin and stdout."""
+    from memwatchd.hooks.mcp_server import serve
+
+    os.environ.update(thread_limits(2))
+    serve(find_app_dirs(), (directory or Path.cwd()).resolve())
+
+
+def build_index(dirs: AppDirs, project: Project) -> Iterator[str]:
+    """Index and embed every entry, fetching the model if need be, and yield what to tell the person."""
+    from memwatchd.notes.model import fetch_model
+    from memwatchd.notes.search import Searcher
+
+    with closing(Searcher(dirs, project)) as searcher:
+        searcher.refresh()
+        try:
+            fetch_model(project.settings)
+        except Error as error:
+            yield str(error)
+            yield _("Entries that can be searched by keyword only: {count:,}", count=searcher.index.count())
+            return
+        waiting = searcher.index.unembedded()
+        is_quick = waiting < _MIN_ENTRIES_FOR_PROGRESS_BAR
+        label = translated(_("Embedding"))
+        with click.progressbar(length=waiting, label=label, file=sys.stderr, hidden=is_quick) as bar:
+            while embedded := searcher.catch_up(_EMBEDDING_BATCH):
+                bar.update(embedded)
+        count = searcher.index.count()
+        yield _("Entries that can be searched by meaning and by keyword: {count:,}", count=count)
+
+
+def _search_in_daemon(
+    dirs: AppDirs, project: Project, query: str, limit: int, filters: Filters
+) -> Found | None:
+    """Search with the model that the daemon has loaded. Return None if it does not answer."""
+    request_work(dirs, project.root)  # So that it has the model next time, and embeds what is left.
+    question = {"root": str(project.root), "query": query, "limit": limit, "filters": filters}
+    answer = ask(dirs, question, _DAEMON_PATIENCE_SECONDS)
+    if not answer:
+        return None
+    hits, remark = answer
+    return Found([Hit(*fields) for fields in hits], remark)
+
+
+def _search_here(dirs: AppDirs, project: Project, query: str, limit: int, filters: Filters) -> Found:
+    """Search in this process, which takes half a second more to load the model."""
+    from memwatchd.notes.model import fetch_model_for_search
+    from memwatchd.notes.search import Searcher
+
+    if query:
+        try:
+            fetch_model_for_search(dirs, project.settings)
+        except Error as error:
+            warn(str(error))
+    with closing(Searcher(dirs, project)) as searcher:
+        return searcher.search(query, limit, filters)

@@ -1,0 +1,273 @@
+"""These commands start and stop guarding: `setup` and `uninstall`, and the steps that they consist of.
+
+`init` and `remove` act on one project, and `connect` and `disconnect` on one agent.
+"""
+
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from memwatchd.base.app_dirs import AppDirs, find_app_dirs
+from memwatchd.base.daemon_status import is_running
+from memwatchd.base.errors import Error
+from memwatchd.base.findings import Finding
+from memwatchd.base.installation import require_lasting_environment
+from memwatchd.base.messages import _
+from memwatchd.checks import check_of
+from memwatchd.checks.setting import find_in_settings
+from memwatchd.checks.stale.news import take_news
+from memwatchd.checks.stale.scan import find_stale
+from memwatchd.cli.output import current_language, say, say_each, say_findings
+from memwatchd.cli.status import describe_roles
+from memwatchd.cli.targets import directories_argument, open_project
+from memwatchd.clients import NAMES, load_client
+from memwatchd.connect import steps
+from memwatchd.connect.setups import all_setups, is_installed, load_setup
+from memwatchd.daemon import service
+from memwatchd.daemon.login_entries import login_entry
+from memwatchd.guard.guard import Guard
+from memwatchd.handoff.reminder import start_guarding
+from memwatchd.history import files, reminders
+from memwatchd.history.database import Database, open_database
+from memwatchd.history.moves import note_fingerprint
+from memwatchd.memory.scaffold import write_settings, write_templates
+from memwatchd.merge.registration import register_driver, unregister_driver
+from memwatchd.project.git import find_repository
+from memwatchd.project.listing import Listing
+from memwatchd.project.locate import find_root, main_twin, require_root
+from memwatchd.project.names import PROJECT_FILE
+from memwatchd.project.project import Project, load_project
+from memwatchd.project.registry import NOT_REGISTERED, register, registered, unregister
+from memwatchd.project.settings import machine_codepages
+from memwatchd.text.display import quoted
+
+_MAX_FINDINGS_SHOWN = 10
+
+_client_argument = click.argument("client", type=click.Choice(NAMES))
+_lang_option = click.option(
+    "--lang",
+    type=click.Choice(["en", "zh"], case_sensitive=False),
+    help="The templates' language; default: this machine's.",
+)
+_no_templates_option = click.option("--no-templates", is_flag=True, help="Create no memory files.")
+
+
+@click.command()
+@directories_argument
+@_lang_option
+@_no_templates_option
+def setup(directories: tuple[Path, ...], lang: str | None, no_templates: bool) -> None:
+    """Guard a project from now on: `init`, `service install`, `connect` for each agent found, and `index`."""
+    from memwatchd.cli.notes import build_index
+
+    dirs = find_app_dirs()
+    require_lasting_environment()
+    roots = _init_projects(dirs, directories, lang, templates=not no_templates)
+    agents = [agent for agent in all_setups(dirs) if is_installed(agent)]
+    if agents:
+        say(_("Found these agents: {names}.", names=", ".join(agent.client.title for agent in agents)))
+    else:
+        advice = _("Found no agent. Once you have one, run `memwatchd connect` with its name: {names}.")
+        say(advice.format(names=", ".join(NAMES)))
+
+    jobs: list[Iterable[str]] = [service.install(dirs, login_entry(dirs))]
+    jobs += [steps.connect(dirs, agent) for agent in agents]
+    jobs.append(steps.instruct(dirs, agents, roots))
+    jobs += [build_index(dirs, load_project(dirs, root)) for root in roots]
+    is_complete = _attempt_all(jobs)
+    say(_("`memwatchd doctor` checks that it all works."))
+    sys.exit(0 if is_complete else 1)
+
+
+@click.command()
+def uninstall() -> None:
+    """For every project, reverse `setup`. Memory files and the history stay."""
+    dirs = find_app_dirs()
+    agents = [agent for agent in all_setups(dirs) if steps.was_connected(dirs, agent)]
+    jobs: list[Iterable[str]] = [service.uninstall(dirs, login_entry(dirs))]
+    jobs += [steps.disconnect(dirs, agent) for agent in agents]
+    is_complete = _attempt_all(jobs)
+    for root in registered(dirs):
+        _remove_project(dirs, root)
+    say(_("The history may hold the only copy of some text, so it stays in {state}.", state=dirs.state))
+    sys.exit(0 if is_complete else 1)
+
+
+@click.command()
+@directories_argument
+@_lang_option
+@_no_templates_option
+def init(directories: tuple[Path, ...], lang: str | None, no_templates: bool) -> None:
+    """Find a project's memory, create what it lacks, and register it. Nothing is overwritten."""
+    dirs = find_app_dirs()
+    _init_projects(dirs, directories, lang, templates=not no_templates)
+    if not is_running(dirs):
+        say(_("The daemon is not running. To start it, run: {command}", command=service.start_command(dirs)))
+
+
+@click.command()
+@click.argument("directory", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
+def remove(directory: Path | None) -> None:
+    """Stop guarding one project, and take our block out of its instructions. Its memory and history stay."""
+    dirs = find_app_dirs()
+    known_roots = registered(dirs)
+    root = (directory or Path.cwd()).resolve()
+    if root not in known_roots and root.exists():
+        root = find_root(dirs, root) or root
+    if root not in known_roots:
+        root = main_twin(root)
+    _remove_project(dirs, root)
+
+
+@click.command()
+@_client_argument
+def connect(client: str) -> None:
+    """Have an agent read the memory before it changes code."""
+    dirs = find_app_dirs()
+    root = find_root(dirs, Path.cwd().resolve())
+    agent = load_setup(dirs, client)
+    say_each(steps.connect(dirs, agent))
+    say_each(steps.instruct(dirs, [agent], [root] if root else []))
+
+
+@click.command()
+@_client_argument
+def disconnect(client: str) -> None:
+    """In every project, remove what `connect` added.
+
+    To leave one project only, run `memwatchd remove` in it.
+    """
+    dirs = find_app_dirs()
+    say_each(steps.disconnect(dirs, load_setup(dirs, client)))
+
+
+def _attempt_all(jobs: list[Iterable[str]]) -> bool:
+    """Run each job and print the lines that it yields, even if another fails. Return whether none did."""
+    is_complete = True
+    for job in jobs:
+        try:
+            say_each(job)
+        except Error as error:
+            say(str(error), "yellow")
+            is_complete = False
+    return is_complete
+
+
+def _init_projects(
+    dirs: AppDirs, directories: tuple[Path, ...], language: str | None, *, templates: bool
+) -> list[Path]:
+    """Do what `init` does, and return the roots. If one folder cannot be a project, none is touched."""
+    projects = {}
+    for directory in directories or [None]:
+        project = open_project(dirs, _root_to_init(dirs, directory)).main_or_self
+        projects[project.root] = project
+
+    for number, project in enumerate(projects.values()):
+        if number > 0:
+            say()
+        if len(projects) > 1:
+            say(f"{project.root}:")
+        _list_and_create_files(project, language, templates=templates)
+        _register_project(dirs, load_project(dirs, project.root))  # Its settings may be new.
+    return list(projects)
+
+
+def _root_to_init(dirs: AppDirs, directory: Path | None) -> Path:
+    """Return the folder that is to become a project. Raise `Error` if it holds the home folder."""
+    root = require_root(dirs, directory) if directory else _root_around_working_folder(dirs)
+    if Path.home().resolve().is_relative_to(root):
+        message = _(
+            "{root} is not a project: it holds your whole home folder. Run this in a project's folder."
+        )
+        raise Error(message.format(root=root))
+    return root
+
+
+def _root_around_working_folder(dirs: AppDirs) -> Path:
+    """Return the nearer of the enclosing project and repository, or else the working folder itself."""
+    here = Path.cwd().resolve()
+    project_root = find_root(dirs, here)
+    repository = find_repository(here)
+    if repository is None or Path.home().resolve().is_relative_to(repository.top):
+        return project_root or here
+    if project_root and project_root.is_relative_to(repository.top):
+        return project_root
+    return repository.top  # A repository inside a registered project can become a project of its own.
+
+
+def _list_and_create_files(project: Project, language: str | None, *, templates: bool) -> None:
+    """Print the memory that a project has, and create the templates and the settings that it lacks."""
+    listing = Listing(project)
+    found = describe_roles(listing)
+    say(_("Found:") if found else _("Found no memory."))
+    say_each("  " + line for line in found)
+
+    created: list[Path] = []
+    if templates:
+        created += write_templates(listing, language or _machine_language())
+    created += write_settings(Listing(project))
+    for path in created:
+        say(_("Created {name}", name=project.name(path)))
+    advice = _("If a file is missing or has the wrong role, set [roles] or `exclude` in {settings}.")
+    say(advice.format(settings=PROJECT_FILE))
+
+
+def _machine_language() -> str:
+    return "zh" if "cp936" in machine_codepages() else current_language()
+
+
+def _register_project(dirs: AppDirs, project: Project) -> None:
+    """Register a project and its merge driver, and print what is wrong with its memory already."""
+    db = open_database(dirs.state)
+    listing = Listing(project)
+    findings = [*listing.problems, *find_in_settings(listing)]
+    findings += Guard(db, dirs.state, "check").visit_all((project, file) for file in listing.files.values())
+    scan = find_stale(db, dirs.state, listing)
+    take_news(db, dirs.state, project, scan)  # So that what is listed here is never notified.
+    findings += scan.findings
+
+    register(dirs, project.root)
+    note_fingerprint(db, project.root)
+    start_guarding(db, project, time.time())
+    say(_("Registered {root}", root=project.root))
+    try:
+        if register_driver(listing):
+            say(_("Git will merge this project's memory by entry."))
+    except Error as error:  # The project is guarded all the same.
+        say(str(error))
+    if findings:
+        _say_existing_findings(db, project, findings)
+
+
+def _say_existing_findings(db: Database, project: Project, findings: list[Finding]) -> None:
+    """Print the first few findings, and record that the daemon need not notify the person of those."""
+    shown = findings[:_MAX_FINDINGS_SHOWN]
+    for finding in shown:
+        if finding.key and not check_of(finding).is_told_again:
+            files.is_news(db, project.root / finding.path, finding.key)
+    say(_("Already there:"))
+    say_findings(shown, indent="  ")
+    if rest := findings[_MAX_FINDINGS_SHOWN:]:
+        say("  " + _("and {count:,} more, which `memwatchd check` lists", count=len(rest)))
+    if any(check_of(finding).is_repaired_unasked and not finding.key for finding in findings):
+        say(_("To repair what can be repaired, run: memwatchd fix {path}", path=quoted(str(project.root))))
+
+
+def _remove_project(dirs: AppDirs, root: Path) -> None:
+    """Unregister a project, and take our instructions and our merge driver out of it."""
+    if not unregister(dirs, root):
+        raise Error(_("{root} is not registered. `memwatchd status` lists the projects that are.", root=root))
+    for name in NAMES:
+        say_each(steps.leave_project(dirs, load_client(name), root))
+    try:
+        unregister_driver(root, registered(dirs))
+    except Error as error:  # `uninstall` must go on to the other projects.
+        say(str(error))
+    db = open_database(dirs.state)
+    dirs.drop_cached_text()
+    reminders.stop_guarding(db, root)
+    files.is_news(db, root, NOT_REGISTERED)  # The person knows, so no hook need tell them.
+    say(_("No longer guarding {root}. Its memory was left as it is.", root=root))

@@ -1,1 +1,0 @@
-"""How a project stands, as data and in words."""
