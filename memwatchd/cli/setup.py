@@ -24,8 +24,7 @@ from memwatchd.cli.output import current_language, say, say_each, say_findings
 from memwatchd.cli.status import describe_roles
 from memwatchd.cli.targets import directories_argument, open_project
 from memwatchd.clients import NAMES, load_client
-from memwatchd.connect import steps
-from memwatchd.connect.setups import all_setups, is_installed, load_setup
+from memwatchd.clients import connect as connecting
 from memwatchd.daemon import service
 from memwatchd.daemon.login_entries import login_entry
 from memwatchd.guard.guard import Guard
@@ -66,7 +65,7 @@ def setup(directories: tuple[Path, ...], lang: str | None, no_templates: bool) -
     dirs = find_app_dirs()
     require_lasting_environment()
     roots = _init_projects(dirs, directories, lang, templates=not no_templates)
-    agents = [agent for agent in all_setups(dirs) if is_installed(agent)]
+    agents = [agent for agent in connecting.all_setups(dirs) if connecting.is_installed(agent)]
     if agents:
         say(_("Found these agents: {names}.", names=", ".join(agent.client.title for agent in agents)))
     else:
@@ -74,8 +73,8 @@ def setup(directories: tuple[Path, ...], lang: str | None, no_templates: bool) -
         say(advice.format(names=", ".join(NAMES)))
 
     jobs: list[Iterable[str]] = [service.install(dirs, login_entry(dirs))]
-    jobs += [steps.connect(dirs, agent) for agent in agents]
-    jobs.append(steps.instruct(dirs, agents, roots))
+    jobs += [connecting.connect(dirs, agent) for agent in agents]
+    jobs.append(connecting.instruct(dirs, agents, roots))
     jobs += [build_index(dirs, load_project(dirs, root)) for root in roots]
     is_complete = _attempt_all(jobs)
     say(_("`memwatchd doctor` checks that it all works."))
@@ -86,9 +85,9 @@ def setup(directories: tuple[Path, ...], lang: str | None, no_templates: bool) -
 def uninstall() -> None:
     """For every project, reverse `setup`. Memory files and the history stay."""
     dirs = find_app_dirs()
-    agents = [agent for agent in all_setups(dirs) if steps.was_connected(dirs, agent)]
+    agents = [agent for agent in connecting.all_setups(dirs) if connecting.was_connected(dirs, agent)]
     jobs: list[Iterable[str]] = [service.uninstall(dirs, login_entry(dirs))]
-    jobs += [steps.disconnect(dirs, agent) for agent in agents]
+    jobs += [connecting.disconnect(dirs, agent) for agent in agents]
     is_complete = _attempt_all(jobs)
     for root in registered(dirs):
         _remove_project(dirs, root)
@@ -128,9 +127,9 @@ def connect(client: str) -> None:
     """Have an agent read the memory before it changes code."""
     dirs = find_app_dirs()
     root = find_root(dirs, Path.cwd().resolve())
-    agent = load_setup(dirs, client)
-    say_each(steps.connect(dirs, agent))
-    say_each(steps.instruct(dirs, [agent], [root] if root else []))
+    agent = connecting.load_setup(dirs, client)
+    say_each(connecting.connect(dirs, agent))
+    say_each(connecting.instruct(dirs, [agent], [root] if root else []))
 
 
 @click.command()
@@ -141,7 +140,7 @@ def disconnect(client: str) -> None:
     To leave one project only, run `memwatchd remove` in it.
     """
     dirs = find_app_dirs()
-    say_each(steps.disconnect(dirs, load_setup(dirs, client)))
+    say_each(connecting.disconnect(dirs, connecting.load_setup(dirs, client)))
 
 
 def _attempt_all(jobs: list[Iterable[str]]) -> bool:
@@ -261,7 +260,7 @@ def _remove_project(dirs: AppDirs, root: Path) -> None:
     if not unregister(dirs, root):
         raise Error(_("{root} is not registered. `memwatchd status` lists the projects that are.", root=root))
     for name in NAMES:
-        say_each(steps.leave_project(dirs, load_client(name), root))
+        say_each(connecting.leave_project(dirs, load_client(name), root))
     try:
         unregister_driver(root, registered(dirs))
     except Error as error:  # `uninstall` must go on to the other projects.

@@ -24,8 +24,7 @@ from memwatchd.daemon.service import restart_advice, start_command
 from memwatchd.history import events
 from memwatchd.history.database import Database, open_database
 from memwatchd.history.files import open_findings, undismissed, vanished_files
-from memwatchd.hooks import session
-from memwatchd.hooks.rules.cache import load_rulebook
+from memwatchd.hooks.rulebook_compiler import RuleStatus, rule_statuses
 from memwatchd.memory.selection import find_handoff
 from memwatchd.notes.index import Index, index_path
 from memwatchd.project.listing import Listing
@@ -61,16 +60,6 @@ class IndexStatus(NamedTuple):
     path: str
     entries: int
     bytes: int
-
-
-class RuleStatus(NamedTuple):
-    """Holds a rule that is in force, the id of its entry, and how many calls it has stopped."""
-
-    kind: str
-    text: str
-    place: str
-    entry: str
-    stopped: int
 
 
 class ProjectStatus(NamedTuple):
@@ -184,7 +173,7 @@ def project_status(db: Database, dirs: AppDirs, root: Path, report: ProjectRepor
         listing=listing,
         findings=undismissed(db, project, findings),
         search_index=_index_status(index_path(dirs, project.memory_owner.root)),
-        rules=_rule_statuses(dirs, project.root),
+        rules=tuple(rule_statuses(dirs, project)),
     )
 
 
@@ -235,19 +224,6 @@ def _index_status(path: Path) -> IndexStatus | None:
         if path.exists():
             return IndexStatus(str(path), Index(path).count(), path.stat().st_size)
     return None
-
-
-def _rule_statuses(dirs: AppDirs, root: Path) -> tuple[RuleStatus, ...]:
-    """Return a project's rules from the rulebook that the hook uses, so that the two cannot disagree."""
-    book = load_rulebook(dirs, root)
-    marks = session.read(dirs.cache_file(book.index["roots"][-1], "stops"))
-    stops = Counter((mark["kind"], mark["text"]) for mark in marks)
-    statuses = []
-    for kind in _RULE_LINES:
-        for _path, rule in book.rules(kind):
-            stopped = stops[kind, rule["text"]]
-            statuses.append(RuleStatus(kind, rule["text"], rule["place"], rule["entry"], stopped))
-    return tuple(statuses)
 
 
 def _say_as_json(daemon: DaemonState, registry_problem: str | None, projects: list[ProjectStatus]) -> None:

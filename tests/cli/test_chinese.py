@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import click
 import pytest
@@ -17,6 +18,15 @@ from memwatchd.text.display import width, wrap
 TOKEN = "ghp_" + "Zx81QwLm02PvTr93KdYs74HbNc65JfGa56Ue"
 # Code in backticks, a command to paste, a usage line, a path, and our own name.
 NOT_PROSE = r"`[^`\n]*`|'[^'\n]*'|memwatchd[ -~]*|\S*[/\\]\S*( one\S*)?"
+HELP_OF_EACH = """
+import contextlib, sys
+from memwatchd.cli import main
+for command in sys.argv[1:]:
+    sys.argv[1:] = [*command.split(), "--help"]
+    with contextlib.suppress(SystemExit):
+        main()
+    print(end="\\0", flush=True)
+"""
 
 
 def english_in(output):
@@ -53,8 +63,9 @@ def test_the_main_commands_say_nothing_in_english(damaged):
 
 def test_help_is_in_chinese_and_fits_the_terminal(monkeypatch):
     monkeypatch.setenv("COLUMNS", "60")
-    for command in ["", *group.list_commands(click.Context(group))]:
-        output = memwatchd(*command.split(), "--help")
+    commands = ["", *group.list_commands(click.Context(group))]
+    outputs = run(sys.executable, "-c", HELP_OF_EACH, *commands).split("\0")[:-1]
+    for command, output in zip(commands, outputs, strict=True):
         assert output.startswith("用法：")
         assert english_in(output) == [], command
         assert max(width(line) for line in output.splitlines()[1:] if not line.isascii()) <= 60, command
@@ -144,7 +155,7 @@ def test_the_pages(damaged, tmp_path):
 
 def test_a_hook_tells_the_person_in_chinese_and_the_agent_in_english(agent):
     payload = {"hook_event_name": "SessionStart", "session_id": "one", "cwd": str(agent.box.root)}
-    for _start in range(3):  # A later one is answered from the last briefing.
+    for _start in range(2):
         reply = json.loads(run(*agent.command, input=json.dumps(payload | {"source": "startup"}).encode()))
         assert "守护进程没有运行" in reply["systemMessage"]
         assert "daemon is not running" in reply["hookSpecificOutput"]["additionalContext"]

@@ -17,13 +17,10 @@ from memwatchd.base.errors import Error, describe
 from memwatchd.base.messages import _, join
 from memwatchd.base.programs import error_output, run_program
 from memwatchd.cli.doctor import Result
-from memwatchd.clients.contract import Client, Json
-from memwatchd.clients.setup import OwnFile, Setup
-from memwatchd.connect.hook_entries import installed_hooks, is_connected
-from memwatchd.connect.mcp_entry import installed_entry, is_up_to_date
-from memwatchd.connect.settings_file import read_bytes
-from memwatchd.connect.settings_file import read_settings as read_client_settings
-from memwatchd.connect.setups import is_installed
+from memwatchd.clients import Client, Json, OwnFile, Setup
+from memwatchd.clients.connect import find_obstacles, is_installed
+from memwatchd.clients.settings_entries import installed_entry, installed_hooks, is_connected, is_up_to_date
+from memwatchd.clients.settings_files import read_bytes
 from memwatchd.memory.selection import holds_notes
 from memwatchd.notes.briefing import OPENING, brief
 from memwatchd.notes.model import find_model
@@ -106,7 +103,7 @@ def check_mcp_servers(setups: list[Setup]) -> Iterator[Result]:
     for setup in connected or setups[:1]:
         client = setup.client
         entry = installed_entry(setup.server)
-        can_register = not setup.server.commands or shutil.which(client.name)
+        can_register = not setup.server.add_arguments or shutil.which(client.name)
         if connected and entry is None and can_register:
             yield Result("mcp", _("not registered with {title}", title=client.title), _connect_advice(client))
             continue
@@ -172,7 +169,7 @@ def _faults_in_settings(setup: Setup, roots: list[Path]) -> list[Result]:
     try:
         if problem := _problem_with_hooks(setup):
             return [Result(_HOOKS, problem, _connect_advice(setup.client))]
-        return [Result(_HOOKS, *obstacle) for obstacle in setup.find_obstacles(read_client_settings, roots)]
+        return [Result(_HOOKS, *obstacle) for obstacle in find_obstacles(setup, roots)]
     except (Error, OSError) as error:
         return [Result(_HOOKS, describe(error), _("Mend that file."))]
     except (AttributeError, TypeError):

@@ -24,7 +24,7 @@ from memwatchd.checks.stale.git_history import why_silent
 from memwatchd.cli.doctor import Result
 from memwatchd.cli.doctor.agents import check_agents, check_briefing, check_mcp_servers, check_model
 from memwatchd.cli.output import json_option, say, say_json
-from memwatchd.connect.setups import all_setups
+from memwatchd.clients.connect import all_setups
 from memwatchd.daemon.desktop import NotShown, show
 from memwatchd.daemon.login_entries import login_entry
 from memwatchd.daemon.service import replace_advice, restart_advice, start_command

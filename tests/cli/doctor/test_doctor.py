@@ -2,15 +2,15 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
-import pytest
 from support import Sandbox, linux_only, posix_only, wait_for
 
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.cli.doctor.agents import check_agent
-from memwatchd.connect.setups import load_setup
+from memwatchd.clients.connect import load_setup
 
 
 def failures(box):
@@ -35,20 +35,22 @@ def test_each_broken_link_comes_with_its_fix(box, tmp_path):
     gone = Sandbox(tmp_path / "gone")
     gone.cli("init", "--no-templates", ".")
     gone.root.rename(tmp_path / "moved")
-    assert "FAIL  daemon: not running" in box.cli("doctor", expect=1)
-    assert "memwatchd remove" in failures(box)["project"]["fix"]
     find_app_dirs().settings_file.write_text("colour = 1")
-    assert "unknown key `colour`" in failures(box)["settings"]["message"]
+    printed = box.cli("doctor", expect=1)
+    assert "FAIL  daemon: not running" in printed
+    assert re.search("FAIL  project .*: its folder is gone\n .*memwatchd remove", printed)
+    assert re.search("FAIL  settings: .*unknown key `colour`", printed)
 
 
 def test_a_daemon_of_another_version_or_other_projects_is_noticed(box, start, tmp_path):
     daemon = start(Sandbox(tmp_path / "other").root)
     report = find_app_dirs().state / "daemon.json"
     wait_for(lambda: report.exists() and daemon.log)
-    assert "memwatchd init" in failures(box)["project"]["fix"]
     wait_for(lambda: json.loads(report.read_text())["notifications"] is None)
     report.write_text(json.dumps(json.loads(report.read_text()) | {"version": "0.0.0"}))
-    assert "0.0.0 is running" in failures(box)["daemon"]["message"]
+    failed = failures(box)
+    assert "memwatchd init" in failed["project"]["fix"]
+    assert "0.0.0 is running" in failed["daemon"]["message"]
 
 
 @linux_only
@@ -79,16 +81,20 @@ def test_a_daemon_whose_worker_hangs_exits_so_that_it_is_restarted(box):
 
 
 @posix_only
-@pytest.mark.parametrize(
-    ("version", "fails"), [("2.1.117", True), ("1.9.999", True), ("2.1.139", False), ("", False)]
-)
-def test_a_client_too_old_for_the_hooks_is_noticed(agent, tmp_path, monkeypatch, version, fails):
+def test_a_client_too_old_for_the_hooks_is_noticed(agent, tmp_path, monkeypatch):
     program = tmp_path / "claude"
-    program.write_text(f"#!/bin/sh\necho '{version} (Claude Code)'\n")
-    program.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
-    (result,) = check_agent(find_app_dirs(), load_setup(find_app_dirs(), "claude"))
-    assert ("2.1.139 or later" in result.fix) if fails else result.fix is None
+
+    def fix_for(version):
+        program.write_text(f"#!/bin/sh\necho '{version} (Claude Code)'\n")
+        program.chmod(0o755)
+        (result,) = check_agent(find_app_dirs(), load_setup(find_app_dirs(), "claude"))
+        return result.fix
+
+    assert "2.1.139 or later" in fix_for("2.1.117")
+    assert "2.1.139 or later" in fix_for("1.9.999")
+    assert fix_for("2.1.139") is None
+    assert fix_for("") is None
 
 
 def test_bad_project_settings_are_not_blamed_on_the_hooks(agent, box):
