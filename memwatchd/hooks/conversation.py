@@ -9,8 +9,6 @@ from contextlib import closing, suppress
 
 from memwatchd.base.errors import Error, SettingsError, describe
 from memwatchd.base.messages import _, join
-from memwatchd.briefing import BRIEFING_UNITS
-from memwatchd.briefing.brief import brief
 from memwatchd.clients import Reply
 from memwatchd.clients.instructions import Instructions, unhide
 from memwatchd.daemon_status import seems_to_guard
@@ -21,16 +19,15 @@ from memwatchd.hooks.call import Call, add_record, drop_old_sessions, read_recor
 from memwatchd.hooks.cues import find_cue
 from memwatchd.hooks.guarding import projects_with_memory
 from memwatchd.memory.moves import follow_move
-from memwatchd.notebook.note import Note, describe_remembered
-from memwatchd.notebook.remember import store_note
+from memwatchd.notes.briefing import BRIEFING_UNITS, brief
+from memwatchd.notes.queries import Hit, ask, describe_hit, request_work
+from memwatchd.notes.remember import Note, describe_remembered, store_note
 from memwatchd.project.client_memory import set_client_store
 from memwatchd.project.folders import signature
 from memwatchd.project.listing import Listing
 from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.project import Project, load_project
 from memwatchd.project.registry import NOT_REGISTERED, registry_warning
-from memwatchd.recall.channel import ask, request_work
-from memwatchd.recall.hits import Hit, describe_hit
 from memwatchd.text.display import cut, excerpt, printable, quoted, units, without_controls
 
 _INSTRUCTIONS_UNITS = 2000
@@ -187,7 +184,7 @@ def _search_by_meaning(call: Call) -> list[Hit] | None:
 
 
 def _search_by_keyword(call: Call) -> list[Hit]:
-    from memwatchd.recall.search import Searcher  # It loads numpy, which only this fallback needs.
+    from memwatchd.notes.search import Searcher  # It loads numpy, which only this fallback needs.
 
     searcher = Searcher(call.dirs, load_project(call.dirs, call.root), by_meaning=False)
     return searcher.relevant(call.event.prompt)
