@@ -1,1 +1,2 @@
-"""The one safe way to edit a file, and to take an edit back."""
+# ruff: noqa  # MOVED
+from memwatchd.store import undo as undo

@@ -1,24 +1,23 @@
-"""The audit log, where rerouted lines go."""
+"""Append marked lines to the audit log, keep the log out of commits, and start a new one when it is full."""
 
 import os
 import re
 import sqlite3
 from contextlib import suppress
 from datetime import datetime
-from itertools import count
 from pathlib import Path
 
-from memwatchd.errors import Refused
-from memwatchd.history import snapshots
-from memwatchd.history.database import Database
-from memwatchd.messages import _
+from memwatchd.base.errors import Refused
+from memwatchd.base.messages import _
 from memwatchd.project.folders import Signature, signature
 from memwatchd.project.git import Repository, find_repository
+from memwatchd.project.layout import Layout
 from memwatchd.project.names import AUDIT_LOG, LOCAL_AUDIT_LOG, is_audit_log
 from memwatchd.project.project import Project
-from memwatchd.project.stores import Layout
-from memwatchd.rewrite import open_to_append
-from memwatchd.rewrite.held import sync
+from memwatchd.store import texts
+from memwatchd.store.database import Database
+from memwatchd.store.rewrite import open_to_append
+from memwatchd.store.rewrite.held import sync
 from memwatchd.text.display import printable
 from memwatchd.text.edits import is_terminated, line_end
 from memwatchd.text.secrets import find_secrets
@@ -27,7 +26,105 @@ _TAIL_BYTES = 4096
 _ROTATE_BYTES = 1_000_000
 
 
-def _confined(project: Project, path: Path) -> Path:
+class AuditLogs:
+    """Appends to audit logs, and knows which of them need not be read again, however large they are."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._checked: dict[Path, Signature] = {}
+
+    def choose(self, project: Project, source: Path) -> Path:
+        """Return the real path of the log for lines from `source`. Raises `Refused` if none will do.
+
+        The log is kept out of commits unless git tracks it. If git does, a private file gets another log.
+        """
+        log = _locate(project.main_or_self, AUDIT_LOG)
+        if keep_private(log) or not is_private(project, source):
+            return log
+        log = _locate(project.main_or_self, LOCAL_AUDIT_LOG)
+        if not keep_private(log):
+            raise Refused(
+                _(
+                    "is ignored by git but {name} is not, so its marked lines were not moved there",
+                    name=log.name,
+                )
+            )
+        return log
+
+    def append(self, log: Path, source: Path, name: str, lines: list[bytes]) -> bytes:
+        """Add lines from the file `source`, which is known as `name`, durably. Returns the text added."""
+        before = signature(log)
+        if before and _size(before) >= _ROTATE_BYTES:
+            with suppress(OSError):  # On Windows, while a script has it open.
+                self._rotate(log)
+        added = _append(log, source, name, lines)
+        after = signature(log)
+        is_all_checked = self.is_checked(log, before) and _has_grown_by(before, after, len(added))
+        if is_all_checked and not find_secrets(b"\n".join(lines)):
+            self.mark_checked(log, after)
+        return added
+
+    def keep_copy(self, log: Path, added: bytes) -> None:
+        """Add text to the history's copy of the log, which git would overwrite or clean without a word."""
+        with suppress(sqlite3.Error):
+            texts.extend_snapshot(self._db, log, added)
+
+    def mark_checked(self, log: Path, seen: Signature) -> None:
+        """Note that the log needs no pass for as long as it has this signature."""
+        self._checked[log] = seen
+
+    def is_checked(self, log: Path, seen: Signature) -> bool:
+        """Return whether the log is known to need no pass, given its signature."""
+        return seen is not None and self._checked.get(log) == seen
+
+    def _rotate(self, log: Path) -> None:
+        """Give the log today's date for a name. A script that has it open goes on writing to it there."""
+        dated = _dated_name(log)
+        repository = find_repository(log.parent)
+        if repository and repository.is_ignored(log) and not keep_private(dated):
+            return
+        _start_anew(log, dated)
+        texts.move_snapshot(self._db, log, dated)
+
+
+def is_private(project: Project, path: Path) -> bool:
+    """Return whether the project's commits leave the file out."""
+    if any(path.is_relative_to(store.folder) for store in project.client_stores):
+        return True
+    repository = find_repository(path.parent)
+    return repository is not None and repository.is_ignored(path)
+
+
+def keep_private(path: Path) -> bool:
+    """Keep a file out of commits, unless git tracks it. Returns whether no commit will pick it up."""
+    repository = find_repository(path.parent)
+    if repository is None or repository.is_ignored(path):
+        return True
+    if repository.is_tracked(path):
+        return False
+    _exclude(repository, path)
+    return repository.is_ignored(path)
+
+
+def _exclude(repository: Repository, path: Path) -> None:
+    """Name a file in `.git/info/exclude`, unless that is a link."""
+    escaped = re.sub(rb"[\\*?\[]", rb"\\\g<0>", os.fsencode(repository.name(path)))
+    pattern = b"/" + escaped.replace(b"\n", b"?")
+    exclude = repository.common / "info" / "exclude"
+    if Path(os.path.realpath(exclude)) != exclude:
+        return
+    exclude.parent.mkdir(exist_ok=True)
+    with open(exclude, "a+b") as file:
+        file.seek(0)
+        present = file.read()
+        if pattern not in present.splitlines():
+            separator = b"" if is_terminated(present) else b"\n"
+            file.write(separator + pattern + b"\n")
+
+
+def _locate(project: Project, name: str) -> Path:
+    """Return the real path of the project's log of that name. Raises `Refused` if a link leads astray."""
+    path = Layout(project.root, project.settings.folder).own_file(name)
     try:
         real = project.confine(path)
         if not is_audit_log(real.name):
@@ -39,113 +136,37 @@ def _confined(project: Project, path: Path) -> Path:
     return real
 
 
-def is_private(project: Project, path: Path) -> bool:
-    """Whether the project's commits leave the file out."""
-    if any(path.is_relative_to(store.folder) for store in project.client_stores):
-        return True
-    repository = find_repository(path.parent)
-    return repository is not None and repository.is_ignored(path)
+def _size(found: tuple[int, int, int, int]) -> int:
+    return found[1]
 
 
-def keep_private(log: Path) -> bool:
-    """Keep a file out of commits, unless git tracks it. Returns whether no commit will pick it up."""
-    repository = find_repository(log.parent)
-    if repository is None or repository.is_ignored(log):
-        return True
-    if repository.is_tracked(log):
+def _has_grown_by(before: Signature, after: Signature, length: int) -> bool:
+    """Return whether two signatures are of the same file, and it has grown by just so many bytes."""
+    if before is None or after is None:
         return False
-    _exclude(repository, log)
-    return repository.is_ignored(log)
+    has_same_inode = before[0] == after[0]
+    return has_same_inode and _size(after) == _size(before) + length
 
 
-def _exclude(repository: Repository, log: Path) -> None:
-    pattern = b"/" + re.sub(rb"[\\*?\[]", rb"\\\g<0>", os.fsencode(repository.name(log))).replace(b"\n", b"?")
-    path = repository.common / "info" / "exclude"
-    if Path(os.path.realpath(path)) != path:
-        return
-    path.parent.mkdir(exist_ok=True)
-    with open(path, "a+b") as file:
-        file.seek(0)
-        present = file.read()
-        if pattern not in present.splitlines():
-            file.write((b"" if is_terminated(present) else b"\n") + pattern + b"\n")
+def _dated_name(log: Path) -> Path:
+    """Return the first free path for a full log: its name, today's date and, if need be, a number."""
+    stem = f"{log.stem}-{datetime.now():%Y-%m-%d}"
+    dated = log.with_stem(stem)
+    number = 1
+    # A crash may have left the log under both names, and then that name will do.
+    while os.path.lexists(dated) and not os.path.samestat(dated.lstat(), log.lstat()):
+        number += 1
+        dated = log.with_stem(f"{stem}-{number}")
+    return dated
 
 
-class AuditLogs:
-    """Appends to audit logs, and knows which of them need not be read again, however large they are."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
-        self._checked: dict[Path, Signature] = {}
-        self._located: tuple[Project, str, Path] | None = None
-
-    def choose(self, project: Project, source: Path) -> Path:
-        """The real path of the log for lines from `source`, kept out of commits unless git tracks it."""
-        log = self._locate(project.main_or_self, AUDIT_LOG)
-        if keep_private(log) or not is_private(project, source):
-            return log
-        log = self._locate(project.main_or_self, LOCAL_AUDIT_LOG)
-        if not keep_private(log):
-            raise Refused(
-                _(
-                    "is ignored by git but {name} is not, so its marked lines were not moved there",
-                    name=log.name,
-                )
-            )
-        return log
-
-    def _locate(self, project: Project, name: str) -> Path:
-        last = self._located  # A project is loaded anew whenever its folders change.
-        if not (last and last[0] is project and last[1] == name and os.path.lexists(last[2])):
-            last = self._located = project, name, Layout(project.root, project.settings.folder).own_file(name)
-        return _confined(project, last[2])
-
-    def mark_checked(self, log: Path, seen: Signature) -> None:
-        self._checked[log] = seen
-
-    def is_checked(self, log: Path, seen: Signature) -> bool:
-        return seen is not None and self._checked.get(log) == seen
-
-    def append(self, log: Path, source: Path, name: str, lines: list[bytes]) -> bytes:
-        """Add the lines durably. Returns the text that was added."""
-        if (before := signature(log)) and before[1] >= _ROTATE_BYTES:
-            with suppress(OSError):  # On Windows, while a script has it open.
-                self._rotate(log)
-        added = _append(log, source, name, lines)
-        after = signature(log)
-        only_us = before and after and after[:2] == (before[0], before[1] + len(added))
-        if only_us and self.is_checked(log, before) and not find_secrets(b"\n".join(lines)):
-            self._checked[log] = after
-        return added
-
-    def keep_copy(self, log: Path, added: bytes) -> None:
-        """Git treats an ignored file as worthless, so the history has a copy of the log."""
-        with suppress(sqlite3.Error):
-            snapshots.extend(self._db, log, added)
-
-    def _rotate(self, log: Path) -> None:
-        """Give the log today's date for a name. A script that has it open goes on writing to it there."""
-        stem = f"{log.stem}-{datetime.now():%Y-%m-%d}"
-        names = (log.with_stem(f"{stem}-{number}" if number > 1 else stem) for number in count(1))
-        # A crash may have left the log under both names.
-        part = next(name for name in names if not os.path.lexists(name) or _is_hard_link(name, log))
-        repository = find_repository(log.parent)
-        if repository is None or not repository.is_ignored(log) or keep_private(part):
-            _start_anew(log, part)
-            snapshots.move(self._db, log, part)
-
-
-def _is_hard_link(path: Path, other: Path) -> bool:
-    return os.path.samestat(path.lstat(), other.lstat())
-
-
-def _start_anew(log: Path, part: Path) -> None:
-    """Move the log to `part` and leave an empty one, with no moment at which its name is missing."""
+def _start_anew(log: Path, dated: Path) -> None:
+    """Move the log to `dated` and leave an empty one, with no moment at which its name is missing."""
     try:
         with suppress(FileExistsError):
-            os.link(log, part)
+            os.link(log, dated)
     except OSError:  # Such as exFAT, which has no links.
-        log.rename(part)
+        log.rename(dated)
         return
     empty = log.with_name(f".memwatchd-{log.stem}")
     try:
@@ -153,22 +174,25 @@ def _start_anew(log: Path, part: Path) -> None:
         empty.touch(log.stat().st_mode & 0o666, exist_ok=False)
         empty.replace(log)
     except OSError:
-        part.unlink()
+        dated.unlink()
         empty.unlink(missing_ok=True)
         raise
 
 
 def _append(log: Path, source: Path, name: str, lines: list[bytes]) -> bytes:
-    """Each line goes after the time and `name`."""
+    """Write each line after the time and `name`, with the log's own line ends. Returns what was written."""
     prefix = f"- {datetime.now().astimezone():%Y-%m-%d %H:%M:%S %z} {printable(name)}: ".encode()
     log.parent.mkdir(parents=True, exist_ok=True)
     # A new log is no more readable than the file that its first lines come from.
-    with open_to_append(log, mode=source.stat().st_mode & 0o666 | 0o600) as file:
+    mode = (source.stat().st_mode & 0o666) | 0o600
+    with open_to_append(log, mode=mode) as file:
         size = file.seek(0, os.SEEK_END)
         file.seek(max(0, size - _TAIL_BYTES))
         tail = file.read(_TAIL_BYTES)
         end = line_end(tail)
-        text = (b"" if is_terminated(tail) else end) + b"".join(prefix + line + end for line in lines)
+        text = b"".join(prefix + line + end for line in lines)
+        if not is_terminated(tail):
+            text = end + text
         written = 0
         try:
             while written < len(text):

@@ -1,183 +1,287 @@
-"""The removals that a person should hear of, though most of the file is still there.
+"""Compare two versions of a file, and tell text that was lost from text that was reworded or reordered.
 
-Each is recorded as an edit of the file as it is now, so that `undo` puts the text where it belongs.
+Even where most of a file is still there, a person should hear of three sorts of removal: an entry under a
+title such as "Never revert", an entry that carried a rule, and text that a placeholder such as
+"[rest unchanged]" has replaced. Each becomes a step whose traces say where in the new text the lost text
+belongs, so that `undo` can put it there.
 """
 
 import re
-from codecs import BOM_UTF8
-from collections.abc import Iterator
-from itertools import islice
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
 
-from memwatchd.change.target import Target
-from memwatchd.checks.debris.lost_text import find_elisions, may_have_elisions
-from memwatchd.checks.pieces import piece_key
-from memwatchd.findings import Finding, key_of
-from memwatchd.history import events
+from memwatchd.base.findings import Finding, key_of
+from memwatchd.checks.debris import elision_key, find_elisions, may_have_elisions
 from memwatchd.memory.document import Document
-from memwatchd.memory.entries import Entry, read_entries
-from memwatchd.memory.overlap import NewText, is_mostly_in
-from memwatchd.memory.plan import Rules
-from memwatchd.memory.rule_labels import may_hold_rules
-from memwatchd.memory.rules import read_rules
+from memwatchd.memory.entries import Entry, entries_of
+from memwatchd.memory.outline import Outline, Section, is_label, read_outline
+from memwatchd.memory.plan import RepairOptions
+from memwatchd.memory.rules import may_hold_rules, read_rules
+from memwatchd.memory.templates import is_mostly_in, note_lines
 from memwatchd.project.listing import MemoryFile
-from memwatchd.text.blocks import heading_level
+from memwatchd.store.events import HistoryEvent
+from memwatchd.store.undo import stripped_lines
 from memwatchd.text.display import excerpt
 from memwatchd.text.edits import Step, Trace, is_terminated, line_end, line_numbers, trace_at
 from memwatchd.text.markdown import Line, read_lines
 
+_MIN_LOST_WORDS = 6  # Fewer are a correction, not a loss.
+_SAMPLE_BYTES = 400_000
 _MAX_ENTRIES = 100  # Of one edit. Any more are kept with the other lines that it removed.
 _LONGEST_TITLE = 80
-_LASTING = (
+_LASTING_TITLE = (
     r"(?i)\b(?:never|do not|don['’]t|must not|not to)(?: be| ever)? "
     r"(?:revert|undo|roll ?back|regress|remove|delete|change|touch|break)"
     r"|(?:不[能要可得]|禁止|严禁|切勿|勿|别)[被再]?(?:回退|回滚|撤销|还原|删除?|修?改|动)"
 )
+_WORD = r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+"  # In Chinese and Japanese, each character counts as one.
+
+
+def loses_most(before: bytes, after: bytes) -> bool:
+    """Return whether most of the notes in `before` are not in `after`."""
+    if is_mostly_in(before, after):
+        return False
+    if len(before) > _SAMPLE_BYTES:  # Reflowing keeps a file's size and order, so its start can speak for it.
+        if 2 * len(after) < len(before):
+            return True
+        before = before[: _SAMPLE_BYTES // 2]
+        after = after[:_SAMPLE_BYTES]
+    # Pairs of words survive a new line width or bullet, as whole lines do not.
+    pairs = _word_pairs(note_lines(before))
+    lost = pairs - _word_pairs(note_lines(after))
+    return len(lost) > len(pairs) / 2 and len(lost) >= _MIN_LOST_WORDS - 1
 
 
 def find_dropped(file: MemoryFile, before: bytes, now: bytes) -> list[Step]:
-    """The lasting entries of `before` that `now` lacks, and the text that a placeholder has replaced."""
-    if not file.policy.recalled and file.role != "instructions":
+    """Return a step for each sort of removal that lies between `before` and `now`."""
+    if not file.policy.read_by_agents:
         return []
-    steps = [_elided(before, now), _rules(file, before, now), _lasting(file, before, now)]
-    found, covered = [], b""
-    for step in steps:  # Text that is missing for two reasons must come back only once.
-        if traces := [trace for trace in step.traces if not covered or not is_mostly_in(trace.old, covered)]:
-            found.append(step._replace(traces=traces))
+    candidates = [
+        Step("elided", _elided_text(before, now)),
+        Step("rule", _lost_rules(file, before, now)),
+        Step("entries", _lost_lasting_entries(file, before, now)),
+    ]
+    steps = []
+    covered = b""  # Text that is missing for two reasons must come back only once.
+    for step in candidates:
+        traces = [trace for trace in step.traces if not (covered and is_mostly_in(trace.old, covered))]
+        if traces:
+            steps.append(Step(step.kind, traces))
             covered += b"".join(trace.old for trace in traces)
-    return found
+    return steps
 
 
-def open_drops(target: Target, event: events.Event, text: bytes) -> Iterator[Finding]:
-    """The finding for a `dropped` event, unless the text has come back."""
-    step, name = events.steps_of(target.db, event.id)[0], target.file.name
-    if step.kind == "dropped":  # One of our own changes, which the agent asked for.
-        key, quote = key_of("lifted", event.summary), event.summary.partition(": ")[2]
-        yield Finding(name, 0, "dropped", "lifted", {"event": event.id}, quote, key, remedy="")
-        return
-    if step.kind == "elided":
-        missing = [trace for trace in step.traces if trace.new.strip() in text]
-    else:
-        present = _stripped(text)
-        missing = [trace for trace in step.traces if not _stripped(trace.old) <= present]
+def dropped_finding(name: str, event: HistoryEvent, step: Step, text: bytes) -> Finding | None:
+    """Return the finding for a `dropped` event and its step, unless the file's `text` has it all back."""
+    if step.kind == "dropped":  # One of our own changes, by which the agent lifted a rule.
+        key = key_of("lifted", event.summary)
+        quote = event.summary.partition(": ")[2]
+        return Finding(name, 0, "dropped", "lifted", {"event": event.id}, quote, key, remedy="")
+
+    missing = _still_missing(step, text)
     if not missing:
-        return
-    first, lost = missing[0], [line for trace in missing for line in trace.old.splitlines() if line.strip()]
-    params = {"event": event.id, "lines": sum(not line.startswith(b"#") for line in lost) or 1}
-    (line,) = line_numbers(text, [max(0, text.find(first.left + first.new)) + len(first.left)])
-    if step.kind == "elided":
-        key = piece_key("debris", "elision", read_lines(first.new)[0])
-        yield Finding(name, line, "debris", "elided", params, key=key, remedy="")
-    else:
-        quote = next((line for line in lost if not line.startswith(b"#")), lost[0]).decode(errors="replace")
-        key = key_of("dropped", *lost)
-        yield Finding(name, line, "dropped", step.kind, params, excerpt(quote, 100), key, remedy="")
-
-
-def _stripped(data: bytes) -> set[bytes]:
-    return set(map(bytes.strip, data.removeprefix(BOM_UTF8).splitlines())) | {b""}
-
-
-def _rules(file: MemoryFile, before: bytes, now: bytes) -> Step:
-    """What is missing of each entry whose rule no longer holds, to go under the last line that is left."""
-    if not may_hold_rules(before):
-        return Step("rule", [])
-    old, new = (Document(file, data, Rules((), ())) for data in (before, now))
-    holding = {(rule.kind, rule.text) for _, rule in read_rules(new)}
-    lost = {
-        entry.start: entry
-        for entry, rule in read_rules(old)
-        if not rule.flaw and (rule.kind, rule.text) not in holding
-    }
-    ends = {line.raw.strip(): line.end for line in reversed(read_lines(now)) if line.syntax != "blank"}
-    lines, traces = read_lines(before) if lost else [], []
-    for entry in islice(lost.values(), _MAX_ENTRIES):
-        own = [line for line in lines if entry.start <= line.start < entry.lines[-1].end]
-        is_whole = own[0].raw.strip() not in ends and own[0].syntax == "heading"
-        gone = (
-            own if is_whole else [line for line in own if line.raw.strip() and line.raw.strip() not in ends]
-        )
-        if gone:
-            above = (line.raw.strip() for line in reversed(lines) if line.start < gone[0].start)
-            at = len(now) if is_whole else next((ends[text] for text in above if text in ends), len(now))
-            text, end = b"".join(line.raw for line in gone), line_end(now)
-            gap = end * ((not is_terminated(now[:at])) + (is_whole and bool(now)))
-            traces.append(trace_at(now, at, old=gap + text + end * (not is_terminated(text))))
-    return Step("rule", traces)
-
-
-def _lasting(file: MemoryFile, before: bytes, now: bytes) -> Step:
-    titles = (line for line in before.splitlines() if not line.startswith(b"- "))
-    if not any(_is_lasting_text(line.decode(errors="replace")) for line in titles):
-        return Step("entries", [])
-    present = _stripped(now)
-    gone = (pair for pair in _lasting_entries(file, before) if pair[1].lines[0].raw.strip() not in present)
-    if not (candidates := list(islice(gone, _MAX_ENTRIES))):
-        return Step("entries", [])
-    lines, added, headed, traces = read_lines(now), NewText(before, now), set[bytes](), list[Trace]()
-    for title, entry in candidates:
-        if added.rewords(text := b"".join(line.raw for line in entry.lines)):
-            continue
-        at = _section_end(lines, title)
-        end = line_end(now)
-        if at is None and title.raw not in headed:
-            headed.add(title.raw)
-            text = end + title.raw.rstrip() + end * 2 + text
-        elif entry.lines[0].syntax != "item":
-            text = end + text
-        at = len(now) if at is None else at
-        is_first_there = all(trace.at != at for trace in traces)
-        text = end * (is_first_there and not is_terminated(now[:at])) + text + end * (not is_terminated(text))
-        traces.append(trace_at(now, at, old=text))
-    return Step("entries", traces)
-
-
-def _lasting_entries(file: MemoryFile, data: bytes) -> Iterator[tuple[Line, Entry]]:
-    """Each with the heading or the label, such as "**Never revert:**", that makes it so."""
-    label = None
-    for entry in read_entries(file, read_lines(data)):
-        first = entry.lines[0]
-        is_label = first.syntax == "text" and len(entry.lines) == 1 and first.text.rstrip()[-1:] in ":：*"
-        if first.syntax != "item" or (label and entry.headings and entry.headings[-1].start > label.start):
-            label = first if is_label and _is_lasting(first) else None
-        title = label or next(filter(_is_lasting, reversed(entry.headings)), None)
-        if title and title is not first and first.syntax != "heading" and not entry.tags.replaced_by:
-            yield title, entry
-
-
-def _is_lasting(title: Line) -> bool:
-    return _is_lasting_text(title.text)
-
-
-def _is_lasting_text(text: str) -> bool:
-    return len(text) < _LONGEST_TITLE and re.search(_LASTING, text) is not None
-
-
-def _section_end(lines: list[Line], title: Line) -> int | None:
-    """Just past the last text under the title, if the file still has that."""
-    at = next((at for at, line in enumerate(lines) if line.raw.strip() == title.raw.strip()), None)
-    if at is None:
         return None
-    end = lines[at].end
-    for line in lines[at + 1 :]:
-        if line.syntax == "heading" or (
-            not heading_level(title) and line.syntax == "text" and not line.indent
-        ):
-            break
-        end = end if line.syntax == "blank" else line.end
+    lost: list[bytes] = []
+    for trace in missing:
+        lost += [line for line in trace.old.splitlines() if line.strip()]
+    notes = [line for line in lost if not line.startswith(b"#")] or lost[:1]
+    params = {"event": event.id, "lines": len(notes)}
+    first = missing[0]
+    offset = max(0, text.find(first.left + first.new)) + len(first.left)
+    (number,) = line_numbers(text, [offset])
+
+    if step.kind == "elided":
+        key = elision_key(read_lines(first.new)[0])
+        return Finding(name, number, "debris", "elided", params, key=key, remedy="")
+    quote = excerpt(notes[0].decode(errors="replace"), 100)
+    return Finding(name, number, "dropped", step.kind, params, quote, key_of("dropped", *lost), remedy="")
+
+
+def _still_missing(step: Step, text: bytes) -> list[Trace]:
+    """Return the traces whose placeholder is still in `text`, or whose lines are not all back in it."""
+    if step.kind == "elided":
+        return [trace for trace in step.traces if trace.new.strip() in text]
+    present = stripped_lines(text) | {b""}
+    return [trace for trace in step.traces if not stripped_lines(trace.old) <= present]
+
+
+def _elided_text(before: bytes, now: bytes) -> list[Trace]:
+    """Return what each new placeholder has replaced: all that lay between the nearest lines that are left."""
+    if not may_have_elisions(now):
+        return []
+    lines = read_outline(now).lines
+    placeholders = [found.line for found in find_elisions(lines) if found.line.raw.strip() not in before]
+    if not placeholders:
+        return []
+    old_lines = read_lines(before)
+    old_index = {line.raw.strip(): index for index, line in enumerate(old_lines) if line.syntax != "blank"}
+    survivors = [line for line in lines if line.raw.strip() in old_index]
+
+    traces = []
+    for placeholder in placeholders[:_MAX_ENTRIES]:
+        below = bisect_left(survivors, placeholder.start, key=lambda line: line.start)
+        first = 0
+        if below > 0:
+            first = old_index[survivors[below - 1].raw.strip()] + 1
+        end = len(old_lines)
+        if below < len(survivors):
+            end = old_index[survivors[below].raw.strip()]
+        if text := _joined(old_lines[first:end]).strip(b"\r\n"):
+            traces.append(trace_at(now, placeholder.start, old=text + line_end(now), new=placeholder.raw))
+    return traces
+
+
+def _lost_rules(file: MemoryFile, before: bytes, now: bytes) -> list[Trace]:
+    """Return what is missing of each entry whose rule no longer holds."""
+    if not may_hold_rules(before):
+        return []
+    options = RepairOptions(markers=(), codepages=())
+    old = Document(file, before, options)
+    new = Document(file, now, options)
+    holding = {(rule.kind, rule.text) for _entry, rule in read_rules(new)}
+    lost = {}
+    for entry, rule in read_rules(old):
+        if not rule.flaw and (rule.kind, rule.text) not in holding:
+            lost[entry.start] = entry
+    if not lost:
+        return []
+
+    line_ends = {line.raw.strip(): line.end for line in reversed(read_lines(now)) if line.syntax != "blank"}
+    traces = []
+    for entry in islice(lost.values(), _MAX_ENTRIES):
+        if trace := _missing_part(entry, old.outline.lines, now, line_ends):
+            traces.append(trace)
+    return traces
+
+
+def _missing_part(
+    entry: Entry, old_lines: list[Line], now: bytes, line_ends: dict[bytes, int]
+) -> Trace | None:
+    """Return the lines of an entry that `now` lacks. `line_ends` says where each of its lines first ends.
+
+    An entry whose heading is gone goes back whole, at the end. Other lines go under the nearest one above.
+    """
+    own = [line for line in old_lines if entry.start <= line.start < entry.end]  # The entry's are masked.
+    if own[0].syntax == "heading" and own[0].raw.strip() not in line_ends:
+        gap = line_end(now) if now else b""
+        return _insertion(now, len(now), gap + _joined(own))
+    gone = [line for line in own if line.raw.strip() and line.raw.strip() not in line_ends]
+    if not gone:
+        return None
+    above = (line.raw.strip() for line in reversed(old_lines) if line.start < gone[0].start)
+    at = next((line_ends[text] for text in above if text in line_ends), len(now))
+    return _insertion(now, at, _joined(gone))
+
+
+def _lost_lasting_entries(file: MemoryFile, before: bytes, now: bytes) -> list[Trace]:
+    """Return the entries that stood under a title such as "Never revert", and that `now` has lost."""
+    possible_titles = (line for line in before.splitlines() if not line.startswith(b"- "))
+    if not any(_is_lasting_title(line.decode(errors="replace")) for line in possible_titles):
+        return []
+    present = stripped_lines(now)
+    gone = []
+    for section, entry in _lasting_entries(file, before):
+        if entry.lines[0].raw.strip() not in present:
+            gone.append((section, entry))
+    if not gone:
+        return []
+
+    outline = read_outline(now)
+    added = _AddedText(before, now)
+    newline = line_end(now)
+    restored_titles = set()
+    traces: list[Trace] = []
+    for section, entry in gone[:_MAX_ENTRIES]:
+        text = _joined(entry.lines)
+        if added.rewords(text):
+            continue
+        at = _end_of_text_under(outline, section.title)
+        if at is None and section.title.raw not in restored_titles:
+            restored_titles.add(section.title.raw)
+            head = section.title.raw if section.is_label else _joined(section.head.lines)
+            text = newline + head.rstrip() + newline + newline + text
+        elif entry.lines[0].syntax != "item":
+            text = newline + text
+        if at is None:
+            at = len(now)
+        traces.append(_insertion(now, at, text, follows_another=any(trace.at == at for trace in traces)))
+    return traces
+
+
+def _lasting_entries(file: MemoryFile, data: bytes) -> Iterator[tuple[Section, Entry]]:
+    """Yield each entry that is meant to last, after the innermost section whose title says so."""
+    for entry in entries_of(file, read_outline(data)):
+        sections = [section for section in entry.sections if _is_lasting_title(section.title.text)]
+        if not sections or entry.lines[0].syntax == "heading" or entry.tags.replaced_by:
+            continue
+        last = entry.lines[-1]
+        is_title_itself = last.syntax == "text" and is_label(last) and _is_lasting_title(last.text)
+        if not is_title_itself:
+            yield sections[-1], entry
+
+
+def _is_lasting_title(text: str) -> bool:
+    return len(text) < _LONGEST_TITLE and re.search(_LASTING_TITLE, text) is not None
+
+
+def _end_of_text_under(outline: Outline, title: Line) -> int | None:
+    """Return the offset just past the text under a title and above any subheading, if the title is there."""
+    wanted = title.raw.strip()
+    for section in outline.sections:
+        if section.title.raw.strip() == wanted:
+            return _end_of_own_text(section)
+    for block in outline.blocks:  # A label that has lost all of its list heads no section.
+        if block.lines[-1].raw.strip() == wanted:
+            return block.end
+    return None
+
+
+def _end_of_own_text(section: Section) -> int:
+    end = section.head.end
+    for child in section.children:
+        if not isinstance(child, Section):
+            end = child.end
+        elif child.is_label:
+            end = child.text_end
     return end
 
 
-def _elided(before: bytes, now: bytes) -> Step:
-    """A placeholder stands for what used to lie between the nearest lines that are still there."""
-    traces = []
-    lines = read_lines(now) if may_have_elisions(now) else []
-    placeholders = [piece.line for piece in find_elisions(lines) if piece.line.raw.strip() not in before]
-    old = read_lines(before) if placeholders else []
-    places = {line.raw.strip(): at for at, line in enumerate(old) if line.syntax != "blank"}
-    kept = [(line.start, places[text]) for line in lines if (text := line.raw.strip()) in places]
-    for line in placeholders[:_MAX_ENTRIES]:
-        first = next((at + 1 for start, at in reversed(kept) if start < line.start), 0)
-        last = next((at for start, at in kept if start > line.start), len(old))
-        if text := b"".join(line.raw for line in old[first:last]).strip(b"\r\n"):
-            traces.append(trace_at(now, line.start, old=text + line_end(now), new=line.raw))
-    return Step("elided", traces)
+def _insertion(now: bytes, at: int, text: bytes, *, follows_another: bool = False) -> Trace:
+    """Return a trace whose undoing puts `text` into `now` at offset `at`, as whole lines."""
+    newline = line_end(now)
+    if not follows_another and not is_terminated(now[:at]):
+        text = newline + text
+    if not is_terminated(text):
+        text += newline
+    return trace_at(now, at, old=text)
+
+
+def _joined(lines: list[Line]) -> bytes:
+    return b"".join(line.raw for line in lines)
+
+
+class _AddedText:
+    """The lines that an edit has added, in which an entry that it removed may live on."""
+
+    def __init__(self, before: bytes, now: bytes) -> None:
+        old = set(note_lines(before))
+        lines = [line for line in note_lines(now) if line not in old]
+        self._pairs = _word_pairs(lines)
+        self._words_by_line = [set(_words([line])) for line in lines]
+
+    def rewords(self, entry: bytes) -> bool:
+        """Return whether they hold the entry, wrapped anew or with a few of its words changed."""
+        pairs = _word_pairs(note_lines(entry))
+        if len(pairs & self._pairs) > len(pairs) / 2:
+            return True
+        words = set(_words(note_lines(entry)))
+        return any(len(words & line) >= len(words) * 2 / 3 for line in self._words_by_line)
+
+
+def _word_pairs(lines: Iterable[str]) -> set[tuple[str, str]]:
+    return set(pairwise(_words(lines)))
+
+
+def _words(lines: Iterable[str]) -> list[str]:
+    return re.findall(_WORD, " ".join(lines).lower())

@@ -1,42 +1,62 @@
-"""Carry out a plan: leave git alone, log the moved lines, change the file."""
+"""Make the guard's changes to a file: the repairs that its plan calls for, and the masking of secrets."""
 
-from pathlib import Path
+from collections.abc import Iterator
 from typing import cast
 
-from memwatchd.change.changer import Changer
-from memwatchd.checks import describe_at_line
-from memwatchd.errors import Refused
-from memwatchd.findings import Finding, condense, key_of
+from memwatchd.base.errors import Refused
+from memwatchd.base.findings import Finding, condense, key_of
+from memwatchd.base.messages import _, join
+from memwatchd.checks import as_left_for_fix, as_repaired, describe_at_line
+from memwatchd.checks.unsafe_text import secret_findings
 from memwatchd.guard.audit import AuditLogs
-from memwatchd.history.events import EventKind
 from memwatchd.memory.document import Document
 from memwatchd.memory.plan import Plan
-from memwatchd.messages import _, join
 from memwatchd.project.git import find_repository
-from memwatchd.rewrite.held import CannotHold
+from memwatchd.project.project import Project
+from memwatchd.store import files
+from memwatchd.store.changes import Changer, Target, retry_while_busy
+from memwatchd.store.database import Database
+from memwatchd.store.events import EventKind
+from memwatchd.store.rewrite import read_file
+from memwatchd.store.rewrite.held import CannotHold
+from memwatchd.store.secrets import scrub
+from memwatchd.text.display import plural
+from memwatchd.text.edits import Edit, apply
+from memwatchd.text.secrets import cover
+
+_FINDINGS_IN_A_SUMMARY = 5
 
 
 def carry_out(
     changer: Changer, logs: AuditLogs, document: Document, *, overdue: bool, spare_committed: bool
 ) -> list[Finding]:
-    """Returns the plan's repairs: all fixed or, where the daemon must leave them to `fix`, none."""
-    plan, project, path = document.plan, changer.target.project, changer.path
-    if not plan.steps:
-        return []
-    if _is_left_to_git(path, document, spare_committed):
-        return _left_for_fix(plan, _("it is committed like this"))
-    log = logs.choose(project, path) if plan.moved else None
-    fixed = [_as_fixed(finding, log) for finding in plan.repairs]
-    summary = join(_("; "), map(describe_at_line, condense(fixed)[:5]))
+    """Change the file as its plan says, and append its marked lines to the audit log.
 
-    logged: list[bytes] = []
+    Returns the plan's repairs: all fixed or, where they must be left to `memwatchd fix`, none.
+    `spare_committed` leaves a file that is exactly what HEAD holds. Raises `Busy` while git is at work.
+    """
+    plan = document.plan
+    project = changer.target.project
+    path = changer.path
+    if repository := find_repository(path.parent):
+        repository.require_idle()
+        if spare_committed:
+            repository.require_settled(document.modified)
+            if repository.is_committed(path, document.data):
+                return _left_for_fix(plan, _("it is committed like this"))
+
+    log = logs.choose(project, path) if plan.moved else None
+    fixed = [as_repaired(finding, log.name if log else None) for finding in plan.repairs]
+    summary = join(_("; "), map(describe_at_line, condense(fixed)[:_FINDINGS_IN_A_SUMMARY]))
+    logged = b""
 
     def record() -> int:
         return changer.target.record(cast(EventKind, plan.steps[0].kind), summary, plan.steps)
 
     def log_lines() -> None:
+        nonlocal logged
         if log:
-            logged.append(logs.append(log, path, project.main_or_self.name(path), plan.moved_text))
+            logged = logs.append(log, path, project.main_or_self.name(path), plan.moved_text)
 
     try:
         change = changer.change(plan.before, plan.after, record, log_lines, overdue=overdue)
@@ -45,26 +65,45 @@ def carry_out(
             raise Refused(_("was not changed: {reason}", reason=error)) from None
         return _left_for_fix(plan, str(error))
     if log:
-        logs.keep_copy(log, b"".join(logged))
+        logs.keep_copy(log, logged)
     return [finding._replace(change=change) for finding in fixed]
 
 
-def _is_left_to_git(path: Path, document: Document, spare_committed: bool) -> bool:
-    """Raises `Busy` while git is at work."""
-    repository = find_repository(path.parent)
-    if repository:
-        repository.require_idle()
-    if repository is None or not spare_committed:
-        return False
-    repository.require_settled(document.modified)
-    return repository.may_be_committed(path, document.data) and repository.is_committed(path, document.data)
+def redact(db: Database, project: Project, targets: list[Target]) -> Iterator[Finding]:
+    """Mask the secrets in these files, except dismissed ones, and then in the project's history.
 
+    This is the one change that cannot be undone, because the history forgets the secrets too.
+    """
+    values: set[bytes] = set()
+    dismissed = files.dismissed(db, project)
 
-def _as_fixed(finding: Finding, log: Path | None) -> Finding:
-    fixed = finding._replace(fixed=True)
-    return fixed.with_params(log=log.name) if log and finding.kind == "marker" else fixed
+    def attempt(changer: Changer) -> list[Finding]:
+        target = changer.target
+        data = read_file(target.path).data
+        found = [
+            finding for finding in secret_findings(target.file.name, data) if finding.key not in dismissed
+        ]
+        spans = [finding.span for finding in found if finding.span]
+        if spans:
+            edits = [Edit(start, end, cover(data[start:end])) for start, end in spans]
+            masked, _step = apply(data, "secret", edits)
+            summary = _("masked {secrets}", secrets=plural(len(found), "secret"))
+            changer.change(data, masked, lambda: target.record("secret", summary))
+        for start, end in spans:
+            values.update(data[start:end].split())
+        return [finding._replace(fixed=True, code="masked") for finding in found]
+
+    try:
+        for target in targets:
+            yield from retry_while_busy(target, attempt)
+    finally:
+        scrub(db, project.main_or_self.root, [target.path for target in targets], values)
 
 
 def _left_for_fix(plan: Plan, reason: str) -> list[Finding]:
-    key = key_of(*(trace.old for step in plan.steps for trace in step.traces))
-    return [repair._replace(key=key).with_params(left_because=reason) for repair in plan.repairs]
+    """Return the plan's repairs as open findings. They share one key, so the person is told once."""
+    damaged: list[bytes] = []
+    for step in plan.steps:
+        damaged += [trace.old for trace in step.traces]
+    key = key_of(*damaged)
+    return [as_left_for_fix(repair, key, reason) for repair in plan.repairs]

@@ -1,1 +1,1 @@
-"""Notice a commit that lands on a day when nobody updated the handoff."""
+# ruff: noqa  # MOVED

@@ -1,1 +1,3 @@
-"""What memwatchd remembers: changes and how to reverse them, snapshots, and what it has told."""
+# ruff: noqa  # MOVED
+from memwatchd.store import events as events
+from memwatchd.store import files as files

@@ -1,1 +1,1 @@
-"""Hold a file, change it, record the change, and undo it."""
+"""Hold a file, change it, record the change in the history, and undo it."""

@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from memwatchd.errors import Error
-from memwatchd.history import events, snapshots
-from memwatchd.history.scrub import scrub
+from memwatchd.base.errors import Error
+from memwatchd.store import events, texts
+from memwatchd.store.secrets import scrub
 from memwatchd.text.edits import Edit, apply
 
 VALUE = "Zq7Lm2Xc9Rv4Tb8Nw3Ky6Hd1Js5Fg0PaUe4W"
@@ -107,13 +107,13 @@ def test_a_saved_version_keeps_all_but_its_secrets(box, db):
 def test_a_file_outside_the_folder_is_scrubbed_only_if_it_is_the_project_s(box, db, tmp_path):
     ours, theirs, text = tmp_path / "store/a.md", tmp_path / "other/a.md", f"token: {VALUE}\n".encode()
     for path in (ours, theirs):
-        snapshots.save(db, path, text)
+        texts.save_snapshot(db, path, text)
     scrub(db, box.root, [ours], set())
-    assert [snapshots.read(db, path) for path in (ours, theirs)] == [b"token: [redacted]\n", text]
+    assert [texts.snapshot(db, path) for path in (ours, theirs)] == [b"token: [redacted]\n", text]
 
 
 def test_a_reader_that_keeps_old_pages_is_reported(box, db, home):
-    snapshots.save(db, box.root / "memory/a.md", f"token: {VALUE}\n".encode())
+    texts.save_snapshot(db, box.root / "memory/a.md", f"token: {VALUE}\n".encode())
     db.execute("PRAGMA busy_timeout = 0")
     with closing(sqlite3.connect(home / "state/history.sqlite3")) as reader:
         reader.executescript("BEGIN; SELECT * FROM snapshots")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import CHINESE, YESTERDAY, linux_only
 
 from memwatchd.guard import audit
-from memwatchd.history import events
+from memwatchd.store import events
 
 WORDS = ("ledger", "cache", "tenant", "billing", "search", "export", "queue", "schema")
 FACTS = [f"- The {word} service is restarted after each {word} change.\n" for word in WORDS]

@@ -2,11 +2,11 @@
 
 import pytest
 
-from memwatchd.memory.plan import Rules, make_plan
+from memwatchd.memory.plan import RepairOptions, make_plan
 
 
 def after(data, earlier="", markers=("[auto]", "[自动]")):
-    return make_plan("a.md", data.encode(), Rules(markers, (), earlier.encode())).after.decode()
+    return make_plan("a.md", data.encode(), RepairOptions(markers, (), earlier.encode())).after.decode()
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,13 @@
 import pytest
 
-from memwatchd.memory.plan import Rules, make_plan
+from memwatchd.memory.plan import RepairOptions, make_plan
 from memwatchd.project.settings import Settings
 
 DEFAULTS = Settings().markers
 
 
 def plan(text, markers=DEFAULTS, **rules):
-    return make_plan("notes.md", text.encode(), Rules(markers, (), **rules))
+    return make_plan("notes.md", text.encode(), RepairOptions(markers, (), **rules))
 
 
 @pytest.mark.parametrize(

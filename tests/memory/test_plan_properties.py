@@ -5,10 +5,10 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memwatchd.memory.plan import Rules, make_plan
+from memwatchd.memory.plan import RepairOptions, make_plan
 from memwatchd.text.edits import apply, restore, reverse
 
-RULES = Rules(["[auto]"], ["cp936"])
+RULES = RepairOptions(["[auto]"], ["cp936"])
 NOTES = [
     *("", "# Title", "## 2026-03-04", "- an item", "  - nested", "    indented", "plain text", "> quote"),
     *(

@@ -7,17 +7,17 @@ from datetime import datetime, timedelta
 import pytest
 from support import CHINESE, YESTERDAY, Sandbox, wait_for
 
+from memwatchd.base.errors import Busy
 from memwatchd.checks import describe_finding
-from memwatchd.errors import Busy
-from memwatchd.handoff.reminder import remind, start_guarding
-from memwatchd.history import reminders
+from memwatchd.guard import handoff
+from memwatchd.guard.handoff import remind, start_guarding
 from memwatchd.memory.templates import TEMPLATES
 
 
 @pytest.fixture
 def judge(db, box):
     """Runs the job once on a project that has been guarded for days. Returns the reminder's text."""
-    reminders.start_guarding(db, box.root, YESTERDAY - 86400)
+    handoff.mark_guarded(db, box.root, YESTERDAY - 86400)
 
     def judge(where=box, now=None):
         def attempt():
@@ -89,7 +89,7 @@ def test_these_are_not_updates(old, judge, how):
 def test_a_clone_is_not_an_update_and_a_pull_is_not_a_commit(old, judge, db, tmp_path):
     old.git("clone", old.root, tmp_path / "clone")
     clone = Sandbox(tmp_path.resolve() / "clone")
-    reminders.start_guarding(db, clone.root, YESTERDAY)
+    handoff.mark_guarded(db, clone.root, YESTERDAY)
     old.commit()
     clone.git("pull")
     assert judge(clone) is None
@@ -138,8 +138,8 @@ def test_with_no_handoff_file_it_is_once_a_day(box, judge):
 
 def test_commits_from_before_the_guarding_are_not_reminded(old, judge, db):
     old.commit(when=time.time() - 5)
-    reminders.stop_guarding(db, old.root)
-    reminders.start_guarding(db, old.root, time.time())
+    handoff.stop_guarding(db, old.root)
+    handoff.mark_guarded(db, old.root, time.time())
     assert judge() is None
 
 
@@ -169,7 +169,7 @@ def test_a_project_inside_a_larger_repository_hears_only_of_its_own_commits(box,
     inner = Sandbox(box.root / "inner")
     inner.write("HANDOFF.md", "old news\n")
     box.commit(when=YESTERDAY)
-    reminders.start_guarding(db, inner.root, YESTERDAY)
+    handoff.mark_guarded(db, inner.root, YESTERDAY)
     box.write("outer.md", "x\n")
     box.commit()
     assert judge(inner) is None
@@ -192,7 +192,7 @@ def test_a_commit_in_the_very_second_before_init_is_not_reminded(box, db):
 
 def test_times_from_a_clock_that_ran_ahead_do_not_silence_it(old, judge, db):
     ahead = time.time() + 3 * 86400
-    reminders.stop_guarding(db, old.root)
-    reminders.start_guarding(db, old.root, ahead)
-    reminders.add_handoff(db, old.root, "an earlier text", ahead)
+    handoff.stop_guarding(db, old.root)
+    handoff.mark_guarded(db, old.root, ahead)
+    handoff.add_handoff_version(db, old.root, "an earlier text", ahead)
     assert old.commit() in judge()

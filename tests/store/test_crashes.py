@@ -10,18 +10,16 @@ from contextlib import ExitStack, suppress
 import pytest
 from support import CHINESE, MEMWATCHD, YESTERDAY, Sandbox, linux_only, missing, need, posix_only
 
-from memwatchd.change import changer as change
+from memwatchd.base.errors import Busy
 from memwatchd.checks import describe_finding
-from memwatchd.errors import Busy
-from memwatchd.history import events, journal
-from memwatchd.rewrite import hold
-from memwatchd.rewrite.held import HoldPolicy
-from memwatchd.rewrite.in_place import padding, progress
+from memwatchd.store import changes, events, texts
+from memwatchd.store.rewrite import hold
+from memwatchd.store.rewrite.held import HoldPolicy, padding, progress
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
 STEPPING = tuple(
-    os.path.join(*parts) for parts in [("change", "changer.py"), ("guard", "audit.py"), ("rewrite", "")]
+    os.path.join(*parts) for parts in [("store", "changes.py"), ("guard", "audit.py"), ("rewrite", "")]
 )
 EFFECTS = {"open", "close", "write", "fsync", "ftruncate", "fcntl", "execute", "sleep", "readall", "utime"}
 SHRINKS = b"one\n- [auto] job\ntwo\n", "one\ntwo\n"
@@ -62,14 +60,14 @@ def settle(box, name):
 def read_along(request, monkeypatch):
     """Optionally keeps a file open, as `tail -f` does, which leaves only the swap."""
     if request.param == "macOS":  # Its own code and the real lsof, but Linux's two system calls.
-        from memwatchd.rewrite import linux, macos
+        from memwatchd.store.rewrite import linux, macos
 
         need("lsof")
         monkeypatch.setattr(
             macos, "SYSTEM", linux.SYSTEM._replace(has_writers=macos.has_writers, keep_out=id)
         )
-        monkeypatch.setattr(change, "hold", macos.hold)
-        monkeypatch.setattr(change, "has_writers", macos.has_writers)
+        monkeypatch.setattr(changes, "hold", macos.hold)
+        monkeypatch.setattr(changes, "has_writers", macos.has_writers)
     with ExitStack() as stack:
         yield lambda path: request.param != "usual" and stack.enter_context(open(path, "rb"))
 
@@ -164,14 +162,14 @@ def test_a_torn_write_is_completed(box, db):
     torn = (after + padding(9))[:1024] + before[1024:]
     assert progress(torn, before, after) == ("torn", after)
     path = box.write("a.md", torn + b"later\n")
-    journal.write(db, journal.Entry(path, 1, None, before, after))
+    texts.write_journal(db, texts.JournalEntry(path, 1, None, before, after))
     settle(box, "a.md")
     assert path.read_bytes() == after + b"later\n"
 
 
 def test_a_file_that_matches_no_image_is_left_and_the_old_one_can_be_restored(box, db):
     path = box.write("a.md", "something else\n")
-    journal.write(db, journal.Entry(path, None, None, b"old\n[auto] x\n", b"old\n"))
+    texts.write_journal(db, texts.JournalEntry(path, None, None, b"old\n[auto] x\n", b"old\n"))
     assert "memwatchd undo" in box.cli("fix", expect=1)
     assert box.read("a.md") == "something else\n"
     box.cli("undo")

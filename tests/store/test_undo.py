@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import CHINESE, posix_only
 
-from memwatchd.history import events
+from memwatchd.store import events
 from memwatchd.text.edits import Step, Trace
 
 

@@ -1,9 +1,114 @@
-"""The steps from an empty database to today's format. A release never edits one; it appends another."""
+"""Open the history, which is one SQLite database that the daemon and the commands share, and upgrade it.
+
+Its tables:
+
+- `events` and `traces`: what was changed or noticed, and the edits of each change (`store.events`)
+- `snapshots`, `waiting` and `journal`: versions of a file, kept in `parts` and `part_data` (`store.texts`)
+- `standing`, `dismissed`, `told` and `spared`: open findings, dismissed ones, those that the person has
+  been notified of, and text that must not be repaired (`store.files`)
+- `projects`: what a moved project can be recognised by (`store.moves`)
+- `handoffs` and `reminders`: when a handoff was written, and when a reminder was sent (`guard.handoff`)
+"""
 
 import json
+import os
 import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
 
-# Paths are BLOBs because a file name need not be valid text.
+from memwatchd.base.app_dirs import FOLDER_MODE
+from memwatchd.base.errors import Error
+from memwatchd.base.messages import _
+
+Database = sqlite3.Connection
+
+FORMAT = 3
+
+sqlite3.register_adapter(type(Path()), os.fsencode)
+
+
+def open_database(state: Path, *, timeout: float = 10) -> Database:
+    """Open the database in the `state` folder, creating or upgrading it. One thread uses it at a time."""
+    path = state / "history.sqlite3"
+    state.mkdir(mode=FOLDER_MODE, parents=True, exist_ok=True)
+    # Opening an existing one here would drop the locks of this process's other connections.
+    with suppress(FileExistsError):
+        path.touch(mode=0o600, exist_ok=False)
+    db = sqlite3.connect(path, timeout=timeout, isolation_level=None, check_same_thread=False)
+    try:
+        db.executescript(
+            """
+            PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL;
+            PRAGMA journal_size_limit = 4000000; PRAGMA cache_size = -500; PRAGMA fullfsync = ON
+            """
+        )
+        if _stored_format(db) < FORMAT:
+            _migrate(db, state)
+        elif _stored_format(db) > FORMAT:
+            raise Error(_("{path} was written by a newer memwatchd. Upgrade this one.", path=path))
+    except sqlite3.DatabaseError as error:
+        db.close()
+        raise Error(
+            _(
+                "{path} cannot be opened: {reason}. Free some disk space or, if it is damaged, move it away.",
+                path=path,
+                reason=error,
+            )
+        ) from error
+    return db
+
+
+@contextmanager
+def transaction(db: Database, *, durable: bool = False, writes: bool = True) -> Iterator[None]:
+    """Run a block in one transaction, or as part of the one that is open.
+
+    A `durable` transaction has reached the disk when it ends.
+    """
+    if db.in_transaction:
+        yield
+        return
+    if writes:
+        db.execute("PRAGMA synchronous = FULL" if durable else "PRAGMA synchronous = NORMAL")
+        db.execute("BEGIN IMMEDIATE")
+    else:
+        db.execute("BEGIN")
+    with db:
+        yield
+
+
+def to_path(stored: bytes) -> Path:
+    """Return the path that a column holds. Paths are stored as bytes, since a name need not be valid text."""
+    return Path(os.fsdecode(stored))
+
+
+def schema_lock(folder: Path) -> AbstractContextManager[object]:
+    """Return the lock to hold while setting up a database: changing its journal mode waits for nobody."""
+    return process_lock(folder / "create.lock", timeout=30)
+
+
+def process_lock(path: Path, timeout: float) -> AbstractContextManager[object]:
+    """Return a lock that one process holds at a time. Entering it can raise `TimeoutError`."""
+    from filelock import FileLock  # It loads asyncio, which would slow every hook that only reads.
+
+    return FileLock(path, timeout=timeout, mode=0o600)
+
+
+def _stored_format(db: Database) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _migrate(db: Database, state: Path) -> None:
+    with schema_lock(state):
+        db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+        for version in range(_stored_format(db), FORMAT):
+            with transaction(db, durable=True):
+                _MIGRATIONS[version](db)
+                db.execute(f"PRAGMA user_version = {version + 1}")
+
+
+# The steps from an empty database to today's format follow. A release never edits one; it appends another.
+
 _FORMAT_1 = """
     CREATE TABLE events (
         id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, project BLOB NOT NULL, path BLOB NOT NULL,
@@ -34,13 +139,13 @@ _FORMAT_1 = """
 """
 
 
-def _to_format_1(db: sqlite3.Connection) -> None:
+def _to_format_1(db: Database) -> None:
     for statement in _FORMAT_1.split(";"):
         db.execute(statement)
 
 
-def _to_format_2(db: sqlite3.Connection) -> None:
-    """Findings are stored by code and not in words, and no notice shares a kind with a change."""
+def _to_format_2(db: Database) -> None:
+    """Store findings by code and not in words, and give notices a kind that no change has."""
     db.execute("CREATE TABLE projects (root BLOB PRIMARY KEY, fingerprint TEXT NOT NULL)")
     db.execute("ALTER TABLE events ADD COLUMN message TEXT")  # What the summary was made of, to translate it.
     db.execute("DROP INDEX losses")
@@ -61,8 +166,8 @@ def _to_format_2(db: sqlite3.Connection) -> None:
         db.execute("UPDATE standing SET findings = ? WHERE path = ?", (json.dumps(findings), path))
 
 
-def _store_in_parts(db: sqlite3.Connection) -> None:
-    """Each old version becomes one part, under a name that is no text's digest. Its next save divides it."""
+def _store_in_parts(db: Database) -> None:
+    """Make each old version one part, under a name that is no digest. Its next save divides it."""
     db.execute("CREATE TABLE parts (id INTEGER PRIMARY KEY, path BLOB, digest BLOB, UNIQUE (path, digest))")
     # Apart from the path, so that a file's move does not write its text again.
     db.execute(
@@ -85,7 +190,7 @@ def _store_in_parts(db: sqlite3.Connection) -> None:
         db.execute(f"ALTER TABLE {table} RENAME COLUMN {column} TO {renamed}")
 
 
-def _to_format_3(db: sqlite3.Connection) -> None:
+def _to_format_3(db: Database) -> None:
     """Drop two caches, and let each source of findings have a row of its own for a file."""
     db.execute("DROP TABLE freshness")
     # SQLite can drop a column only since 3.35, and can never change a primary key.
@@ -103,4 +208,4 @@ def _to_format_3(db: sqlite3.Connection) -> None:
     db.execute("DROP TABLE former_standing")
 
 
-MIGRATIONS = (_to_format_1, _to_format_2, _to_format_3)
+_MIGRATIONS = (_to_format_1, _to_format_2, _to_format_3)

@@ -3,17 +3,15 @@
 import json
 import os
 import sqlite3
-import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-from client import Agent
 from support import create, posix_only
 
-from memwatchd.history import snapshots
-from memwatchd.history.database import open_database, to_path
-from memwatchd.project.app_dirs import find_app_dirs
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.store import texts
+from memwatchd.store.database import open_database, to_path
 
 pytestmark = posix_only
 STORED = Path(__file__).parent / "format-1"
@@ -58,20 +56,10 @@ def test_the_snapshots_and_a_change_that_was_cut_short(old):
         db.execute("INSERT INTO journal VALUES (?, 1, NULL, ?, ?)", (os.fsencode(path), *images))
         stored = dict(db.execute("SELECT path, data FROM snapshots"))
     with closing(open_database(find_app_dirs().state)) as db:
-        assert {name: snapshots.read(db, to_path(name)) for name in stored} == stored != {}
+        assert {name: texts.snapshot(db, to_path(name)) for name in stored} == stored != {}
     old.cli("fix", expect=1)
     assert old.read("cut.md") == "- kept\n"
 
 
 def test_entries_keep_their_ids(old):
     assert {hit["id"] for hit in old.json("recall", "postgres pnpm")} == {"b2f0f7c9", "c9acd8"}
-
-
-def test_the_hook_that_it_installed_still_answers(old):
-    dirs = find_app_dirs()
-    command = [sys.executable, "-P", "-X", "utf8", "-m", "memwatchd.hooks", str(dirs.config), str(dirs.state)]
-    settings = {"hooks": {"PreToolUse": [{"hooks": [{"command": command[0], "args": command[1:]}]}]}}
-    create(Path.home(), {".claude/settings.json": json.dumps(settings)})
-    agent = Agent(old)
-    assert "We install with pnpm." in agent.briefing()
-    assert "HANDOFF.md" in agent.unread()

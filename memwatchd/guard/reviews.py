@@ -1,5 +1,0 @@
-"""Goes once the daemon has switched."""
-
-from typing import Any
-
-Unreviewed = Any
