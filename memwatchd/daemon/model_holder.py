@@ -25,12 +25,11 @@ from memwatchd.base.errors import Error
 from memwatchd.base.installation import carried_variables
 from memwatchd.base.messages import pack
 from memwatchd.base.programs import start_detached, thread_limits
+from memwatchd.notes.queries import Filters, address_file, requests_folder
 from memwatchd.project.project import Project, load_project
-from memwatchd.recall.channel import address_file, requests_folder
-from memwatchd.recall.hits import Filters
 
 if TYPE_CHECKING:
-    from memwatchd.recall.search import Searcher
+    from memwatchd.notes.search import Searcher
 
 IDLE_SECONDS = 600
 _RESTART_SECONDS = 5
@@ -74,7 +73,7 @@ class ModelHolder:
 
 
 def main() -> None:
-    from memwatchd.recall.search import Searcher  # The daemon imports this module, and must not load numpy.
+    from memwatchd.notes.search import Searcher  # The daemon imports this module, and must not load numpy.
 
     dirs = find_app_dirs()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())

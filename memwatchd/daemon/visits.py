@@ -18,9 +18,10 @@ from memwatchd.guard.guard import Guard, Outcome
 from memwatchd.handoff.updates import observe
 from memwatchd.history import events, expiry
 from memwatchd.history.database import Database
+from memwatchd.notes.index import index_path
+from memwatchd.notes.queries import request_work
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.names import CANARY_PREFIX
-from memwatchd.recall.channel import index_path, request_work
 
 _OVERDUE_SECONDS = 5
 _STUCK_SECONDS = 600

@@ -6,7 +6,7 @@ import sys
 from support import posix_only
 
 from memwatchd.base.app_dirs import find_app_dirs
-from memwatchd.recall.channel import address_file, request_work, requests_folder
+from memwatchd.notes.queries import address_file, request_work, requests_folder
 
 
 @posix_only

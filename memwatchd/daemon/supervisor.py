@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.daemon.service import supervise as supervise

@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.daemon.desktop import NotShown as NotShown
