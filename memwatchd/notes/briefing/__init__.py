@@ -129,10 +129,10 @@ def _make_parts(reader: Reader, listing: Listing, warning: str | None, limit: in
 
 def _fill(room: int, drafts: list[Draft], topics: TopicList, *, has_handoff: bool) -> list[Part]:
     """Give each draft its share of the room, and the topics the rest. What one leaves passes to the next."""
-    claims = [draft.claim(room + 1) for draft in drafts]
+    demands = [draft.demand(room + 1) for draft in drafts]
     if topics.files:
-        claims.append(topics.claim(room))
-    shares = share_room(room, claims, first_leads=has_handoff)
+        demands.append(topics.demand(room))
+    shares = share_room(room, demands, first_leads=has_handoff)
     spare = room - sum(shares)
     parts = []
     for draft, share in zip(drafts, shares, strict=False):

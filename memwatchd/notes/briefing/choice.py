@@ -9,7 +9,7 @@ from memwatchd.checks import lines_for_agent
 from memwatchd.errors import Error
 from memwatchd.memory.document import Document
 from memwatchd.memory.selection import holds_notes, main_file
-from memwatchd.notes.briefing.parts import GAP, Claim, Part, Reader
+from memwatchd.notes.briefing.parts import GAP, Demand, Part, Reader
 from memwatchd.project.folders import read_head
 from memwatchd.project.listing import Listing, MemoryFile, is_days_own_note
 from memwatchd.project.roles import MAIN, ROLES, SERIES
@@ -70,10 +70,10 @@ def choose_files(listing: Listing) -> Choice:
     return Choice(handoff, with_share, _shallowest_first(listed) + _shallowest_first(topics))
 
 
-def share_room(room: int, claims: list[Claim], *, first_leads: bool) -> list[int]:
-    """Return each claim's room. Each gets a least share, the leader is served next, and the rest share."""
-    leader = claims[0] if first_leads else None
-    others = claims[1:] if first_leads else claims
+def share_room(room: int, demands: list[Demand], *, first_leads: bool) -> list[int]:
+    """Return each demand's room. Each gets a least share, the leader is served next, and the rest share."""
+    leader = demands[0] if first_leads else None
+    others = demands[1:] if first_leads else demands
     shares = _least_shares(room, others)
     if leader is None:
         return _topped_up(shares, others, room)
@@ -81,7 +81,7 @@ def share_room(room: int, claims: list[Claim], *, first_leads: bool) -> list[int
     if leader.whole <= lead:
         lead = leader.whole
     else:  # It cannot be given whole, so it leaves the others half of the room if they want that much.
-        unwanted = room - sum(claim.whole for claim in others)
+        unwanted = room - sum(demand.whole for demand in others)
         lead = min(lead, max(room // 2, unwanted))
     return [lead, *_topped_up(shares, others, room - lead)]
 
@@ -95,9 +95,9 @@ class TopicList:
         self.files = self._opened + files[_MAX_TOPICS_OPENED:]
         self._titles = {file.path: self._read_title(file) for file in self._opened}
 
-    def claim(self, limit: int) -> Claim:
+    def demand(self, limit: int) -> Demand:
         """Return how much room the list would like, counting no further than `limit`."""
-        return Claim(units(GAP + self._render(self.files, limit)), _LIST_ESSENTIAL_ROOM)
+        return Demand(units(GAP + self._render(self.files, limit)), _LIST_ESSENTIAL_ROOM)
 
     def fit(self, room: int) -> list[Part]:
         """Return a part for each file that fits whole beside the list of the rest, and then that list."""
@@ -220,9 +220,9 @@ def _shallowest_first(files: list[MemoryFile]) -> list[MemoryFile]:
     return sorted(files, key=lambda file: file.name.count("/"))
 
 
-def _least_shares(room: int, claims: list[Claim]) -> list[int]:
-    """Return the room that each claim gets however large the others are."""
-    shares = [min(claim.whole, max(_LEAST_SHARE, claim.essential)) for claim in claims]
+def _least_shares(room: int, demands: list[Demand]) -> list[int]:
+    """Return the room that each demand gets however large the others are."""
+    shares = [min(demand.whole, max(_LEAST_SHARE, demand.essential)) for demand in demands]
     available = _LEAST_SHARES_AT_MOST * room
     total = sum(shares)
     if total <= available:
@@ -230,11 +230,11 @@ def _least_shares(room: int, claims: list[Claim]) -> list[int]:
     return [int(share * available / total) for share in shares]
 
 
-def _topped_up(shares: list[int], claims: list[Claim], room: int) -> list[int]:
+def _topped_up(shares: list[int], demands: list[Demand], room: int) -> list[int]:
     """Add equal parts of the remaining room to the shares. What one does not need goes to the others."""
     shares = list(shares)
     left = room - sum(shares)
-    lacking = [claim.whole - share for claim, share in zip(claims, shares, strict=True)]
+    lacking = [demand.whole - share for demand, share in zip(demands, shares, strict=True)]
     waiting = len(shares)
     for position in sorted(range(len(shares)), key=lacking.__getitem__):
         extra = min(lacking[position], left // waiting)

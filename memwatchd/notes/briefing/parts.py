@@ -35,7 +35,7 @@ _TEMPLATE_HEADING = r"(?i)(?:template|format|模板|格式)\W*$"
 class LeftOut(NamedTuple):
     """Says how many of a file's entries did not fit, and within which lines they lie."""
 
-    count: int  # type: ignore[assignment]
+    count: int  # type: ignore[assignment]  # It hides the tuple's method.
     first_line: int
     last_line: int
 
@@ -57,7 +57,7 @@ class Part(NamedTuple):
         return self.file.role if self.file else ""
 
 
-class Claim(NamedTuple):
+class Demand(NamedTuple):
     """Says how much room a part would like."""
 
     whole: int
@@ -77,11 +77,11 @@ class Draft(NamedTuple):
     essential_count: int
     """How many of them should be given even beside a long handoff."""
 
-    def claim(self, limit: int) -> Claim:
+    def demand(self, limit: int) -> Demand:
         """Return how much room the part would like, counting no further than `limit`."""
         essential = self._room_for(self.entries[: self.essential_count], _MAX_ESSENTIAL_ROOM)
         essential += _LEFT_OUT_ROOM + units(GAP + self.name)
-        return Claim(self._room_for(self.entries, limit), essential)
+        return Demand(self._room_for(self.entries, limit), essential)
 
     def fits_whole(self, room: int) -> bool:
         """Return whether every entry fits. Here and in `fit`, the room includes the gap above the part."""
