@@ -14,10 +14,10 @@ from memwatchd.base.messages import _
 from memwatchd.checks.stale.scan import find_stale
 from memwatchd.cli.output import UsageError, finding_fields, json_option, say, say_findings, say_json, warn
 from memwatchd.cli.targets import Targets, require_project
-from memwatchd.guard.guard import Guard
-from memwatchd.history import files
-from memwatchd.history.database import Database, open_database, transaction
+from memwatchd.guard import Guard
 from memwatchd.project.registry import registered
+from memwatchd.store import files
+from memwatchd.store.database import Database, open_database, transaction
 from memwatchd.text.display import plural
 
 

@@ -20,8 +20,8 @@ from memwatchd.base.programs import MEMWATCHD, run_program
 from memwatchd.checks.stale.news import has_looked
 from memwatchd.cli.history import event_file_name
 from memwatchd.cli.output import current_language, say, say_each, translated
-from memwatchd.history import events
-from memwatchd.history.database import open_database
+from memwatchd.store import events
+from memwatchd.store.database import open_database
 
 _WAIT_SECONDS = 30
 

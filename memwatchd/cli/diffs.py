@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from difflib import diff_bytes, unified_diff
 from typing import NamedTuple
 
-from memwatchd.history.secret_values import secrets_of
+from memwatchd.store.secrets import secrets_of
 from memwatchd.text.edits import Trace
 from memwatchd.text.encoding import is_healthy
 from memwatchd.text.secrets import MASK, Eraser, mask_bytes

@@ -15,8 +15,6 @@ from memwatchd.base.app_dirs import AppDirs, find_app_dirs
 from memwatchd.base.errors import Busy, Error
 from memwatchd.base.findings import Finding
 from memwatchd.base.messages import _, join, labelled
-from memwatchd.change.target import Target
-from memwatchd.change.undo import reread
 from memwatchd.checks import check_of, describe_at_place
 from memwatchd.cli.check import (
     Pass,
@@ -40,16 +38,18 @@ from memwatchd.cli.output import (
 )
 from memwatchd.cli.page import delete_pages
 from memwatchd.cli.targets import Targets, require_project
-from memwatchd.guard.guard import Guard
-from memwatchd.guard.redact import redact
-from memwatchd.handoff.updates import observe
-from memwatchd.history import events, files
-from memwatchd.history.database import Database, open_database
+from memwatchd.guard import Guard
+from memwatchd.guard.handoff import observe
+from memwatchd.guard.repair import redact
 from memwatchd.notes.index import purge_index
 from memwatchd.notes.notebook import open_notebook
 from memwatchd.notes.remedies import find_remedy, settle
 from memwatchd.project.names import PROJECT_FILE
+from memwatchd.store import events, files
+from memwatchd.store.changes import Target
+from memwatchd.store.database import Database, open_database
 from memwatchd.store.rewrite import read_file
+from memwatchd.store.undo import reread
 from memwatchd.text.display import excerpt, plural
 from memwatchd.text.encoding import codec_name
 

@@ -7,18 +7,18 @@ from pathlib import Path
 
 import click
 
+from memwatchd.base.app_dirs import AppDirs, find_app_dirs
+from memwatchd.base.errors import Error
+from memwatchd.base.messages import _
 from memwatchd.cli.output import json_option, say, say_json
 from memwatchd.cli.targets import notice_move, project_here, require_project
-from memwatchd.errors import Error
-from memwatchd.history import events
-from memwatchd.history.database import Database, open_database
-from memwatchd.history.display import trace_lines
-from memwatchd.messages import _
-from memwatchd.project.app_dirs import AppDirs, find_app_dirs
 from memwatchd.project.git import find_repository
 from memwatchd.project.listing import Listing
 from memwatchd.project.locate import find_root
 from memwatchd.project.project import Project, load_project
+from memwatchd.store import events
+from memwatchd.store.database import Database, open_database
+from memwatchd.store.secrets import trace_lines
 
 _MAX_REMOVED_LINES = 5
 
@@ -61,8 +61,8 @@ def history(event_id: int | None, count: int, everywhere: bool, removed: bool, a
 @_id_argument
 def undo(event_id: int | None) -> None:
     """Reverse a change, keeping what was written since. The default is this project's last."""
-    from memwatchd.change import undo as undoing
-    from memwatchd.change.target import Target
+    from memwatchd.store import undo as undoing
+    from memwatchd.store.changes import Target
 
     dirs = find_app_dirs()
     db = open_database(dirs.state)
@@ -82,7 +82,7 @@ def undo(event_id: int | None) -> None:
     say(done.format(id=event.id, name=event_file_name(event), by=reversal_id))
 
 
-def describe_event(event: events.Event, *, relative: bool) -> str:
+def describe_event(event: events.HistoryEvent, *, relative: bool) -> str:
     """Return an event as one line of a listing. With `relative`, its file is named within the project."""
     when = datetime.fromtimestamp(event.time)
     name = event_file_name(event) if relative else event.path
@@ -92,7 +92,7 @@ def describe_event(event: events.Event, *, relative: bool) -> str:
     return f"{event.id:>4}  {when:%Y-%m-%d %H:%M}  {name}  " + summary
 
 
-def event_fields(event: events.Event) -> dict[str, object]:
+def event_fields(event: events.HistoryEvent) -> dict[str, object]:
     """Return an event as `--json` prints it."""
     return {
         "id": event.id,
@@ -106,21 +106,21 @@ def event_fields(event: events.Event) -> dict[str, object]:
     }
 
 
-def event_file_name(event: events.Event) -> str:
+def event_file_name(event: events.HistoryEvent) -> str:
     """Return the name of an event's file within its project or, if it lies outside, its whole path."""
     if event.path.is_relative_to(event.project):
         return event.path.relative_to(event.project).as_posix()
     return str(event.path)
 
 
-def changed_lines(db: Database, event: events.Event) -> Iterator[tuple[str, str]]:
+def changed_lines(db: Database, event: events.HistoryEvent) -> Iterator[tuple[str, str]]:
     """Yield each line that an event removed or added, masked, after its sign: "-" or "+"."""
     for step in events.steps_of(db, event.id):
         for trace in step.traces:
             yield from trace_lines(trace)
 
 
-def _say_events(db: Database, listed: list[events.Event], root: Path | None) -> None:
+def _say_events(db: Database, listed: list[events.HistoryEvent], root: Path | None) -> None:
     for event in listed:
         say(describe_event(event, relative=root is not None))
     if not listed:
@@ -129,7 +129,7 @@ def _say_events(db: Database, listed: list[events.Event], root: Path | None) -> 
         say(_("`memwatchd history --removed` lists the lines that ordinary edits have removed."))
 
 
-def _say_removals(db: Database, listed: list[events.Event], root: Path | None) -> None:
+def _say_removals(db: Database, listed: list[events.HistoryEvent], root: Path | None) -> None:
     for event in listed:
         say(describe_event(event, relative=root is not None))
         not_blank = ((sign, line) for sign, line in changed_lines(db, event) if line.strip())
@@ -143,7 +143,7 @@ def _say_changed_lines(lines: Iterator[tuple[str, str]]) -> None:
         say(f"{sign} " + line, "red" if sign == "-" else "green")
 
 
-def _require_event(db: Database, event_id: int) -> events.Event:
+def _require_event(db: Database, event_id: int) -> events.HistoryEvent:
     if event := events.get(db, event_id):
         return event
     raise Error(
@@ -151,7 +151,7 @@ def _require_event(db: Database, event_id: int) -> events.Event:
     )
 
 
-def _project_of(dirs: AppDirs, event: events.Event) -> Project:
+def _project_of(dirs: AppDirs, event: events.HistoryEvent) -> Project:
     """Return an event's project or, if its file lies in a linked worktree, that worktree's project."""
     project = load_project(dirs, event.project)
     main = project.repository

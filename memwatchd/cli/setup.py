@@ -27,11 +27,8 @@ from memwatchd.clients import NAMES, load_client
 from memwatchd.clients import connect as connecting
 from memwatchd.daemon import service
 from memwatchd.daemon.login_entries import login_entry
-from memwatchd.guard.guard import Guard
-from memwatchd.handoff.reminder import start_guarding
-from memwatchd.history import files, reminders
-from memwatchd.history.database import Database, open_database
-from memwatchd.history.moves import note_fingerprint
+from memwatchd.guard import Guard
+from memwatchd.guard.handoff import start_guarding, stop_guarding
 from memwatchd.memory.scaffold import write_settings, write_templates
 from memwatchd.merge.registration import register_driver, unregister_driver
 from memwatchd.project.git import find_repository
@@ -41,6 +38,9 @@ from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.project import Project, load_project
 from memwatchd.project.registry import NOT_REGISTERED, register, registered, unregister
 from memwatchd.project.settings import machine_codepages
+from memwatchd.store import files
+from memwatchd.store.database import Database, open_database
+from memwatchd.store.moves import note_fingerprint
 from memwatchd.text.display import quoted
 
 _MAX_FINDINGS_SHOWN = 10
@@ -246,7 +246,7 @@ def _say_existing_findings(db: Database, project: Project, findings: list[Findin
     shown = findings[:_MAX_FINDINGS_SHOWN]
     for finding in shown:
         if finding.key and not check_of(finding).is_told_again:
-            files.is_news(db, project.root / finding.path, finding.key)
+            files.mark_notified(db, project.root / finding.path, finding.key)
     say(_("Already there:"))
     say_findings(shown, indent="  ")
     if rest := findings[_MAX_FINDINGS_SHOWN:]:
@@ -267,6 +267,6 @@ def _remove_project(dirs: AppDirs, root: Path) -> None:
         say(str(error))
     db = open_database(dirs.state)
     dirs.drop_cached_text()
-    reminders.stop_guarding(db, root)
-    files.is_news(db, root, NOT_REGISTERED)  # The person knows, so no hook need tell them.
+    stop_guarding(db, root)
+    files.mark_notified(db, root, NOT_REGISTERED)  # The person knows, so no hook need tell them.
     say(_("No longer guarding {root}. Its memory was left as it is.", root=root))

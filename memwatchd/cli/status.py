@@ -21,9 +21,6 @@ from memwatchd.cli.history import describe_event, event_fields
 from memwatchd.cli.output import finding_fields, json_option, say, say_findings, say_json, translated
 from memwatchd.cli.targets import notice_move
 from memwatchd.daemon.service import restart_advice, start_command
-from memwatchd.history import events
-from memwatchd.history.database import Database, open_database
-from memwatchd.history.files import open_findings, undismissed, vanished_files
 from memwatchd.hooks.rulebook_compiler import RuleStatus, rule_statuses
 from memwatchd.memory.selection import find_handoff
 from memwatchd.notes.index import Index, index_path
@@ -31,6 +28,9 @@ from memwatchd.project.listing import Listing
 from memwatchd.project.locate import find_root, is_registered
 from memwatchd.project.project import load_project
 from memwatchd.project.registry import registered, registry_warning
+from memwatchd.store import events
+from memwatchd.store.database import Database, open_database
+from memwatchd.store.files import open_findings, undismissed, vanished_files
 from memwatchd.text.display import plural, printable, table
 
 _MAX_PROJECTS_IN_DETAIL = 3
@@ -68,7 +68,7 @@ class ProjectStatus(NamedTuple):
     root: Path
     guarded: bool
     polled: bool
-    latest_events: list[events.Event]
+    latest_events: list[events.HistoryEvent]
     problems: list[str]
     """Why some of its memory is not guarded."""
     findings: list[Finding]

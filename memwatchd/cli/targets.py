@@ -12,12 +12,12 @@ from memwatchd.base.findings import Finding, skipped
 from memwatchd.base.messages import _
 from memwatchd.checks.setting import find_in_settings
 from memwatchd.cli.output import warn
-from memwatchd.history.database import Database, open_database
-from memwatchd.history.files import undismissed, vanished_files
-from memwatchd.memory.moves import follow_move
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.locate import find_root, is_registered, real_path, require_root
 from memwatchd.project.project import Project, load_project
+from memwatchd.store.database import Database, open_database
+from memwatchd.store.files import undismissed, vanished_files
+from memwatchd.store.moves import follow_move
 
 _DIRECTORY = click.Path(exists=True, file_okay=False, path_type=Path)
 

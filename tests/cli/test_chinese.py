@@ -11,8 +11,8 @@ from support import CHINESE, linux_only, memwatchd, run, wait_for
 from memwatchd.base.language import translate
 from memwatchd.base.messages import _
 from memwatchd.cli import memwatchd as group
-from memwatchd.history import events
-from memwatchd.history.scrub import scrub
+from memwatchd.store import events
+from memwatchd.store.secrets import scrub
 from memwatchd.text.display import width, wrap
 
 TOKEN = "ghp_" + "Zx81QwLm02PvTr93KdYs74HbNc65JfGa56Ue"

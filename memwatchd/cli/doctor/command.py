@@ -28,7 +28,6 @@ from memwatchd.clients.connect import all_setups
 from memwatchd.daemon.desktop import NotShown, show
 from memwatchd.daemon.login_entries import login_entry
 from memwatchd.daemon.service import replace_advice, restart_advice, start_command
-from memwatchd.history.database import open_database
 from memwatchd.merge.registration import driver_problem
 from memwatchd.project.layout import Layout
 from memwatchd.project.listing import Listing
@@ -37,6 +36,7 @@ from memwatchd.project.names import CANARY_PREFIX
 from memwatchd.project.project import Project, load_project
 from memwatchd.project.registry import registered, registry_warning
 from memwatchd.project.settings import choose_language, read_settings
+from memwatchd.store.database import open_database
 from memwatchd.store.rewrite import read_file
 from memwatchd.text.display import plural, quoted
 

@@ -12,15 +12,15 @@ from memwatchd.base.errors import Busy
 from memwatchd.cli.diffs import MASKING_CONTEXT, DiffLine, diff_texts, render_patch
 from memwatchd.cli.history import changed_lines, event_file_name
 from memwatchd.cli.page.html import command_line
-from memwatchd.history import events
-from memwatchd.history.database import Database
-from memwatchd.history.reminders import handoff_updated
+from memwatchd.guard.handoff import handoff_updated
 from memwatchd.memory.document import Document
 from memwatchd.memory.selection import holds_notes
 from memwatchd.project.git import Repository
 from memwatchd.project.listing import Listing
 from memwatchd.project.project import Project
-from memwatchd.store.reading import read
+from memwatchd.store import events
+from memwatchd.store.database import Database
+from memwatchd.store.files import read
 
 _MAX_OF_EACH_KIND = 50
 _MAX_COMMITS = 30

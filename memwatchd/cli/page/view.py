@@ -25,7 +25,6 @@ from memwatchd.cli.page.timeline import timeline
 from memwatchd.cli.status import DaemonState, ProjectStatus, neediest_first, project_status, read_daemon_state
 from memwatchd.cli.targets import directory_argument, project_here, require_project
 from memwatchd.daemon.service import start_command
-from memwatchd.history.database import Database, open_database
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry, newest_first
 from memwatchd.memory.selection import find_handoff, holds_notes
@@ -35,7 +34,8 @@ from memwatchd.project.locate import is_registered
 from memwatchd.project.project import Project
 from memwatchd.project.registry import registered
 from memwatchd.project.roles import ROLES
-from memwatchd.store.reading import read
+from memwatchd.store.database import Database, open_database
+from memwatchd.store.files import read
 from memwatchd.text.dates import find_date
 from memwatchd.text.display import units
 
