@@ -163,10 +163,6 @@ class Server(NamedTuple):
     )
     """It returns the command and the environment variables in an installed entry."""
 
-    @property
-    def commands(self) -> list[str] | None:  # UNTIL cli SWITCHES
-        return self.add_arguments
-
 
 class Approvals(NamedTuple):
     """These names go in a client's list of the tools that it calls without asking."""
@@ -216,8 +212,3 @@ class Setup(NamedTuple):
     trust_advice: str | None = None
     """What the person must do before it runs hooks. We never do that for them."""
     obstacles: Callable[[Inspection], Iterable[Obstacle]] = lambda _: ()
-
-    def find_obstacles(self, _read: object, roots: Sequence[Path]) -> list[Obstacle]:  # UNTIL cli SWITCHES
-        from memwatchd.clients.connect import find_obstacles
-
-        return find_obstacles(self, roots)

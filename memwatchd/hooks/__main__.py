@@ -22,7 +22,7 @@ def main() -> None:
             print(json.dumps(output), end="", flush=True)
     except Exception as error:  # noqa: BLE001 - A hook fails open.
         print(f"memwatchd: the hook was skipped ({type(error).__name__})", file=sys.stderr, flush=True)
-    os._exit(0)  # The agent is waiting, and tearing the interpreter down takes as long as the checks did.
+    os._exit(0)  # The agent is waiting, and tearing the interpreter down would add several milliseconds.
 
 
 main()

@@ -126,8 +126,8 @@ def _own_words(prompt: str) -> str:
         if opener == '"' and prompt.count('"') % 2 == 1:
             continue  # One is an inch sign, or a slip.
         first, *rest = prompt.split(opener)
-        if opener == closer:  # noqa: SIM108
-            outside = rest[1::2]
+        if opener == closer:
+            outside = rest[1::2]  # The pieces are inside and outside by turns.
         else:
             outside = [piece.partition(closer)[2] for piece in rest]
         prompt = " x ".join([first, *outside])

@@ -23,7 +23,7 @@ from memwatchd.hooks.shell import PRINTING, Command, program_name, removed_by, r
 from memwatchd.project.folders import NEVER_ENTERED, Glob, signature
 from memwatchd.text.display import cut
 
-_FORMAT = f"3 {__version__}"
+_FORMAT = f"4 {__version__}"
 _MAX_LESSONS_SHOWN = 5
 _MAX_CHANGED_FILES = 20_000
 _MAX_JOINED_LETTERS = 4  # A longer word after one dash is one option, as `-delete` is.
@@ -46,7 +46,9 @@ class CompiledRule(TypedDict):
     entry: str
     """The entry's id."""
     words: list[str]
-    """For a command, its words. For a glob, the one longest piece that every matching path holds."""
+    """For a command: its words."""
+    literal: str
+    """For a glob: its longest piece without a wildcard, in lower case. Every path that matches holds it."""
 
 
 class CompiledFile(TypedDict):
@@ -316,7 +318,7 @@ def _broken_edit_rule(call: Call, book: Rulebook) -> tuple[CompiledFile, Compile
         lowered = path.lower()
         for file, rule in rules:
             # The first test spares compiling most globs.
-            if rule["words"][0] in lowered and _is_covered(rule["text"], path, book.roots):
+            if rule["literal"] in lowered and _is_covered(rule["text"], path, book.roots):
                 return file, rule
     return None
 

@@ -193,19 +193,19 @@ def _add_rules(compiled: CompiledFile, document: Document, safe_lines: dict[int,
     for entry, rule in read_rules(document):
         if rule.flaw:
             continue
-        place = f"{printable(document.file.name)}:{rule.line.number}"
-        compiled["rules"].append(
-            CompiledRule(kind=rule.kind, text=rule.text, place=place, entry=entry.id, words=_words_of(rule))
-        )
+        compiled["rules"].append(_compile_rule(document.file, entry, rule))
         text = _safe_text(_lines_with_remedy(document, entry), safe_lines, _RULE_CHARACTERS)
         compiled["entries"][entry.id] = _with_place(document.file, entry, text)
 
 
-def _words_of(rule: Rule) -> list[str]:
+def _compile_rule(file: MemoryFile, entry: Entry, rule: Rule) -> CompiledRule:
+    place = f"{printable(file.name)}:{rule.line.number}"
+    compiled = CompiledRule(kind=rule.kind, text=rule.text, place=place, entry=entry.id, words=[], literal="")
     if rule.kind == "run":
-        return words_of_command(rule.text)
-    literal_pieces = re.split(_NOT_LITERAL_IN_GLOB, rule.text.lower())
-    return [max(literal_pieces, key=len)]
+        compiled["words"] = words_of_command(rule.text)
+    else:
+        compiled["literal"] = max(re.split(_NOT_LITERAL_IN_GLOB, rule.text.lower()), key=len)
+    return compiled
 
 
 def _file_names_in(entry: Entry) -> set[str]:

@@ -7,15 +7,19 @@ import sys
 from itertools import permutations
 
 import pytest
+from click.testing import CliRunner
 from client import OTHERS
 from support import create, posix_only
 
+from memwatchd.cli import notes
+from memwatchd.cli import setup as commands
 from memwatchd.clients import NAMES, Inspection, load_client
 from memwatchd.clients import connect as steps
 from memwatchd.clients.connect import all_setups, load_setup
 from memwatchd.clients.instructions import Instructions
 from memwatchd.clients.settings_entries import installed_hooks, is_connected
 from memwatchd.clients.settings_files import read_settings
+from memwatchd.daemon import service
 from memwatchd.doctor.agent import check_agent, check_agents
 from memwatchd.errors import Error
 from memwatchd.project.app_dirs import find_app_dirs
@@ -243,16 +247,12 @@ class TestDoctor:
 
 
 def test_setup_connects_what_it_finds_and_uninstall_reverses_it(box, home, monkeypatch):
-    from click.testing import CliRunner
-
-    from memwatchd.cli import service, tending
-
-    for module, name in ((service.login, "install"), (service.login, "uninstall"), (tending, "build_index")):
+    for module, name in ((service, "install"), (service, "uninstall"), (notes, "build_index")):
         monkeypatch.setattr(module, name, lambda *_: ())
     create(home, {".codex/config.toml": "# Mine.\n", ".qwen/settings.json": "{}"})
     before = snapshot(home)
-    result = CliRunner().invoke(service.setup, [str(box.root)])
+    result = CliRunner().invoke(commands.setup, [str(box.root)])
     assert (result.exit_code, "Found these agents: Codex, Qwen Code." in result.output) == (0, True)
     assert [s.client.name for s in all_setups(find_app_dirs()) if is_connected(s)] == ["codex", "qwen"]
-    assert CliRunner().invoke(service.uninstall).exit_code == 0
+    assert CliRunner().invoke(commands.uninstall).exit_code == 0
     assert (snapshot(home), list(box.root.glob("*.md"))) == (before, [])

@@ -6,6 +6,7 @@ import pytest
 from client import InProcessAgent
 from support import YESTERDAY, create
 
+from memwatchd.hooks import conversation
 from memwatchd.hooks.cues import find_cue
 from memwatchd.notebook.note import Note
 from memwatchd.notebook.notebook import open_notebook
@@ -129,7 +130,8 @@ def test_a_handoff_note_starts_the_file_that_the_reminder_asks_for(agent, files,
     assert agent.shell(agent.box.commit) is None
 
 
-def test_an_order_to_remember_is_not_lost_in_silence_while_another_writer_is_stuck(agent):
+def test_an_order_to_remember_is_not_lost_in_silence_while_another_writer_is_stuck(agent, monkeypatch):
+    monkeypatch.setattr(conversation, "_STORE_SECONDS", 0.05)
     with open_notebook(find_app_dirs(), agent.box.load()):
         reply = agent.send("UserPromptSubmit", prompt="remember: deploy on Thursdays")
     assert "could not remember that: Another memwatchd process" in reply["systemMessage"]
