@@ -125,13 +125,16 @@ def _own_words(prompt: str) -> str:
     for opener, closer in _QUOTATION_MARKS:
         if opener == '"' and prompt.count('"') % 2 == 1:
             continue  # One is an inch sign, or a slip.
-        first, *rest = prompt.split(opener)
-        if opener == closer:
-            outside = rest[1::2]  # The pieces are inside and outside by turns.
-        else:
-            outside = [piece.partition(closer)[2] for piece in rest]
-        prompt = " x ".join([first, *outside])
+        prompt = " x ".join(_outside_marks(prompt, opener, closer))
     return "\n".join(line for line in prompt.splitlines() if not line.startswith(_PASTED_LINE_STARTS))
+
+
+def _outside_marks(text: str, opener: str, closer: str) -> list[str]:
+    """Return the pieces of a text that are not between these quotation marks."""
+    first, *rest = text.split(opener)
+    if opener == closer:
+        return [first, *rest[1::2]]
+    return [first, *(piece.partition(closer)[2] for piece in rest)]
 
 
 def _one_clause_to_a_line(text: str) -> str:

@@ -28,6 +28,7 @@ from memwatchd.text.display import cut, printable, without_controls
 
 _GUARD_SECONDS = 2.5
 _DATABASE_SECONDS = 1
+_CLOCK_TICK_SECONDS = 0.05  # Git reads a coarser clock, which can still show the second before ours.
 
 
 def guard_before_read(call: Call) -> Reply | None:
@@ -66,7 +67,7 @@ def remind_of_handoff(call: Call, started: float) -> str:
     project = load_project(call.dirs, call.root)
     if project.repository is None:
         return ""
-    commits = commits_since(project.repository, project.root, started)
+    commits = commits_since(project.repository, project.root, started - _CLOCK_TICK_SECONDS)
     if not commits:
         return ""
     commit = commits[-1]
