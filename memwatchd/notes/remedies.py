@@ -11,13 +11,13 @@ from memwatchd.checks import AddMarker, EditText, UndoEvent, remedy_edits, remed
 from memwatchd.checks.stale.scan import find_stale
 from memwatchd.errors import Error, Refused
 from memwatchd.findings import Finding
-from memwatchd.history import events
 from memwatchd.memory.document import Document
 from memwatchd.messages import _
 from memwatchd.notes.notebook import Notebook
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.names import PROJECT_FILE
 from memwatchd.rewrite import read_file
+from memwatchd.store import events
 from memwatchd.text.edits import Edit, apply, difference, line_end
 
 

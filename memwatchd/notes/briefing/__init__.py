@@ -13,7 +13,7 @@ from memwatchd.checks import caution_for, describe_finding
 from memwatchd.checks.stale.remarks import Remarks
 from memwatchd.daemon_status import seems_to_guard
 from memwatchd.errors import Busy, Error, describe
-from memwatchd.history import files, reminders
+from memwatchd.guard.handoff import handoff_updated
 from memwatchd.history.database import Database, open_database
 from memwatchd.memory.document import Document
 from memwatchd.messages import _
@@ -24,6 +24,7 @@ from memwatchd.project.git import Repository
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.names import is_audit_log, original_of_conflict_copy
 from memwatchd.project.project import Project
+from memwatchd.store.files import open_findings_under, undismissed
 from memwatchd.text.budget import cut, units
 from memwatchd.text.display import excerpt, plural, printable, without_controls
 
@@ -194,7 +195,7 @@ def _finding_cautions(db: Database | None, listing: Listing) -> list[str]:
     if db is None:
         return []
     try:
-        findings = files.undismissed(db, listing.project, files.open_findings_under(db, listing.project.root))
+        findings = undismissed(db, listing.project, open_findings_under(db, listing.project.root))
     except sqlite3.Error:
         return []
     cautions = []
@@ -233,7 +234,7 @@ def _handoff_age(project: Project, handoff: Document, db: Database | None, *, is
     changed = min(handoff.modified, time.time())
     if db and is_guarded:  # A repair or a checkout moves the file's time, and the daemon knows better.
         with suppress(sqlite3.Error):
-            if recorded := reminders.handoff_updated(db, project.main_or_self.root):
+            if recorded := handoff_updated(db, project.main_or_self.root):
                 changed = min(changed, recorded)
     if project.repository:
         with suppress(Busy):
