@@ -14,7 +14,6 @@ from memwatchd.clients.instructions import Instructions, unhide
 from memwatchd.daemon_status import seems_to_guard
 from memwatchd.findings import key_of
 from memwatchd.history.database import open_database
-from memwatchd.history.files import is_news
 from memwatchd.hooks.call import Call, add_record, drop_old_sessions, read_records
 from memwatchd.hooks.cues import find_cue
 from memwatchd.hooks.guarding import projects_with_memory
@@ -28,6 +27,7 @@ from memwatchd.project.listing import Listing
 from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.project import Project, load_project
 from memwatchd.project.registry import NOT_REGISTERED, registry_warning
+from memwatchd.store.files import mark_notified
 from memwatchd.text.display import cut, excerpt, printable, quoted, units, without_controls
 
 _INSTRUCTIONS_UNITS = 2000
@@ -88,8 +88,9 @@ def greet_unregistered(call: Call) -> Reply | None:
         # A clone would have the same content too, and only a person may turn a clone on.
         if follow_move(db, call.dirs, call.root, by_content=False):
             return brief_agent(call, Reply())
-        if not is_news(db, call.root, NOT_REGISTERED):
-            return None
+        is_first_time = mark_notified(db, call.root, NOT_REGISTERED)
+    if not is_first_time:
+        return None
     command = printable(f"memwatchd init {quoted(str(call.root))}")
     notice = _(
         "This project is set up for memwatchd, but it is off here. To turn it on: {command}", command=command

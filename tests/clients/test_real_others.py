@@ -156,17 +156,24 @@ def test_doctor_learns_from_codex_whether_the_hooks_are_trusted(noted, home):
     assert "/hooks" in noted.cli("connect", "codex")
     # In between, do what `/hooks` does for the person.
     script = f"""
-from memwatchd.clients.codex import trust
-print("before", trust.skipped_hooks())
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.clients import connect
+setup = connect.load_setup(find_app_dirs(), "codex")
+print("before", connect.find_obstacles(setup, []))
+listed = connect._ask_program("codex", ["app-server"], [
+    {{"id": 1, "method": "initialize", "params": {{"clientInfo": {{"name": "test", "version": "1"}}}}}},
+    {{"method": "initialized"}},
+    {{"id": 2, "method": "hooks/list", "params": {{"cwds": ["/"]}}}},
+])
 with open({str(home / ".codex/config.toml")!r}, "a") as config:
-    for hook in trust._ask("hooks/list", {{"cwds": ["/"]}})["data"][0]["hooks"]:
+    for hook in listed["data"][0]["hooks"]:
         print(f"[hooks.state.{{hook['key']!r}}]\\ntrusted_hash = {{hook['currentHash']!r}}", file=config)
-print("after", trust.skipped_hooks())
+print("after", connect.find_obstacles(setup, []))
 """
     step = {"shell": f"PATH={real_agent('codex').parent}:$PATH {shlex.join([sys.executable, '-c', script])}"}
     untrusted, asked, trusted = drive(
         "codex", noted.root, "Go.", [step, {"text": "Done."}], "--untrusted", "--then", "More."
     )
     assert (HANDOFF in untrusted["text"], HANDOFF in trusted["text"]) == (False, True)
-    assert ("'sessionStart'" in asked["sent"], "after []" in asked["sent"]) == (True, True)
+    assert ("sessionStart" in asked["sent"], "after []" in asked["sent"]) == (True, True)
     assert "hooks.json:" in (home / ".codex/config.toml").read_text()
