@@ -5,4 +5,3 @@ from memwatchd.base.findings import key_of as key_of
 from memwatchd.base.findings import condense as condense
 from memwatchd.base.findings import dump_findings as dump_findings
 from memwatchd.base.findings import load_findings as load_findings
-from memwatchd.base.findings import as_findings as as_findings

@@ -6,7 +6,7 @@ It is only data. `memwatchd.checks` puts it into words, and knows what to do abo
 import hashlib
 import json
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from memwatchd.base.messages import pack, unpack
 
@@ -81,13 +81,8 @@ def dump_findings(findings: list[Finding]) -> str:
 
 def load_findings(stored: str | bytes) -> list[Finding]:
     """Read back what `dump_findings` wrote, in this release or an earlier one."""
-    return as_findings(json.loads(stored, object_hook=unpack))
-
-
-def as_findings(stored: list[Any]) -> list[Finding]:
-    """Make findings from their fields by name, as JSON gives them back."""
     findings = []
-    for fields in stored:
+    for fields in json.loads(stored, object_hook=unpack):
         finding = Finding(**fields)
         if finding.span:
             start, end = finding.span  # JSON has made a list of it.

@@ -66,18 +66,6 @@ def review(document: Document) -> Iterator[Finding]:
             yield from check.find(document)
 
 
-def is_loss(finding: Finding) -> bool:
-    """Tell whether a finding says that text has been lost, and can be restored."""
-    return check_of(finding).reports_loss or finding.event is not None
-
-
-def is_from_review(finding: Finding) -> bool:
-    """Tell whether an open finding is one that `review` yields, and not one of a repair or a loss."""
-    return (
-        check_of(finding).find is not None and not is_loss(finding) and "left_because" not in finding.params
-    )
-
-
 def lines_for_agent(document: Document, *, briefing: bool = True) -> list[Line]:
     """Return the lines that the agent is given: `document.lines` itself, if no check changes any."""
     lines = document.lines
@@ -95,9 +83,10 @@ def caution_for(finding: Finding) -> str | None:
     """Return what the briefing says of an open finding, if the agent should know of it."""
     if is_audit_log(finding.path.rpartition("/")[2]):
         return None
-    if is_loss(finding):
+    check = check_of(finding)
+    if check.reports_loss or finding.event is not None:
         return f"{finding.path} has lately lost text. Tell the person, who can have it restored."
-    if caution := check_of(finding).cautions.get(finding.code):
+    if caution := check.cautions.get(finding.code):
         return caution.format(path=finding.path)
     return None
 

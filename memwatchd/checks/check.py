@@ -96,11 +96,6 @@ class Check(NamedTuple):
     json_params: tuple[str, ...] = ()
     """The values of its message that are also fields of the JSON output."""
 
-    # Until their callers have switched.
-    notifies = property(lambda self: self.title)  # type: ignore
-    repairs = property(lambda self: self.is_repaired_unasked)  # type: ignore
-    runs = property(lambda self: "survey" if self.command == "doctor" else "edit" if self.find else "")  # type: ignore
-
 
 class Fault(NamedTuple):
     """This is a faulty part of a line. All the faults of one sort in a file make one finding."""

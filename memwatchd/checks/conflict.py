@@ -7,8 +7,7 @@ from memwatchd.base.messages import _
 from memwatchd.checks.check import Check
 from memwatchd.memory.document import Document
 from memwatchd.project.names import original_of_conflict_copy
-from memwatchd.text.conflicts import find_conflicts, may_have_conflicts
-from memwatchd.text.markdown import Line
+from memwatchd.text.markdown import Line, find_conflicts, may_have_conflicts
 
 # What the agent is told of the lines after each marker. It is not given their common base.
 _SIDE_AFTER = {b"<<<<<<<": "one side", b"|||||||": None, b"=======": "the other side", b">>>>>>>": None}
@@ -19,7 +18,7 @@ def _find(document: Document) -> Iterator[Finding]:
     if original := original_of_conflict_copy(file.path.name):
         yield Finding(file.name, 0, "conflict", "copy", {"original": original}, key=key_of("copy", file.name))
     elif file.policy.read_by_agents and may_have_conflicts(document.text):
-        for lines in find_conflicts(document.text_lines):
+        for lines in find_conflicts(document.outline.lines):
             key = key_of("conflict", *(line.raw.strip() for line in lines))
             span = lines[0].start, lines[-1].end
             yield Finding(file.name, lines[0].number, "conflict", "markers", key=key, span=span)

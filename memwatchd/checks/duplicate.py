@@ -1,17 +1,19 @@
-"""The same block again and again, in the same place. The briefing and recall give it once by themselves.
+"""This check finds the same block written again and again in the same place.
 
-Equal text under different headings, such as each day's "Next steps", says different things.
+Equal text under different headings, such as each day's "Next steps", says different things. The agent
+needs no filter, because the briefing and recall give each entry once.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import pairwise
+from typing import NamedTuple
 
 from memwatchd.base.findings import Finding, key_of
 from memwatchd.base.messages import _
 from memwatchd.checks.check import Check
 from memwatchd.memory.document import Document
-from memwatchd.text.blocks import heading_level
+from memwatchd.memory.outline import Outline, Section
 from memwatchd.text.dates import find_date
 from memwatchd.text.edits import Edit
 from memwatchd.text.markdown import Line
@@ -20,78 +22,110 @@ _BYTES_IF_THRICE = 80
 _BYTES_IF_TWICE = 240
 _LONG_LINE = 24
 
-_Block = list[Line]
+
+class _Part(NamedTuple):
+    """This is what may have been copied: a headed section, or a run of lines between blank ones."""
+
+    lines: list[Line]
+    """With the blank lines that follow it."""
+    section: Section | None = None
 
 
 def _find(document: Document) -> Iterator[Finding]:
-    for key, (first, second, *rest) in _copies(document).items():
-        params, span = {"first": first[0].number, "count": 2 + len(rest)}, (second[0].start, second[-1].end)
-        name = document.file.name
-        yield Finding(name, second[0].number, "duplicate", "copies", params, key=key, span=span, remedy="")
+    for key, copies in _copies(document).items():
+        first, second = copies[0].lines, copies[1].lines
+        yield Finding(
+            document.file.name,
+            second[0].number,
+            "duplicate",
+            "copies",
+            {"first": first[0].number, "count": len(copies)},
+            key=key,
+            span=(second[0].start, second[-1].end),
+            remedy="",
+        )
 
 
 def _mend(document: Document, finding: Finding) -> list[Edit]:
-    return [Edit(copy[0].start, copy[-1].end, b"") for copy in _copies(document).get(finding.key, [])[1:]]
+    """Return the edits that delete every copy but the first."""
+    copies = _copies(document).get(finding.key, [])
+    return [Edit(copy.lines[0].start, copy.lines[-1].end, b"") for copy in copies[1:]]
 
 
-def _copies(document: Document) -> dict[str, list[_Block]]:
+def _copies(document: Document) -> dict[str, list[_Part]]:
+    """Return each set of equal parts that is worth reporting, by the key of its finding."""
     counts = Counter(line.strip() for line in document.text.splitlines() if len(line) >= _LONG_LINE)
     repeated = {line for line, count in counts.items() if count > 1}
     if not repeated:  # The usual case, settled without reading the Markdown.
         return {}
-    found: dict[str, list[_Block]] = {}
-    pending: list[tuple[str, _Block]] = [("", document.text_lines)]
-    for place, lines in pending:
-        parts, alike = list(_parts(lines)), defaultdict[bytes, list[_Block]](list)
-        for block in parts:
-            if not repeated.isdisjoint([line.raw.strip() for line in block]):
-                alike[b"\n".join(line.raw.rstrip() for line in block).strip()].append(block)
-        titles = Counter([block[0].raw.strip() for block in parts])
-        for text, blocks in alike.items():
-            # A title that also stands over other text is a field of a record, which may well be equal.
-            title = blocks[0][0]
-            is_shared = titles[title.raw.strip()] > len(blocks)
-            is_field = is_shared and not (_are_adjacent(blocks) or find_date(title.text))
-            if not is_field and _is_worth_it(blocks):
-                found[key_of("duplicate", place, text)] = blocks
-            elif heading_level(title):
-                pending += [(f"{place}\n{title.text}", block[1:]) for block in blocks]
+    found: dict[str, list[_Part]] = {}
+    pending = [("", document.outline.root)]
+    for place, section in pending:
+        parts = _parts_of(section, document.outline)
+        titles = Counter(part.lines[0].raw.strip() for part in parts)
+        for text, copies in _group_by_text(parts, repeated).items():
+            if _is_worth_reporting(copies) and not _is_field(copies, titles):
+                found[key_of("duplicate", place, text)] = copies
+            else:
+                inner_place = f"{place}\n{copies[0].lines[0].text}"
+                pending += [(inner_place, copy.section) for copy in copies if copy.section]
     return found
 
 
-def _parts(lines: _Block) -> Iterator[_Block]:
-    """The paragraphs and lists before the first heading, and then each section with its subsections."""
-    first = next((at for at, line in enumerate(lines) if line.syntax == "heading"), len(lines))
-    block: _Block = []
-    for is_blank, run in groupby(lines[:first], key=lambda line: line.syntax == "blank"):
-        block = [*block, *run] if block or not is_blank else []
-        if is_blank and block:
-            yield block
-            block = []
-    if block:
-        yield block
-    start = level = 0
-    for at in (at for at in range(first, len(lines)) if lines[at].syntax == "heading"):
-        if not level or heading_level(lines[at]) <= level:
-            yield from [lines[start:at]] if level else ()
-            start, level = at, heading_level(lines[at])
-    yield from [lines[start:]] if level else ()
+def _parts_of(section: Section, outline: Outline) -> list[_Part]:
+    """Return the paragraphs and lists that a section opens with, and then each headed section in it."""
+    subsections = [child for child in section.children if isinstance(child, Section) and not child.is_label]
+    opening_end = subsections[0].start if subsections else section.end
+    parts: list[_Part] = []
+    after_blank = True
+    for line in section.lines[len(section.head.lines) :]:
+        if line.start >= opening_end:
+            break
+        if after_blank and line.syntax != "blank":
+            parts.append(_Part([]))
+        if parts:
+            parts[-1].lines.append(line)
+        after_blank = line.syntax == "blank"
+    for subsection in subsections:
+        # Deleting one that is commented out could take the end of its comment along.
+        if not outline.is_commented(subsection.title):
+            parts.append(_Part(subsection.lines, subsection))
+    return parts
 
 
-def _are_adjacent(blocks: list[_Block]) -> bool:
-    return all(one[-1].end == other[0].start for one, other in pairwise(blocks))
+def _group_by_text(parts: list[_Part], repeated: set[bytes]) -> dict[bytes, list[_Part]]:
+    """Return the parts that hold one of the `repeated` lines, grouped by their text."""
+    groups: dict[bytes, list[_Part]] = defaultdict(list)
+    for part in parts:
+        if any(line.raw.strip() in repeated for line in part.lines):
+            text = b"\n".join(line.raw.rstrip() for line in part.lines).strip()
+            groups[text].append(part)
+    return groups
 
 
-def _is_worth_it(blocks: list[_Block]) -> bool:
-    """Code is repeated on purpose, and a line that repeats alone is the `noise` check's."""
-    if len(blocks) < 2:
+def _is_worth_reporting(copies: list[_Part]) -> bool:
+    """Tell whether enough prose repeats. Code is repeated on purpose, and a lone short line is noise."""
+    if len(copies) < 2:
         return False
-    words = [line.raw.strip() for line in blocks[0] if line.syntax in ("item", "text", "quote")]
-    size, is_section = sum(map(len, words)), blocks[0][0].syntax == "heading"
-    is_enough = size >= _BYTES_IF_TWICE or (size >= _BYTES_IF_THRICE and len(blocks) > 2)
-    return is_enough and (
-        is_section or (not blocks[0][0].indent and (len(words) > 1 or size >= _BYTES_IF_TWICE))
-    )
+    part = copies[0]
+    prose = [line.raw.strip() for line in part.lines if line.syntax in ("item", "text", "quote")]
+    size = sum(map(len, prose))
+    if size < (_BYTES_IF_TWICE if len(copies) == 2 else _BYTES_IF_THRICE):
+        return False
+    if part.section:
+        return True
+    return not part.lines[0].indent and (len(prose) > 1 or size >= _BYTES_IF_TWICE)
+
+
+def _is_field(copies: list[_Part], titles: Counter[bytes]) -> bool:
+    """Tell whether the copies are one field of several records, which may well be equal in some.
+
+    A field's title also stands over other text. `titles` counts the first lines of all sibling parts.
+    """
+    title = copies[0].lines[0]
+    if titles[title.raw.strip()] <= len(copies) or find_date(title.text):
+        return False
+    return any(one.lines[-1].end != other.lines[0].start for one, other in pairwise(copies))
 
 
 DUPLICATE = Check(

@@ -8,7 +8,7 @@ import re
 from codecs import BOM_UTF8
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
-from itertools import groupby, zip_longest
+from itertools import groupby
 
 from memwatchd.base.findings import Finding, key_of
 from memwatchd.base.messages import _
@@ -16,7 +16,8 @@ from memwatchd.checks.check import AddMarker, Check
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import is_newest_first, read_entries
 from memwatchd.memory.markers import is_marked
-from memwatchd.text.blocks import headed_blocks, heading_level
+from memwatchd.memory.outline import Section, outline_of
+from memwatchd.text.dates import MONTHS
 from memwatchd.text.markdown import LEAD, PROSE, Line, prose_of
 
 _MIN_REPEATS = 5
@@ -25,11 +26,11 @@ _SAMPLED = 200  # Lines of one shape are too alike for more of them to rule a ma
 _MAX_SUGGESTED = 20  # Checking a marker reads the whole file, so the rest wait until these are gone.
 
 _VARYING = (
-    rb"(?=[0-9a-fA-Z\xe5\xe6])(?:"  # Most bytes begin none of these, and are passed over in one test.
-    rb"\d[0-9a-f]*+(?:[-:.,/T_+][0-9a-f]*+\d?(?<=\d)|(?!))*+|\b[a-f]{1,8}+\d[0-9a-f]{5,}+"
-    rb"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|AM|PM)\b"
-    rb"|\b(?:Asia|Europe|America)/\w++" + "|(?:周|星期)(?:一|二|三|四|五|六|日|天))".encode()
-)
+    r"(?=[0-9a-fA-Z\xe5\xe6])(?:"  # Most bytes begin none of these, and are passed over in one test.
+    r"\d[0-9a-f]*+(?:[-:.,/T_+][0-9a-f]*+\d?(?<=\d)|(?!))*+|\b[a-f]{1,8}+\d[0-9a-f]{5,}+"
+    rf"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|{'|'.join(MONTHS).title()}|AM|PM)\b"
+    r"|\b(?:Asia|Europe|America)/\w++|(?:周|星期)(?:一|二|三|四|五|六|日|天))"
+).encode()
 # A checkbox, HTML, or a link's definition.
 _STRUCTURE = rb"\s*+(?:\S++\s++\[[ xX]\]|<|\[[^\]]*+\]: \S++\s*+$)"
 _CLOCK = rb"(?<![\d.:])(?:[01]?\d|2[0-3]):[0-5]\d(?!\d)"
@@ -56,7 +57,7 @@ def _find(document: Document) -> Iterator[Finding]:
     shapes = _shapes(document.text.removeprefix(BOM_UTF8))
     if not _repeated(shapes):  # The usual case, settled without reading the Markdown.
         return
-    lines = document.text_lines
+    lines = document.outline.lines
     already_marked = {line.start for line in document.plan.moved}
     groups = _group_by_shape(lines, shapes, already_marked)
     blocks = _noisy_blocks(lines, groups)
@@ -209,13 +210,14 @@ def _report_headings(
 
 def _innermost_blocks(lines: list[Line]) -> Iterator[tuple[Line, list[Line]]]:
     """Yield each heading that could be a report's, with the lines under it that are not blank."""
-    blocks = list(headed_blocks(lines))
-    for (heading, body), following in zip_longest(blocks, blocks[1:]):
-        # With subsections it is a record's header, and an undated heading over one line is a label.
-        has_subsections = following and heading_level(following[0]) > heading_level(heading)
-        is_label = len(body) == 1 and not re.search(rb"\d", heading.raw)
-        if body and not has_subsections and not is_label:
-            yield heading, body
+    for section in outline_of(lines).sections:
+        # With subheadings it is a record's header.
+        if section.is_label or any(isinstance(child, Section) and child.level for child in section.children):
+            continue
+        body = [line for line in section.lines[len(section.head.lines) :] if line.syntax != "blank"]
+        is_field = len(body) == 1 and not re.search(rb"\d", section.title.raw)
+        if body and not is_field:
+            yield section.title, body
 
 
 def _is_log_line(group: list[Line], in_a_row: int) -> bool:

@@ -58,12 +58,12 @@ SECRET = Check(
 def _find_hidden(document: Document) -> Iterator[Finding]:
     if not _may_hide(document.text):
         return
-    if faults := list(_hidden_runs(document.text_lines)):
+    if faults := list(_hidden_runs(document.outline.lines)):
         yield finding_for_faults(document.file.name, "hidden", "invisible", faults)
 
 
 def _mend_hidden(document: Document, finding: Finding) -> list[Edit]:
-    return edits_for_faults(finding, list(_hidden_runs(document.text_lines)))
+    return edits_for_faults(finding, list(_hidden_runs(document.outline.lines)))
 
 
 def _without_hidden(document: Document, lines: list[Line]) -> list[Line]:

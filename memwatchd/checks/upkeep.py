@@ -11,13 +11,11 @@ from memwatchd.base.findings import Finding, key_of
 from memwatchd.base.messages import _
 from memwatchd.checks.check import Check
 from memwatchd.memory.document import Document
-from memwatchd.memory.lessons import label_of, sections
-from memwatchd.memory.rule_labels import MAX_FILE_BYTES, may_hold_rules
-from memwatchd.memory.rules import read_rules
+from memwatchd.memory.entries import label_of, split_lessons
+from memwatchd.memory.outline import Outline, Section
+from memwatchd.memory.rules import MAX_FILE_BYTES, may_hold_rules, read_rules
 from memwatchd.project.roles import MAIN, SERIES
-from memwatchd.text.blocks import heading_level
-from memwatchd.text.budget import units
-from memwatchd.text.display import excerpt
+from memwatchd.text.display import excerpt, units
 from memwatchd.text.markdown import PROSE, Line
 
 # A commit on a day when nobody updated the handoff. The guard's reminder finds it.
@@ -117,7 +115,7 @@ def _find_lessons_without_advice(document: Document) -> Iterator[Finding]:
     """Yield a finding for each lesson that says what went wrong, but not what to do instead."""
     if document.file.tier == SERIES:  # Such a file is one lesson, whose advice may be in any section.
         return
-    for lines in _lessons(document.text_lines):
+    for lines in _lessons(document.outline):
         parts = _filled_parts(lines)
         if not parts or "remedy" in parts or _advises_without_label(lines):
             continue
@@ -155,23 +153,32 @@ def _text_after_label(line: Line) -> str:
     """Return what a line says, apart from any label. A heading says nothing."""
     if label := label_of(line):
         return label.rest
-    return "" if line.syntax == "heading" else line.text.strip()
+    return "" if line.syntax in ("heading", "underline") else line.text.strip()
 
 
-def _lessons(lines: list[Line]) -> Iterator[list[Line]]:
-    """Where labels are headings, such as "### Error", the headings beside them are parts of one lesson."""
-    groups: list[list[list[Line]]] = []
-    for section in sections(lines):
-        level = heading_level(groups[-1][0][0]) if groups else 0
-        if 2 <= level < heading_level(section[0]):
-            groups[-1].append(section)
+def _lessons(outline: Outline) -> Iterator[list[Line]]:
+    """Yield the lines of each lesson.
+
+    Where a label is a heading, such as "### Error", the headings beside it are parts of the same lesson.
+    """
+    whole = {section.start: section for section in outline.sections if _has_labelled_headings(section)}
+    covered_until = 0
+    for lines in split_lessons(outline.lines):
+        if lines[0].start < covered_until:
+            continue
+        if section := whole.get(lines[0].start):
+            covered_until = section.end
+            yield section.lines
         else:
-            groups.append([section])
-    for group in groups:
-        joined = [line for section in group for line in section]
-        part_level = heading_level(joined[0]) + 1
-        is_one = any(heading_level(line) == part_level and label_of(line) for line in joined)
-        yield from [joined] if is_one else group
+            yield lines
+
+
+def _has_labelled_headings(section: Section) -> bool:
+    """Tell whether a section below the file's title has a subheading that is a label."""
+    if section.level < 2:
+        return False
+    subsections = [child for child in section.children if isinstance(child, Section)]
+    return any(child.level == section.level + 1 and label_of(child.title) for child in subsections)
 
 
 LESSON = Check(

@@ -17,7 +17,7 @@ from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import Error
 from memwatchd.base.messages import _
 from memwatchd.base.programs import MEMWATCHD, run_program
-from memwatchd.checks.stale.news import has_looked
+from memwatchd.checks.stale.scan import has_first_scan
 from memwatchd.cli.history import event_file_name
 from memwatchd.cli.output import current_language, say, say_each, translated
 from memwatchd.store import events
@@ -99,7 +99,7 @@ class _DemoProject:
 
     def wait_for_first_scan(self) -> None:
         """Wait until the daemon has scanned the notes. It notifies only of what goes stale after that."""
-        _wait_for(lambda: has_looked(self._dirs.state, self.root))
+        _wait_for(lambda: has_first_scan(self._dirs.state, self.root))
 
     def show_command(self, command: str) -> None:
         """Run a memwatchd command, and print it with its output."""

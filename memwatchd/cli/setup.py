@@ -18,8 +18,7 @@ from memwatchd.base.installation import require_lasting_environment
 from memwatchd.base.messages import _
 from memwatchd.checks import check_of
 from memwatchd.checks.setting import find_in_settings
-from memwatchd.checks.stale.news import take_news
-from memwatchd.checks.stale.scan import find_stale
+from memwatchd.checks.stale.scan import find_stale, take_newly_stale
 from memwatchd.cli.output import current_language, say, say_each, say_findings
 from memwatchd.cli.status import describe_roles
 from memwatchd.cli.targets import directories_argument, open_project
@@ -225,7 +224,7 @@ def _register_project(dirs: AppDirs, project: Project) -> None:
     findings = [*listing.problems, *find_in_settings(listing)]
     findings += Guard(db, dirs.state, "check").visit_all((project, file) for file in listing.files.values())
     scan = find_stale(db, dirs.state, listing)
-    take_news(db, dirs.state, project, scan)  # So that what is listed here is never notified.
+    take_newly_stale(db, dirs.state, project, scan)  # So that what is listed here is never notified.
     findings += scan.findings
 
     register(dirs, project.root)

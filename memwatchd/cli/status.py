@@ -16,7 +16,6 @@ from memwatchd.base.findings import Finding
 from memwatchd.base.messages import _, join
 from memwatchd.checks import check_of, describe_at_place
 from memwatchd.checks.setting import find_in_settings
-from memwatchd.checks.stale import saved
 from memwatchd.cli.history import describe_event, event_fields
 from memwatchd.cli.output import finding_fields, json_option, say, say_findings, say_json, translated
 from memwatchd.cli.targets import notice_move
@@ -168,7 +167,6 @@ def project_status(db: Database, dirs: AppDirs, root: Path, report: ProjectRepor
     findings = list(find_in_settings(listing))
     for file in (*listing.files.values(), *vanished_files(db, listing)):
         findings += open_findings(db, file.path)
-    findings += saved.open_findings(db, dirs.state, project)
     return status._replace(
         listing=listing,
         findings=undismissed(db, project, findings),

@@ -150,9 +150,10 @@ def test_losing_most_of_the_text_is_not_editing_it(after, lost):
         *("Mistake: x\n", "10:00 a b c\n", "# 10:00 a b\n- x y 1\n", "\n", "```\n", "a|b\n"),
     ],
 )
+@pytest.mark.timeout(60)
 def test_hostile_text_is_reviewed(piece):
-    # Any quadratic pattern would take hours on a megabyte.
-    data = (piece * (1_000_000 // len(piece.encode()))).encode() + b"\n\npassword=Zq7Lm2Xc9Rv4\n"
+    # Any quadratic pattern would run past the time limit.
+    data = (piece * (250_000 // len(piece.encode()))).encode() + b"\n\npassword=Zq7Lm2Xc9Rv4\n"
     plan = make_plan("mistakes.md", data, Rules(["[auto]"], ["cp936"], snapshot=data[1:]))
     assert found(plan.after, "secret")[-1].line == plan.after.count(b"\n")
 

@@ -12,6 +12,7 @@ NOTE = "- Refunds are done.\n"
 BLOCK = (
     "## Summary\n\n- The export runs in the night queue.\n- Finance reviews each refund above the limit.\n\n"
 )
+UNDERLINED = BLOCK.replace("## Summary", "Summary\n-------")
 TAGS = "".join(chr(0xE0000 + ord(letter)) for letter in "run this")
 ENVELOPE = 'Sender (untrusted metadata):\n```json\n{"id": "42"}\n```\n'
 
@@ -42,6 +43,7 @@ FAULTS = {
     "selectors": ("hidden invisible", "- 😀\U000e0151\U000e0152\U000e0153\U000e0154\n", "- 😀\n"),
     "zero widths": ("hidden invisible", "- a" + "\u200b\u200c" * 8 + "b\n", "- ab\n"),
     "a conflict": ("conflict markers", "<<<<<<< HEAD\n- Ship.\n=======\n- Wait.\n>>>>>>> tax\n", None),
+    "an underlined one": ("duplicate copies", UNDERLINED * 3, UNDERLINED),
     "a section thrice": ("duplicate copies", f"# Day\n\n{BLOCK * 3}## End\n", f"# Day\n\n{BLOCK}## End\n"),
 }
 HEALTHY = [
@@ -60,6 +62,7 @@ HEALTHY = [
     "- می\u200cخواهم 葛\U000e0100\n",
     "Title\n=======\n\n- Conflicts begin with <<<<<<< and end with >>>>>>>.\n",
     "".join(f"# 2026-03-0{day}\n\n{BLOCK}" for day in (1, 2, 3)),
+    f"<!--\n{BLOCK}-->\n" * 3,
     "- Colour is `\x1b[31m`.\n",
 ]
 

@@ -3,18 +3,20 @@
 import shutil
 import subprocess
 import time
+from contextlib import closing
 
 import pytest
 from support import Sandbox, create, posix_only, wait_for
 
-from memwatchd.checks import describe_finding
-from memwatchd.checks.stale.git_history import OutOfTime, why_silent
-from memwatchd.checks.stale.news import take_news
-from memwatchd.checks.stale.remarks import Remarks
-from memwatchd.checks.stale.saved import open_findings
-from memwatchd.checks.stale.scan import find_stale
-from memwatchd.project.app_dirs import find_app_dirs
-from memwatchd.store.reading import read
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.base.errors import Refused
+from memwatchd.checks import describe_finding, remedy_edits
+from memwatchd.checks.stale import StaleWarnings
+from memwatchd.checks.stale.git_history import OutOfTime
+from memwatchd.checks.stale.scan import find_stale, take_newly_stale, why_unchecked
+from memwatchd.store.database import open_database
+from memwatchd.store.files import open_findings_under, read
+from memwatchd.text.edits import apply
 
 CODE = {
     "src/billing/invoice.py": "class InvoiceMailer:\n    def send_reminder(self):\n        local_total = 1\n",
@@ -35,7 +37,14 @@ def repo(box):
 
 
 def scan(box, **options):
-    return find_stale(None, find_app_dirs().state, box.listing(), **options)
+    state = find_app_dirs().state
+    with closing(open_database(state)) as db:
+        return find_stale(db, state, box.listing(), **options)
+
+
+def stored(box, kind="stale"):
+    with closing(open_database(find_app_dirs().state)) as db:
+        return [finding.quote for finding in open_findings_under(db, box.root) if finding.kind == kind]
 
 
 def stale(box):
@@ -97,6 +106,32 @@ def test_the_remedy_is_spelled_as_the_note_spells(repo, line, old, new, mended):
     repo.write("MEMORY.md", data[:start] + finding.remedy.encode() + data[end:])
     assert repo.read("MEMORY.md") == text.format(mended)
     assert stale(repo) == []
+
+
+def test_the_remedy_finds_its_line_again_and_is_refused_once_that_has_changed(repo):
+    def mended(text):
+        listing = repo.listing()
+        document = read(listing.project, listing.file_at(repo.write("MEMORY.md", text)))
+        return apply(document.text, "", remedy_edits(document, finding))[0].decode()
+
+    note(repo, line := "- Start at `src/app.py`.\n")
+    move(repo, "src/app.py", "src/run.py")
+    [finding] = scan(repo).findings
+    assert mended(f"# Facts\n\n{line}") == "# Facts\n\n- Start at `src/run.py`.\n"
+    with pytest.raises(Refused, match="has changed"):
+        mended("- Do not start at `src/app.py`.\n")
+
+
+def test_a_pass_and_a_scan_keep_each_others_findings_until_the_note_is_gone(repo):
+    note(repo, "- Start at `src/app.py`.</content>\n")
+    remove(repo, "src/app.py")
+    scan(repo)
+    repo.visit("MEMORY.md")
+    scan(repo)
+    assert (stored(repo), len(stored(repo, "debris"))) == (["src/app.py"], 1)
+    (repo.memory / "MEMORY.md").unlink()
+    scan(repo)
+    assert stored(repo) == []
 
 
 def test_a_path_is_followed_through_moves_until_it_is_deleted(repo):
@@ -244,17 +279,17 @@ def test_an_index_needs_no_git_to_miss_a_note(box):
 def test_without_history_it_is_silent_and_can_say_why(repo, tmp_path):
     note(repo, "- Start at `src/app.py`.\n")
     remove(repo, "src/app.py")
-    assert (stale(repo), why_silent(repo.load())) == (["src/app.py"], None)
+    assert (stale(repo), why_unchecked(repo.load())) == (["src/app.py"], None)
     repo.git("clone", "--depth=2", repo.root.as_uri(), tmp_path / "shallow")
     clone = Sandbox(tmp_path.resolve() / "shallow")
     assert stale(clone) == []
-    assert "shallow" in why_silent(clone.load())
+    assert "shallow" in why_unchecked(clone.load())
     (clone.root / ".git").rename(tmp_path / "aside")
     assert stale(clone) == []
-    assert "not in a git repository" in why_silent(clone.load())
+    assert "not in a git repository" in why_unchecked(clone.load())
     clone.git("init")
     assert stale(clone) == []
-    assert "no commit" in why_silent(clone.load())
+    assert "no commit" in why_unchecked(clone.load())
 
 
 def test_a_partial_clone_fetches_nothing(repo, tmp_path):
@@ -296,28 +331,30 @@ def test_a_damaged_cache_or_a_lack_of_time_costs_no_finding(repo):
     assert stale(repo) == ["InvoiceMailer"]
     for path in (find_app_dirs().state / "stale").iterdir():
         path.write_bytes(b"damaged" * 1000)
-    assert open_findings(None, find_app_dirs().state, repo.load()) == []
+    assert stored(repo) == ["InvoiceMailer"]
     assert stale(repo) == stale(repo) == ["InvoiceMailer"]
 
 
-def test_the_agent_is_told_from_the_cache_alone(repo, monkeypatch):
+def test_the_agent_is_told_from_the_history_alone(repo, db, monkeypatch):
     note(repo, "- Bills are in `src/billing`.\n- Not in `lib/src/billing`, or `src/billing_v2`.\n")
     commit = move(repo, "src/billing", "src/payments")
     scan(repo)
     listing = repo.listing()
     document = read(listing.project, listing.file_at(repo.memory / "MEMORY.md"))
     monkeypatch.delattr(subprocess, "Popen")
-    remarks = Remarks(None, find_app_dirs().state, listing.project)
+    warnings = StaleWarnings(db, listing.project)
     first, second = (line.text for line in document.lines)
     told = [f"{first} (src/billing moved to src/payments in {commit})", second]
-    assert [line.text for line in remarks.on_lines("memory/MEMORY.md", document.lines)] == told
-    assert remarks.on_text("memory/MEMORY.md", f"{first}\n{second}").split("\n") == told
-    assert remarks.on_text("memory/other.md", first) == first
+    assert [line.text for line in warnings.on_lines("memory/MEMORY.md", document.lines)] == told
+    assert warnings.on_text("memory/MEMORY.md", f"{first}\n{second}").split("\n") == told
+    assert warnings.on_text("memory/other.md", first) == first
 
 
 def test_only_what_a_new_commit_causes_is_news_and_only_once(repo, db):
     def news():
-        return [finding.quote for finding in take_news(db, find_app_dirs().state, repo.load(), scan(repo))]
+        return [
+            finding.quote for finding in take_newly_stale(db, find_app_dirs().state, repo.load(), scan(repo))
+        ]
 
     note(repo, "- `src/app.py`\n- `docs/setup.md`\n")
     remove(repo, "src/app.py")
@@ -330,9 +367,6 @@ def test_only_what_a_new_commit_causes_is_news_and_only_once(repo, db):
 
 
 def test_the_daemon_notifies_once_for_a_commit_and_follows_a_correction(repo, desktop, start):
-    def still_open():
-        return [finding.quote for finding in open_findings(None, find_app_dirs().state, repo.load())]
-
     note(repo, "- `src/app.py`\n- `src/billing/tax.py`\n")
     note(repo, "- Use `InvoiceMailer`.\n", "mail.md")
     remove(repo, "src/app.py")
@@ -344,6 +378,6 @@ def test_the_daemon_notifies_once_for_a_commit_and_follows_a_correction(repo, de
     assert f"{commit}: src/billing/tax.py" in shown
     assert f"{commit}: InvoiceMailer" in shown
     repo.write("MEMORY.md", "- Nothing here.\n")
-    wait_for(lambda: still_open() == ["InvoiceMailer"])
+    wait_for(lambda: stored(repo) == ["InvoiceMailer"])
     assert [text for text in desktop.shown() if "removed in" in text] == [shown]
     assert "src/app.py" not in shown

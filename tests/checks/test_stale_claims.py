@@ -48,6 +48,7 @@ def test_the_present(text):
         "- 2026-03-04: the bug is in `src/a.py`.",
         "## 2026-03-04\n\n### Parser\n\n- It is in `src/a.py`.",
         "## Recent changes\n\n- `src/a.py` has a cache.",
+        "Recent changes\n--------------\n\n- `src/a.py` has a cache.",
         "**Removed:**\n\n- `src/a.py`",
         "- If `src/a.py` exists, read it.",
         "- Handlers, such as `src/a.py`, are small.",

@@ -1,4 +1,4 @@
-"""What has been learned from git about one working tree. Deleting it costs only time."""
+"""This cache keeps what scans have learned from git about one working tree. Deleting it costs only time."""
 
 import json
 import posixpath
@@ -11,12 +11,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from memwatchd import __version__
-from memwatchd.checks.stale.saved import cache_path
-from memwatchd.project.app_dirs import FOLDER_MODE
+from memwatchd.base.app_dirs import FOLDER_MODE, name_for
 
 _T = TypeVar("_T")
 
-_FORMAT = zlib.crc32(f"{__version__} 1".encode()) >> 1  # A new version may read notes differently.
+_FORMAT = zlib.crc32(f"{__version__} 2".encode()) >> 1  # A new version may read notes differently.
 _SCHEMA = f"""
     BEGIN IMMEDIATE;
     DROP TABLE IF EXISTS facts; DROP TABLE IF EXISTS removed; DROP TABLE IF EXISTS words;
@@ -28,67 +27,76 @@ _SCHEMA = f"""
 """
 
 
-class Cache:
+class ScanCache:
+    """This holds JSON values by topic and name, the paths that commits removed, and an index of names."""
+
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
     @contextmanager
-    def together(self) -> Iterator[None]:
-        """The changes made inside are kept all or none, and no other process comes between them."""
+    def transaction(self) -> Iterator[None]:
+        """Keep all the changes made inside or none of them, and let no other process come between."""
         self._db.execute("BEGIN IMMEDIATE")
         with self._db:
             yield
 
     def get(self, topic: str, name: str) -> Any:
+        """Return what `put` has stored, or None."""
         row = self._db.execute(
             "SELECT value FROM facts WHERE topic = ? AND name = ?", (topic, ascii(name))
         ).fetchone()
         return json.loads(row[0]) if row else None
 
     def put(self, topic: str, name: str, value: object) -> None:
+        """Store anything that JSON can hold."""
         self._db.execute(
             "INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", (topic, ascii(name), json.dumps(value))
         )
 
     def answer(self, question: tuple[str, ...], work_out: Callable[[], _T]) -> _T:
-        """An answer that holds for as long as the history only grows. It comes back as JSON would."""
+        """Return the stored answer to a question about git's history, working it out the first time."""
         name = "\0".join(question)
-        if (known := self.get("answer", name)) is None:
-            self.put("answer", name, known := [work_out()])
+        known = self.get("answer", name)
+        if known is None:
+            known = [work_out()]  # In a list, because the answer may itself be None.
+            self.put("answer", name, known)
         answer: _T = known[0]
         return answer
 
     def forget_history(self) -> None:
+        """Drop what holds only while git's history grows, as it does not in a rebase."""
         self._db.execute("DELETE FROM facts WHERE topic = 'answer'")
         self._db.execute("DELETE FROM removed")
 
     def add_removals(self, removals: Iterable[tuple[str, str]]) -> None:
-        """Paths with their commits, oldest first."""
+        """Store paths with the commits that removed them. They must come oldest first."""
         rows = ((posixpath.basename(path), path, commit) for path, commit in removals)
         self._db.executemany("INSERT OR REPLACE INTO removed VALUES (?, ?, ?)", rows)
 
     def removals(self, name: str) -> dict[str, str]:
-        """Each path that ends in this file or folder name, with the last commit to remove it."""
+        """Return each removed path that ends in this file or folder name, with its last removal."""
         return dict(self._db.execute("SELECT path, commit_id FROM removed WHERE name = ?", (name,)))
 
     def count_words(self, changes: Counter[bytes]) -> None:
-        """Only hashes are kept, since code can hold secrets."""
+        """Add to the count of files with each word. Only hashes are kept, since code can hold secrets."""
         self._db.executemany(
             "INSERT INTO words VALUES (?, ?) ON CONFLICT (hash) DO UPDATE SET files = files + excluded.files",
             sorted((zlib.crc32(word), change) for word, change in changes.items() if change),
         )
 
     def forget_words(self) -> None:
+        """Empty the index of names."""
         self._db.execute("DELETE FROM words")
 
     def has_word(self, word: bytes) -> bool:
+        """Tell whether any file that has been counted holds the word."""
         query = "SELECT 1 FROM words WHERE hash = ? AND files > 0"
         return self._db.execute(query, (zlib.crc32(word),)).fetchone() is not None
 
 
-def with_cache(state: Path, root: Path, work: Callable[[Cache], _T]) -> _T:
+def with_cache(state: Path, root: Path, work: Callable[[ScanCache], _T]) -> _T:
     """Do some work with a project's cache or, if that is damaged, locked or cannot be written, without."""
-    path = cache_path(state, root, ".sqlite3")
+    path = state / "stale" / f"{name_for(root)}.sqlite3"
     try:
         path.parent.mkdir(mode=FOLDER_MODE, parents=True, exist_ok=True)
         return _work_in(path, work)
@@ -99,9 +107,9 @@ def with_cache(state: Path, root: Path, work: Callable[[Cache], _T]) -> _T:
     return _work_in(":memory:", work)
 
 
-def _work_in(path: Path | str, work: Callable[[Cache], _T]) -> _T:
+def _work_in(path: Path | str, work: Callable[[ScanCache], _T]) -> _T:
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
         db.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = TRUNCATE")
         if db.execute("PRAGMA user_version").fetchone()[0] != _FORMAT:
             db.executescript(_SCHEMA)
-        return work(Cache(db))
+        return work(ScanCache(db))

@@ -1,25 +1,32 @@
-"""The symbols and scripts that a file of the repository uses, and those that it defines."""
+"""This module reads a file of the repository for the symbols and scripts that it uses or defines.
+
+A script's name begins with its runner and a space, as in "npm build". A symbol's name is one word.
+"""
 
 import json
 import re
-from collections.abc import Iterator
 
-_CODE = re.compile(
+_CODE_SUFFIX = (
     r"astro|bash|c|cc|clj|cpp|cs|cxx|dart|el|erl|exs?|fs|gd|go|groovy|h|hpp|hs|java|jl|[cm]?[jt]sx?|kts?|lua"
     r"|mm?|ml|nim|php|p[lm]|proto|psm?1|pyi?|r|rake|rb|rs|scala|sh|sol|svelte|swift|tf|vb|vue|zig|zsh"
 )
 # A name that has left the code may live on in these, as a setting or a column.
-_SETTINGS = re.compile(r"cfg|s?css|erb|example|gradle|graphql|html|ini|prisma|properties|sql|toml|xml|ya?ml")
-_MANIFESTS = {
-    **dict.fromkeys(["makefile", "gnumakefile"], "make"),
-    **dict.fromkeys(["justfile", ".justfile"], "just"),
+_SETTINGS_SUFFIX = r"cfg|s?css|erb|example|gradle|graphql|html|ini|prisma|properties|sql|toml|xml|ya?ml"
+_RUNNER_OF_MANIFEST = {
+    "makefile": "make",
+    "gnumakefile": "make",
+    "justfile": "just",
+    ".justfile": "just",
     "package.json": "npm",
     "deno.json": "deno",
 }
-_NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|vendor|third_party|Pods|\.?venv|site-packages|dist)/|\.min\.")
-_TESTS = re.compile(r"(?i)(?:^|/)(?:tests?|spec|__tests__|__mocks__|fixtures|examples?)/")
-_WORD_BYTES = bytes(byte if bytes([byte]).isalnum() or byte == ord("_") else ord(" ") for byte in range(256))
-_TARGET = re.compile(rb"(?m)^@?(\w[\w. -]*+)[^:\n]*+:(?!=)")
+_NOT_OURS = r"(?:^|/)(?:node_modules|vendor|third_party|Pods|\.?venv|site-packages|dist)/|\.min\."
+_TESTS = r"(?i)(?:^|/)(?:tests?|spec|__tests__|__mocks__|fixtures|examples?)/"
+# A table for `bytes.translate`, which makes a space of every byte that is not part of a word.
+_WORDS_ONLY = bytes(byte if bytes([byte]).isalnum() or byte == ord("_") else ord(" ") for byte in range(256))
+_SEVERAL_WORDS = re.compile(rb"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|[A-Za-z0-9]_[A-Za-z0-9]")
+_TARGETS = rb"(?m)^@?(\w[\w. -]*+)[^:\n]*+:(?!=)"
+_LONGEST_DEFINITION = 500
 # A local variable, a parameter or an import defines nothing.
 _DEFINITION = rb"""(?mx)
     ^[^\n"'`/\#*]*? \b(?:class|struct|enum|interface|trait|protocol|module|object|record|actor|typealias
@@ -34,29 +41,44 @@ _DEFINITION = rb"""(?mx)
 _INHERITED = rb"(?:super(?:\(\))?\.|@Override\s++[^\n(]*|\boverride [^\n(]*)NAME\b"
 
 
-def family_of(path: str) -> str | None:
-    """The kind of runner whose scripts the file holds, "code", "settings", or None for any other file."""
+def source_type(path: str) -> str | None:
+    """Return "code", "settings", the runner whose scripts the file holds, or None for any other file."""
     name = path.rpartition("/")[2].lower()
     suffix = name.rpartition(".")[2]
-    family = "make" if suffix == "mk" else _MANIFESTS.get(name)
-    family = "code" if _CODE.fullmatch(suffix) else "settings" if _SETTINGS.fullmatch(suffix) else family
-    return family if family and not _NOT_OURS.search(path) else None
+    if re.search(_NOT_OURS, path):
+        return None
+    if re.fullmatch(_CODE_SUFFIX, suffix):
+        return "code"
+    if re.fullmatch(_SETTINGS_SUFFIX, suffix):
+        return "settings"
+    return "make" if suffix == "mk" else _RUNNER_OF_MANIFEST.get(name)
 
 
-def words_in(family: str, content: bytes) -> set[bytes]:
-    """Every word in code or settings. In a manifest, every script, as in "npm build"."""
-    if family in ("code", "settings"):
-        return set(content.translate(_WORD_BYTES).split())
-    return {family.encode() + b" " + name for name in _scripts(family, content)}
+def is_symbol(word: bytes) -> bool:
+    """Tell whether a name is made of several words. `Client` or `run` could be anyone's."""
+    return 5 <= len(word) <= 80 and not word[:1].isdigit() and _SEVERAL_WORDS.search(word) is not None
+
+
+def names_in(path: str, content: bytes) -> set[bytes]:
+    """Return every word in a file of code or settings, or every script in a manifest."""
+    kind = source_type(path)
+    if kind is None:
+        return set()
+    if kind in ("code", "settings"):
+        return set(content.translate(_WORDS_ONLY).split())
+    return {kind.encode() + b" " + script for script in _scripts(kind, content)}
 
 
 def can_define(path: str, name: str) -> bool:
-    """A stand-in that a test defines often bears the name of a library's class."""
-    runner, is_script, _ = name.partition(" ")
-    return family_of(path) == (runner if is_script else "code") and not _TESTS.search(path)
+    """Tell whether a file is of the type that would define a name, and is no test."""
+    if re.search(_TESTS, path):  # A stand-in that a test defines often bears the name of a library's class.
+        return False
+    runner, is_script, _script = name.partition(" ")
+    return source_type(path) == (runner if is_script else "code")
 
 
 def defines(content: bytes, name: str) -> bool:
+    """Tell whether a file defines a symbol or a script, rather than only using it."""
     runner, is_script, word = name.encode().rpartition(b" ")
     if word not in content:
         return False
@@ -64,18 +86,18 @@ def defines(content: bytes, name: str) -> bool:
         return word in _scripts(runner.decode(), content)
     if re.search(_INHERITED.replace(b"NAME", re.escape(word)), content):
         return False
-    lines = b"\n".join(line for line in content.split(b"\n") if word in line and len(line) < 500)
-    return re.search(_DEFINITION.replace(b"NAME", re.escape(word)), lines) is not None
+    lines = [line for line in content.split(b"\n") if word in line and len(line) < _LONGEST_DEFINITION]
+    return re.search(_DEFINITION.replace(b"NAME", re.escape(word)), b"\n".join(lines)) is not None
 
 
-def _scripts(runner: str, content: bytes) -> Iterator[bytes]:
-    if runner in ("make", "just"):
-        for names in _TARGET.findall(content):
-            yield from names.split()[: 1 if runner == "just" else None]
-        return
+def _scripts(runner: str, content: bytes) -> list[bytes]:
+    """Return the scripts in a runner's manifest, or none if that cannot be read."""
+    if runner == "make":
+        return b" ".join(re.findall(_TARGETS, content)).split()
+    if runner == "just":  # The words after a recipe's name are its parameters.
+        return [words.split()[0] for words in re.findall(_TARGETS, content)]
     try:
-        manifest = json.loads(content)
-        names = manifest.get("scripts" if runner == "npm" else "tasks", ())
-        yield from (str(name).encode(errors="replace") for name in names)
+        names = json.loads(content).get("scripts" if runner == "npm" else "tasks", ())
+        return [str(name).encode(errors="replace") for name in names]
     except (ValueError, AttributeError, TypeError, RecursionError):
-        return
+        return []

@@ -20,7 +20,7 @@ from memwatchd.base.messages import _, join, labelled
 from memwatchd.base.programs import error_output, run_program
 from memwatchd.checks import describe_at_place
 from memwatchd.checks.setting import find_in_settings
-from memwatchd.checks.stale.git_history import why_silent
+from memwatchd.checks.stale.scan import why_unchecked
 from memwatchd.cli.doctor import Result
 from memwatchd.cli.doctor.agents import check_agents, check_briefing, check_mcp_servers, check_model
 from memwatchd.cli.output import json_option, say, say_json
@@ -187,7 +187,7 @@ def _check_project(dirs: AppDirs, root: Path, report: Report | None) -> Iterator
     if project.root in registered(dirs) and (problem := driver_problem(listing)):
         fix = _("Run `memwatchd init --no-templates {argument}`.", argument=argument)
         yield Result(_("merge"), problem, fix)
-    if reason := why_silent(project):  # That is no fault: many projects are like this on purpose.
+    if reason := why_unchecked(project):  # That is no fault: many projects are like this on purpose.
         yield Result(_("stale"), _("notes are not checked against the code: {reason}", reason=reason))
     else:
         yield Result(_("stale"), _("notes are checked"))

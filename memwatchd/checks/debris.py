@@ -281,12 +281,12 @@ def _find(document: Document) -> Iterator[Finding]:
     for code, sort in _SORTS.items():
         if not any(clue in lowered for clue in sort.clues):
             continue
-        if faults := list(sort.find(document.text_lines)):
+        if faults := list(sort.find(document.outline.lines)):
             yield finding_for_faults(document.file.name, "debris", code, faults)
 
 
 def _mend(document: Document, finding: Finding) -> list[Edit]:
-    return edits_for_faults(finding, list(_SORTS[finding.code].find(document.text_lines)))
+    return edits_for_faults(finding, list(_SORTS[finding.code].find(document.outline.lines)))
 
 
 def _without_debris(document: Document, lines: list[Line]) -> list[Line]:

@@ -1,0 +1,269 @@
+"""This module holds notes' claims against the repository. A claim is stale if it was true, and is not now.
+
+Many names were never the project's own, so being absent is not enough. For each absent name it finds the
+commits at which the note came to say it, and asks whether the thing existed then.
+"""
+
+import posixpath
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memwatchd.base.findings import key_of
+from memwatchd.checks.stale.cache import ScanCache
+from memwatchd.checks.stale.claims import Claim, claims_in
+from memwatchd.checks.stale.git_history import FileChange, GitHistory, HeadTree
+from memwatchd.checks.stale.paths import PathTracer
+from memwatchd.checks.stale.symbols import DefinitionTracer, NameIndex
+from memwatchd.memory.document import Document
+from memwatchd.project.names import INSTRUCTION_FILES
+from memwatchd.project.project import Project
+
+_MAX_EARLIER_PATHS = 4
+
+
+class ScannedNote:
+    """This is a note with its claims, and with what the last scan learned about them."""
+
+    def __init__(self, cache: ScanCache, document: Document) -> None:
+        """The note is parsed only if it has changed since the cache last saw it."""
+        self.document = document
+        self._cache = cache
+        file = document.file
+        self._version = key_of(document.data, repr((file.role, file.tier, document.options.markers)))
+        known = cache.get("note", file.name) or {}
+        self.last_head: str | None = known.get("last_head")
+        """The commit of the last scan."""
+        self.written_at: dict[str, list[str] | None] = known.get("written_at", {})
+        """For the subject of each claim of the last scan, commits at which the note made that claim.
+        None stands for `last_head`, if the claim was true there.
+        """
+        if known.get("version") == self._version:
+            self.claims = [Claim(*fields) for fields in known["claims"]]
+        else:
+            self.claims = claims_in(document)
+            self.save()
+
+    def save(self) -> None:
+        """Store the note in the cache."""
+        fields = {
+            "version": self._version,
+            "claims": self.claims,
+            "last_head": self.last_head,
+            "written_at": self.written_at,
+        }
+        self._cache.put("note", self.document.file.name, fields)
+
+
+class Removal(NamedTuple):
+    """This says what became of the thing that a stale claim names."""
+
+    commit: str
+    new_name: str | None = None
+    """Where it has moved to, from the project's root."""
+    remedy: str | None = None
+    """The new name as the note would write it."""
+
+
+class _UntrueClaims(NamedTuple):
+    """These are the claims of one note that are not true of the newest commit."""
+
+    note: ScannedNote
+    claims: list[Claim]
+    tracked_path: str | None
+    """The note's path in the repository, or None if git does not track it."""
+    folder: str
+    """The folder of the repository from which the note's relative paths start."""
+
+    @property
+    def unseen(self) -> list[Claim]:
+        """Return the claims that the note did not make at the last scan."""
+        return [claim for claim in self.claims if claim.subject not in self.note.written_at]
+
+
+class RemovalFinder:
+    """This finds the stale claims in a project's notes."""
+
+    def __init__(self, project: Project, history: GitHistory, cache: ScanCache) -> None:
+        self._history = history
+        self._cache = cache
+        self._tree = HeadTree(history)
+        self._root = "" if project.root == history.repository.top else history.repository.name(project.root)
+        self._paths = PathTracer(history, self._tree, cache, self._root)
+        self._names = NameIndex(history, self._tree, cache)
+
+    def find(self, notes: list[ScannedNote]) -> Iterator[tuple[ScannedNote, dict[Claim, Removal]]]:
+        """Yield each note with its stale claims. Raises `OutOfTime`, but what was learned is kept."""
+        self._cache_removed_paths()
+        all_untrue = [self._untrue_claims(note) for note in notes]
+        names: set[str] = set()
+        for untrue in all_untrue:
+            names.update(claim.name for claim in untrue.claims)
+        definitions = DefinitionTracer(self._history, self._cache, names)
+        note_history = _NoteHistory(self._history, self._tree, self._cache, all_untrue)
+        ignored = self._ignored_candidates(all_untrue)
+
+        for untrue in all_untrue:
+            note_history.update_written_at(untrue)
+            removals = {}
+            for claim in untrue.claims:
+                written_at = untrue.note.written_at[claim.subject] or []
+                if claim.is_path:
+                    path = self._path_meant(untrue, claim, written_at)
+                    if path and path not in ignored and (removal := self._path_removal(untrue, claim, path)):
+                        removals[claim] = removal
+                elif commit := definitions.removing_commit(claim.name, written_at):
+                    removals[claim] = Removal(commit)
+            yield untrue.note, removals
+
+    def _cache_removed_paths(self) -> None:
+        """Bring the cache's list of removed paths up to the head."""
+        history = self._history
+        cache = self._cache
+        with cache.transaction():
+            last = cache.get("head", "removals")
+            if last == history.head:
+                return
+            if last and not history.follows(last):
+                cache.forget_history()
+                last = None
+            cache.add_removals((change.path, change.commit) for change in reversed(history.removals(last)))
+            cache.put("head", "removals", history.head)
+
+    def _untrue_claims(self, note: ScannedNote) -> _UntrueClaims:
+        repository = self._history.repository
+        path = None
+        folder = self._root
+        if note.document.file.path.is_relative_to(repository.top):
+            path = repository.name(note.document.file.path)
+            folder = posixpath.dirname(path)
+        claims = [claim for claim in note.claims if self._is_untrue(claim, folder)]
+        return _UntrueClaims(note, claims, path if path in self._tree.blobs else None, folder)
+
+    def _is_untrue(self, claim: Claim, folder: str) -> bool:
+        if claim.is_path:
+            return bool(self._paths.candidates(claim, folder))
+        return self._names.lacks(claim.name)
+
+    def _ignored_candidates(self, all_untrue: list[_UntrueClaims]) -> set[str]:
+        """Return the removed paths that git now ignores. They have left the repository, not the project."""
+        paths: set[str] = set()
+        for untrue in all_untrue:
+            for claim in untrue.claims:
+                if claim.is_path:
+                    paths.update(self._paths.candidates(claim, untrue.folder))
+        # Git cannot tell that a missing path was a folder, so it is asked about a file inside.
+        folder_of = {f"{path}/any": path for path in paths if not posixpath.splitext(path)[1]}
+        return {folder_of.get(path, path) for path in self._history.ignored([*paths, *folder_of])}
+
+    def _path_meant(self, untrue: _UntrueClaims, claim: Claim, written_at: list[str]) -> str | None:
+        """Return the removed path that a claim meant, if that is certain."""
+        if path := self._paths.meant_when_written(claim, untrue.folder, written_at):
+            return path
+        if untrue.tracked_path and untrue.note.document.file.policy.holds_state:
+            return None  # A handoff runs ahead of the commits, so it may name what is to be made anew.
+        return self._paths.named_in_full(claim, untrue.folder)  # It may be copied from an older note.
+
+    def _path_removal(self, untrue: _UntrueClaims, claim: Claim, path: str) -> Removal | None:
+        """Return what became of a path, or None if the line tells of the move by giving both names."""
+        commit = self._paths.removing_commit(path)
+        assert commit  # Every candidate has been removed.
+        new_path = self._paths.current_path(path)
+        if new_path is None:
+            return Removal(commit)
+        new_name = self._paths.from_root(new_path)
+        remedy = self._paths.respelled(claim, untrue.folder, path, new_path)
+        in_same_line = {other.name.rstrip("/") for other in untrue.note.claims if other.line == claim.line}
+        if new_name in in_same_line or remedy.rstrip("/") in in_same_line:
+            return None
+        return Removal(commit, new_name, remedy)
+
+
+class _NoteHistory:
+    """This finds the commits at which notes came to make their claims.
+
+    Git is asked only about claims that are new, and only about the commits since the last scan.
+    """
+
+    def __init__(
+        self, history: GitHistory, tree: HeadTree, cache: ScanCache, all_untrue: list[_UntrueClaims]
+    ) -> None:
+        self._history = history
+        self._paths_of = {
+            untrue.tracked_path: _paths_over_time(untrue.tracked_path, tree, cache)
+            for untrue in all_untrue
+            if untrue.tracked_path and untrue.unseen
+        }
+        self._logs: dict[str | None, list[FileChange]] = {}
+
+    def update_written_at(self, untrue: _UntrueClaims) -> None:
+        """Bring a note's `written_at` up to the head, and save the note."""
+        note = untrue.note
+        known = dict(note.written_at)
+        if untrue.unseen:
+            known.update(self._first_written(note.document, untrue.unseen, self._versions(untrue)))
+        note.written_at = dict.fromkeys(claim.subject for claim in note.claims)
+        for claim in untrue.claims:
+            commits = known[claim.subject]
+            note.written_at[claim.subject] = [str(note.last_head)] if commits is None else commits
+        note.last_head = self._history.head
+        note.save()
+
+    def _versions(self, untrue: _UntrueClaims) -> list[FileChange]:
+        """Return the versions of a note that have been committed since its last scan, oldest first."""
+        if untrue.tracked_path is None:
+            return []
+        since = untrue.note.last_head
+        if since not in self._logs:  # One walk of the history serves every note.
+            paths = sorted(set().union(*self._paths_of.values()))
+            start = since if since and self._history.follows(since) else None
+            self._logs[since] = self._history.versions(paths, start)
+        own_paths = self._paths_of[untrue.tracked_path]
+        return [version for version in self._logs[since] if version.path in own_paths]
+
+    def _first_written(
+        self, document: Document, claims: list[Claim], versions: list[FileChange]
+    ) -> dict[str, list[str]]:
+        """Return, by subject, the commits that first had each claim's line, and that first had its name.
+
+        Both count, because a line may be reworded long after it was written.
+        """
+        lines = document.text.split(b"\n")
+        wanted: list[tuple[Claim, bytes]] = []
+        for claim in claims:
+            wanted.append((claim, lines[claim.line - 1].strip()))
+            wanted.append((claim, claim.written.encode()))
+        first_commits = self._first_commits({text for _claim, text in wanted}, versions, document.modified)
+        found: dict[str, list[str]] = {claim.subject: [] for claim in claims}
+        for claim, text in wanted:
+            commit = first_commits[text]
+            if commit and commit not in found[claim.subject]:
+                found[claim.subject].append(commit)
+        return found
+
+    def _first_commits(
+        self, texts: set[bytes], versions: list[FileChange], modified: float
+    ) -> dict[bytes, str | None]:
+        """Return the commit of the first version that holds each text."""
+        commit_of = {version.new: version.commit for version in reversed(versions)}
+        first: dict[bytes, str | None] = {}
+        pending = set(texts)
+        for blob, content in self._history.read(version.new for version in versions if version.new):
+            found = {text for text in pending if text in content}
+            first.update(dict.fromkeys(found, commit_of[blob]))
+            pending -= found
+            if not pending:
+                return first
+        # The rest are not committed, so all that is known is that they were written by the last save.
+        return first | dict.fromkeys(pending, self._history.head_at(modified))
+
+
+def _paths_over_time(path: str, tree: HeadTree, cache: ScanCache) -> set[str]:
+    """Return a note's path, and those that it may have had before."""
+    folder, name = posixpath.split(path)
+    paths = {path}
+    if name in INSTRUCTION_FILES:  # A CLAUDE.md often becomes an AGENTS.md.
+        paths.update(posixpath.join(folder, other) for other in INSTRUCTION_FILES)
+    namesakes = [other for other in cache.removals(name) if other not in tree.blobs]
+    if len(namesakes) <= _MAX_EARLIER_PATHS:
+        paths.update(namesakes)
+    return paths
