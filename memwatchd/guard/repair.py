@@ -11,7 +11,7 @@ from memwatchd.checks.unsafe_text import secret_findings
 from memwatchd.guard.audit import AuditLogs
 from memwatchd.memory.document import Document
 from memwatchd.memory.plan import Plan
-from memwatchd.project.git import find_repository
+from memwatchd.project.git import Repository, find_repository
 from memwatchd.project.project import Project
 from memwatchd.store import files
 from memwatchd.store.changes import Changer, Target, retry_while_busy
@@ -42,7 +42,7 @@ def carry_out(
         repository.require_idle()
         if spare_committed:
             repository.require_settled(document.modified)
-            if repository.is_committed(path, document.data):
+            if not _is_fresh_append(repository, document) and repository.is_committed(path, document.data):
                 return _left_for_fix(plan, _("it is committed like this"))
 
     log = logs.choose(project, path) if plan.moved else None
@@ -98,6 +98,20 @@ def redact(db: Database, project: Project, targets: list[Target]) -> Iterator[Fi
             yield from retry_while_busy(target, attempt)
     finally:
         scrub(db, project.main_or_self.root, [target.path for target in targets], values)
+
+
+def _is_fresh_append(repository: Repository, document: Document) -> bool:
+    """Return whether someone other than git has just appended to a file that needed no repair.
+
+    That is the usual case, and it takes no git process to tell: git writes its index after any file.
+    """
+    options = document.options
+    if not options.snapshot or options.after_pending_repair is not None:
+        return False
+    if document.data == options.snapshot or not document.data.startswith(options.snapshot):
+        return False
+    index = repository.private / "index"
+    return index.exists() and index.stat().st_mtime < document.modified
 
 
 def _left_for_fix(plan: Plan, reason: str) -> list[Finding]:

@@ -7,6 +7,5 @@ from memwatchd.store.files import undismissed as undismissed
 from memwatchd.store.files import vanished_files as vanished_files
 from memwatchd.store.files import mark_notified as mark_notified
 from memwatchd.store.files import mark_notified as is_news
-from memwatchd.store.files import trace_of as trace_of
 from memwatchd.store.files import dismiss as dismiss
 from memwatchd.store.files import undismiss as undismiss

@@ -160,7 +160,3 @@ def _paths_under(db: Database, table: str, folder: Path) -> list[Path]:
 
 
 is_news = mark_notified  # MOVED
-
-
-def trace_of(db: Database, path: Path) -> object:  # TEMPORARY
-    return time.time_ns()

@@ -1,5 +1,6 @@
 """Mojibake, wipes, noise and secrets, through the commands and the daemon."""
 
+import os
 import shutil
 import sys
 
@@ -12,6 +13,10 @@ SECRET = f"- 令牌是ghp_{VALUE}，别外传\n"
 
 
 def kinds(box, command="check"):
+    # A deletion, or what git has done, counts only after a moment. Let that moment have passed.
+    for path in (box.root, box.memory, box.root / ".git/index", *box.memory.glob("*.md")):
+        if path.exists():
+            os.utime(path, (YESTERDAY, YESTERDAY))
     return [finding["kind"] for finding in box.json(command)]
 
 
@@ -19,7 +24,7 @@ def kinds(box, command="check"):
 def seen(box):
     """A project whose file memwatchd has seen healthy."""
     box.write("a.md", NOTES)
-    box.cli("fix")
+    box.visit("a.md")
     return box
 
 
@@ -169,6 +174,7 @@ def test_a_dismissed_finding_stays_dismissed_when_it_moves(box):
     assert "not a finding" in box.cli("dismiss", "memory/a.md:9", expect=2)
 
 
+@pytest.mark.slow
 @posix_only
 def test_the_pre_commit_hook_stops_a_commit(box, clone):
     revision = run("git", "-C", clone, "rev-parse", "HEAD").strip()

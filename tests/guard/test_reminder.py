@@ -23,7 +23,9 @@ def judge(db, box):
         def attempt():
             try:
                 return [remind(db, where.load(), now or datetime.now())]
-            except Busy:
+            except Busy:  # Git has only just written its index. Let a moment have passed.
+                earlier = time.time() - 2
+                os.utime(where.load().repository.private / "index", (earlier, earlier))
                 return None
 
         (finding,) = wait_for(attempt)

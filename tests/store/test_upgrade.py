@@ -1,4 +1,4 @@
-"""What the first release stored opens whole. `format-1/` holds the state that it wrote for one project."""
+"""What earlier releases stored opens whole. Each `format-N/` holds the state that one wrote for a project."""
 
 import json
 import os
@@ -7,28 +7,37 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support import create, posix_only
+from support import CHINESE, create, posix_only
 
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.store import texts
 from memwatchd.store.database import open_database, to_path
 
 pytestmark = posix_only
-STORED = Path(__file__).parent / "format-1"
 
 
-@pytest.fixture
-def old(box):
-    create(box.root, json.loads((STORED / "project.json").read_bytes()))
+def load_state(box, folder):
+    stored = Path(__file__).parent / folder
+    create(box.root, json.loads((stored / "project.json").read_bytes()))
     dirs = find_app_dirs()
     dirs.create()
     dirs.registry_file.write_text(json.dumps({"format": 1, "projects": {str(box.root): 1798779837.07}}))
     with closing(sqlite3.connect(dirs.state / "history.sqlite3")) as db:
-        script = (STORED / "history.sql").read_text("utf-8")
+        script = (stored / "history.sql").read_text("utf-8")
         db.executescript(script.replace("<ROOT>", os.fsencode(box.root).hex()))
         db.execute("UPDATE events SET time = strftime('%s')")
         db.commit()
     return box
+
+
+@pytest.fixture
+def old(box):
+    return load_state(box, "format-1")
+
+
+@pytest.fixture
+def format_2(box):
+    return load_state(box, "format-2")
 
 
 def test_the_registry_the_findings_and_the_dismissals(old):
@@ -63,3 +72,33 @@ def test_the_snapshots_and_a_change_that_was_cut_short(old):
 
 def test_entries_keep_their_ids(old):
     assert {hit["id"] for hit in old.json("recall", "postgres pnpm")} == {"b2f0f7c9", "c9acd8"}
+
+
+def test_format_2_keeps_its_findings_its_dismissal_and_its_spared_line(format_2):
+    _, project = format_2.json("status")
+    still_open = ["c378ffc2f778", "cdbf880041f2", "dfa97202f8a1"]
+    assert sorted(finding["id"] for finding in project["findings"]) == still_open
+    # A pass repairs nothing, and stores no finding a second time.
+    assert sorted(finding["id"] for finding in format_2.json("fix")) == still_open
+    _, project = format_2.json("status")
+    assert sorted(finding["id"] for finding in project["findings"]) == still_open
+    assert format_2.read("kept.md") == "- [auto] a line that a person wants to keep\n"
+
+
+def test_format_2_keeps_what_undoes_each_change(format_2):
+    for change in (1, 2, 4, 5, 7):
+        format_2.cli("undo", change)
+    assert "- [auto] disk check passed" in format_2.read("HANDOFF.md")
+    assert "its rounding.\n- 缓存键必须包含租户编号。\n" in format_2.read("HANDOFF.md")
+    assert CHINESE.encode("cp936") in (format_2.memory / "MEMORY.md").read_bytes()
+    assert "pnpm" not in format_2.read("notes.md")
+    assert "The ledger export" in format_2.read("diary.md")
+
+
+def test_format_2_keeps_its_snapshots_and_ends_with_the_tables_of_a_new_history(format_2, tmp_path):
+    schema = "SELECT name, sql FROM sqlite_master ORDER BY name"
+    with closing(open_database(find_app_dirs().state)) as db, closing(open_database(tmp_path / "new")) as new:
+        assert db.execute(schema).fetchall() == new.execute(schema).fetchall()
+        paths = list(format_2.memory.iterdir())
+        assert len(paths) == 7
+        assert [texts.snapshot(db, path) for path in paths] == [path.read_bytes() for path in paths]
