@@ -24,10 +24,10 @@ from memwatchd.base.messages import _, join, labelled
 from memwatchd.base.programs import MEMWATCHD, error_output, run_program, start_detached
 from memwatchd.checks import check_of, describe_at_line, describe_at_place, describe_finding
 from memwatchd.daemon.desktop import Buttons, NoAnswer, NotShown, show
-from memwatchd.history import events, files
-from memwatchd.history.database import Database, transaction
 from memwatchd.project.project import Project
 from memwatchd.project.settings import choose_language
+from memwatchd.store import events, files
+from memwatchd.store.database import Database, transaction
 from memwatchd.text.display import printable
 
 _LOG_FORMAT = "{time:YYYY-MM-DD HH:mm:ss} {level: <7} {message}"
@@ -135,7 +135,7 @@ def _record_news(db: Database, project: Project, path: Path, findings: list[Find
     """Return the findings that the person has not heard of, and enter them in the history."""
     with transaction(db):
         keys = {finding.key for finding in findings}
-        new_keys = {key for key in keys if files.is_news(db, path, key)}
+        new_keys = {key for key in keys if files.mark_notified(db, path, key)}
         news = [finding for finding in findings if finding.key in new_keys]
         for finding in condense(news):
             if finding.event is None:  # Otherwise it is in the history already, with the lost text.

@@ -22,12 +22,11 @@ from memwatchd.base.errors import Busy, Refused, SettingsError, describe_fault
 from memwatchd.base.findings import Finding, dump_findings, load_findings
 from memwatchd.base.installation import carried_variables
 from memwatchd.base.programs import NO_WINDOW
-from memwatchd.checks.stale.news import take_news
-from memwatchd.checks.stale.scan import find_stale
-from memwatchd.guard.guard import Guard
-from memwatchd.history.database import Database, open_database
+from memwatchd.checks.stale.scan import find_stale, take_newly_stale
+from memwatchd.guard import Guard
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import Project, load_project
+from memwatchd.store.database import Database, open_database
 
 REVIEW_SECONDS = 60
 """A large file is reviewed at most this often, so that a growing log costs little."""
@@ -213,7 +212,7 @@ def _scan_for_stale(dirs: AppDirs, db: Database, listing: Listing) -> ScanResult
     scan = find_stale(db, dirs.state, listing)
     if scan.unfinished:
         return ScanResult([], try_again=True)
-    return ScanResult(take_news(db, dirs.state, project, scan), stale_count=len(scan.findings))
+    return ScanResult(take_newly_stale(db, dirs.state, project, scan), stale_count=len(scan.findings))
 
 
 if __name__ == "__main__":

@@ -14,14 +14,14 @@ from memwatchd.daemon.announcer import Announcer
 from memwatchd.daemon.roster import WatchedTree
 from memwatchd.daemon.scanner import ScanJob, Scanner
 from memwatchd.daemon.schedule import Agenda
-from memwatchd.guard.guard import Guard, Outcome
-from memwatchd.handoff.updates import observe
-from memwatchd.history import events, expiry
-from memwatchd.history.database import Database
+from memwatchd.guard import Guard, Outcome
+from memwatchd.guard.handoff import observe
 from memwatchd.notes.index import index_path
 from memwatchd.notes.queries import request_work
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.names import CANARY_PREFIX
+from memwatchd.store import events, files
+from memwatchd.store.database import Database
 
 _OVERDUE_SECONDS = 5
 _STUCK_SECONDS = 600
@@ -88,7 +88,6 @@ class Visits:
     def prune_history(self) -> None:
         """Drop what the history has kept for long enough."""
         events.drop_expired(self._db)
-        expiry.drop_expired(self._db)
 
     def _visit(self, tree: WatchedTree, file: MemoryFile) -> Outcome:
         assert tree.listing
@@ -103,7 +102,7 @@ class Visits:
         outcome = self._guard.visit(project, file, overdue=started - waiting_since > _OVERDUE_SECONDS)
 
         if file.path.name.startswith(CANARY_PREFIX):  # `doctor` has tested us with it.
-            expiry.forget(self._db, file.path)
+            files.forget(self._db, file.path)
         elif outcome.findings or not outcome.busy:
             self._announcer.announce_pass(self._db, project, file.path, outcome.findings)
         self._update_index(tree, file.path)

@@ -22,13 +22,12 @@ from memwatchd.daemon.scanner import ScanJob, Scanner, ScanResult
 from memwatchd.daemon.schedule import Agenda, Schedule
 from memwatchd.daemon.visits import Visits
 from memwatchd.daemon.watcher import LastSeen, Watch, Watcher
-from memwatchd.handoff.reminder import remind, start_guarding
-from memwatchd.history import reminders
-from memwatchd.history.database import open_database
-from memwatchd.history.files import undismissed, vanished_files
-from memwatchd.history.moves import note_fingerprint
+from memwatchd.guard.handoff import remind, reminder_times, start_guarding
 from memwatchd.project.listing import Listing
 from memwatchd.project.names import PROJECT_FILE, is_markdown
+from memwatchd.store.database import open_database
+from memwatchd.store.files import undismissed, vanished_files
+from memwatchd.store.moves import note_fingerprint
 from memwatchd.text.display import plural
 
 POLL_SECONDS = 4
@@ -214,7 +213,7 @@ class Worker:
             return
         seen = LastSeen.now(project.repository.traces_of_commits())
         try:
-            if reminders.times(self._db, project.main_or_self.root) is None:
+            if reminder_times(self._db, project.main_or_self.root) is None:
                 return  # It has yet to be noted when the guarding began.
             if reminder := remind(self._db, project, datetime.now()):
                 self._announcer.announce(tree.root, [reminder])

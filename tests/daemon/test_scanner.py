@@ -10,8 +10,8 @@ from support import CHINESE, YESTERDAY, Sandbox, linux_only, wait_for
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.daemon import scanner as scanner_module
 from memwatchd.daemon.scanner import ScanJob, Scanner
-from memwatchd.guard.guard import LARGE_BYTES
-from memwatchd.history.files import open_findings
+from memwatchd.guard import LARGE_BYTES
+from memwatchd.store.files import open_findings
 
 MODULE = scanner_module.__name__
 TOKEN = "ghp_" + "q7Lm2ZxV9cRt4KbN8wYd3HsJ6fPg1AeU5oTi"
