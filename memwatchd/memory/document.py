@@ -27,7 +27,6 @@ class Document:
         self.file = file
         self.data = data
         self.options = options
-        self.rules = options
         self.modified = modified
 
     @cached_property
@@ -111,10 +110,6 @@ class Document:
         marked = {line.start for line, repaired in pairs if repaired.start in moved}
         return [line._replace(raw=repaired.raw) for line, repaired in pairs], marked
 
-    @cached_property
-    def text_lines(self) -> list[Line]:
-        return read_lines(self.text)
-
 
 def repair_options_for(project: Project, file: MemoryFile) -> RepairOptions:
     """Return the options for repairing a file, as far as its project's settings decide them."""
@@ -143,6 +138,3 @@ def _with_text(lines: list[Line], text: bytes) -> list[Line]:
     """Give the lines the bytes of `text`, line for line. Each keeps its offsets."""
     raws = text.splitlines(keepends=True)
     return [line._replace(raw=raw) for line, raw in zip(lines, raws, strict=False)]
-
-
-rules_for = repair_options_for  # MOVED

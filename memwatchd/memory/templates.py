@@ -145,6 +145,3 @@ def _is_placeholder(line: str) -> bool:
     if is_link or value[:1] + value[-1:] not in ("[]", "<>", "{}"):
         return False
     return value.count(value[0]) == 1 or value.startswith("{{")
-
-
-own_lines = note_lines  # MOVED

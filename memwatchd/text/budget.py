@@ -1,3 +1,3 @@
 # ruff: noqa  # MOVED
-from memwatchd.text.display import units as units
-from memwatchd.text.display import cut as cut
+from memwatchd.text.formatting import units as units
+from memwatchd.text.formatting import cut as cut

@@ -337,14 +337,3 @@ def _marked_conflicts(lines: list[Line]) -> Iterator[list[Line]]:
             opener = index
     if opener is not None:
         yield [lines[opener]]
-
-
-def heading_level(line: Line) -> int:
-    return line.level
-
-
-def headed_blocks(lines: list[Line]) -> Iterator[tuple[Line, list[Line]]]:
-    """Each heading, with the lines up to the next one that are not blank."""
-    starts = [index for index, line in enumerate(lines) if line.syntax == "heading"]
-    for start, end in zip(starts, [*starts[1:], len(lines)], strict=False):
-        yield lines[start], [line for line in lines[start + 1 : end] if line.syntax != "blank"]
