@@ -28,7 +28,8 @@ from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.project import Project, load_project
 from memwatchd.project.registry import NOT_REGISTERED, registry_warning
 from memwatchd.store.files import mark_notified
-from memwatchd.text.display import cut, excerpt, printable, quoted, units, without_controls
+from memwatchd.text.display import excerpt, printable, without_controls
+from memwatchd.text.formatting import cut, quoted, units
 
 _INSTRUCTIONS_UNITS = 2000
 _HIT_CHARACTERS = 700

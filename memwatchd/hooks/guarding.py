@@ -24,7 +24,8 @@ from memwatchd.hooks.gate import note_whole_read
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import Project, load_project
 from memwatchd.store.reading import read
-from memwatchd.text.display import cut, printable, without_controls
+from memwatchd.text.display import printable, without_controls
+from memwatchd.text.formatting import cut
 
 _GUARD_SECONDS = 2.5
 _DATABASE_SECONDS = 1

@@ -21,7 +21,7 @@ from memwatchd.hooks.call import Call, add_record, read_records
 from memwatchd.hooks.gate import Gate
 from memwatchd.hooks.shell import PRINTING, Command, program_name, removed_by, replaced_by, written_by
 from memwatchd.project.folders import NEVER_ENTERED, Glob, signature
-from memwatchd.text.display import cut
+from memwatchd.text.formatting import cut
 
 _FORMAT = f"4 {__version__}"
 _MAX_LESSONS_SHOWN = 5
