@@ -13,7 +13,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from memwatchd.checks.stale.remarks import Remarks
+from memwatchd.checks.stale import StaleWarnings
 from memwatchd.errors import Error
 from memwatchd.history.database import Database, open_database, transaction
 from memwatchd.memory.tags import IMPORTANCES
@@ -198,10 +198,10 @@ class Searcher:
             yield self._table
 
     def _hits(self, entries: NDArray[np.void]) -> list[Hit]:
-        """Return some of the table's entries as hits, with a remark on each line that is stale."""
+        """Return some of the table's entries as hits, with a warning on each line that is stale."""
         if not len(entries):
             return []
-        remarks = Remarks(self._history, self._state_folder, self.project)
+        warnings = StaleWarnings(self._history, self.project)
         hits = []
         for row in entries["row"].tolist():
             path, line, content = self.index.entry(row)
@@ -209,7 +209,7 @@ class Searcher:
                 continue
             name = self.project.name(path)
             importance = IMPORTANCES[content.importance]
-            text = remarks.on_text(name, content.text)
+            text = warnings.on_text(name, content.text)
             hits.append(
                 Hit(name, line, content.date, content.id, content.kind, importance, content.title, text)
             )

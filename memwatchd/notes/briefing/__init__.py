@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memwatchd.checks import caution_for, describe_finding
-from memwatchd.checks.stale.remarks import Remarks
+from memwatchd.checks.stale import StaleWarnings
 from memwatchd.daemon_status import seems_to_guard
 from memwatchd.errors import Busy, Error, describe
 from memwatchd.guard.handoff import handoff_updated
@@ -86,7 +86,7 @@ def brief(dirs: AppDirs, project: Project, limit: int = BRIEFING_UNITS) -> Brief
     except (Error, OSError, sqlite3.Error):
         db = None  # It makes repairs and dates more exact, but the briefing does not depend on it.
     with closing(db) if db else nullcontext():
-        reader = Reader(project, db, Remarks(db, dirs.state, listing.project))
+        reader = Reader(project, db, StaleWarnings(db, listing.project))
         parts = _make_parts(reader, listing, warning, limit)
     parts = _within_limit(parts, limit)
     given = {part.file.path for part in parts if part.file}

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Literal, NamedTuple
 
 from memwatchd.checks import lines_for_agent
-from memwatchd.checks.stale.remarks import Remarks
+from memwatchd.checks.stale import StaleWarnings
 from memwatchd.errors import Error
 from memwatchd.history.database import Database
 from memwatchd.memory.document import Document
@@ -129,7 +129,7 @@ class Reader(NamedTuple):
 
     project: Project
     db: Database | None
-    stale: Remarks
+    stale: StaleWarnings
 
     def name(self, file: MemoryFile) -> str:
         """Return the name by which the agent can open a file."""
