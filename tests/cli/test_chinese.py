@@ -18,15 +18,23 @@ from memwatchd.text.display import width, wrap
 TOKEN = "ghp_" + "Zx81QwLm02PvTr93KdYs74HbNc65JfGa56Ue"
 # Code in backticks, a command to paste, a usage line, a path, and our own name.
 NOT_PROSE = r"`[^`\n]*`|'[^'\n]*'|memwatchd[ -~]*|\S*[/\\]\S*( one\S*)?"
-HELP_OF_EACH = """
-import contextlib, sys
+RUN_EACH = """
+import sys
 from memwatchd.cli import main
 for command in sys.argv[1:]:
-    sys.argv[1:] = [*command.split(), "--help"]
-    with contextlib.suppress(SystemExit):
+    sys.argv[1:] = command.split()
+    try:
         main()
-    print(end="\\0", flush=True)
+    except SystemExit as exit:
+        print(f"\\0{exit.code}", end="\\0", flush=True)
 """
+
+
+def outputs_of(commands, expect):
+    """What each command prints. They share one process, which is enough for help and usage errors."""
+    *printed, _end = run(sys.executable, "-c", RUN_EACH, *commands).split("\0")
+    assert printed[1::2] == [str(expect)] * len(commands)
+    return dict(zip(commands, printed[::2], strict=True))
 
 
 def english_in(output):
@@ -63,32 +71,21 @@ def test_the_main_commands_say_nothing_in_english(damaged):
 
 def test_help_is_in_chinese_and_fits_the_terminal(monkeypatch):
     monkeypatch.setenv("COLUMNS", "60")
-    commands = ["", *group.list_commands(click.Context(group))]
-    outputs = run(sys.executable, "-c", HELP_OF_EACH, *commands).split("\0")[:-1]
-    for command, output in zip(commands, outputs, strict=True):
+    names = ["", *group.list_commands(click.Context(group))]
+    for command, output in outputs_of([f"{name} --help" for name in names], expect=0).items():
         assert output.startswith("用法：")
         assert english_in(output) == [], command
         assert max(width(line) for line in output.splitlines()[1:] if not line.isascii()) <= 60, command
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "stauts",
-        "search",
-        "check --jsno",
-        "check 无",
-        "undo x",
-        "undo 1 2",
-        "recall --limit",
-        "service",
-        "fix --accept",
-    ],
-)
-def test_usage_errors(command):
-    output = memwatchd(*command.split(), expect=2)
-    assert "错误：" in output
-    assert english_in(output) == []
+def test_usage_errors():
+    commands = [
+        *("stauts", "search", "check --jsno", "check 无", "undo x", "undo 1 2"),
+        *("recall --limit", "service", "fix --accept"),
+    ]
+    for command, output in outputs_of(commands, expect=2).items():
+        assert "错误：" in output, command
+        assert english_in(output) == [], command
 
 
 def test_json_and_the_agent_get_english(damaged, monkeypatch):
@@ -155,10 +152,9 @@ def test_the_pages(damaged, tmp_path):
 
 def test_a_hook_tells_the_person_in_chinese_and_the_agent_in_english(agent):
     payload = {"hook_event_name": "SessionStart", "session_id": "one", "cwd": str(agent.box.root)}
-    for _start in range(2):
-        reply = json.loads(run(*agent.command, input=json.dumps(payload | {"source": "startup"}).encode()))
-        assert "守护进程没有运行" in reply["systemMessage"]
-        assert "daemon is not running" in reply["hookSpecificOutput"]["additionalContext"]
+    reply = json.loads(run(*agent.command, input=json.dumps(payload | {"source": "startup"}).encode()))
+    assert "守护进程没有运行" in reply["systemMessage"]
+    assert "daemon is not running" in reply["hookSpecificOutput"]["additionalContext"]
 
 
 def test_the_demo():

@@ -10,8 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 from subprocess import TimeoutExpired
 
-import mcp
-
 from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import Error, describe
 from memwatchd.base.messages import _, join
@@ -215,6 +213,8 @@ def _check_hook(setup: Setup, root: Path) -> Result:
 
 async def _list_tools(command: list[str], variables: dict[str, str]) -> list[str]:
     """Start an MCP server, and return the names of its tools."""
+    import mcp  # It is slow to load, and if it cannot be loaded, that should fail only this test.
+
     server = mcp.StdioServerParameters(command=command[0], args=command[1:], env=os.environ | variables)
     async with mcp.Client(server) as client:
         listed = await client.list_tools()

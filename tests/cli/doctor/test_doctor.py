@@ -69,7 +69,7 @@ def test_a_daemon_whose_worker_hangs_exits_so_that_it_is_restarted(box):
     import signal
 
     impatient = (
-        "from memwatchd import cli; from memwatchd.daemon import run; run._HUNG_SECONDS = 5; cli.main()"
+        "from memwatchd import cli; from memwatchd.daemon import run; run._HUNG_SECONDS = 3; cli.main()"
     )
     with open(box.write("diary.md", "mine\n"), "r+b") as file:
         fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
