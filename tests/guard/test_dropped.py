@@ -17,7 +17,9 @@ def edit(box, before, after, name="HANDOFF.md"):
     return box.visit(name).findings
 
 
-@pytest.mark.parametrize("title", ["## Never revert", "### 绝对不能回退的改动", "**Do not change:**"])
+@pytest.mark.parametrize(
+    "title", ["## Never revert", "### 绝对不能回退的改动", "**Do not change:**", "Never revert\n---"]
+)
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_a_dropped_entry_is_reported_until_it_is_back(box, title, end):
     before, after = (
@@ -25,15 +27,29 @@ def test_a_dropped_entry_is_reported_until_it_is_back(box, title, end):
     )
     (finding,) = edit(box, before, after)
     assert (finding.kind, finding.quote) == ("dropped", CACHE.strip())
-    assert [found["id"] for found in box.json("check")] == [finding.key]
+    assert box.visit("HANDOFF.md", "check").findings == [finding]
     box.cli("undo", finding.params["event"])
-    assert (box.read("HANDOFF.md"), box.json("check")) == (before, [])
+    assert (box.read("HANDOFF.md"), box.visit("HANDOFF.md", "check").findings) == (before, [])
 
 
 def test_a_rewritten_handoff_gets_the_section_back_with_its_heading(box):
     (finding,) = edit(box, f"## Never revert\n\n{SCORING}{CACHE}{REST}", "# Today\n\n- All new.")
     box.cli("undo", finding.params["event"])
     assert box.read("HANDOFF.md") == f"# Today\n\n- All new.\n\n## Never revert\n\n{SCORING}{CACHE}"
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ("Never revert:\n", "\nOther things:\n- The logo is blue.\n"),
+        (f"## Never revert\n\n**Backend:**\n{SCORING}", "\n### Why\n\n- An audit found it.\n"),
+    ],
+    ids=["under a label that has lost its list", "above a subheading"],
+)
+def test_an_entry_comes_back_in_its_place(box, above, below):
+    (finding,) = edit(box, above + CACHE + below + REST, above + below + REST)
+    box.cli("undo", finding.params["event"])
+    assert box.read("HANDOFF.md") == above + CACHE + below + REST
 
 
 @pytest.mark.parametrize(

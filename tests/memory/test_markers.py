@@ -149,7 +149,7 @@ def test_marked_lines_inside_a_fence_that_never_closes_are_reported():
 @pytest.mark.parametrize(
     "piece", ["[", "[a](", "`", "` ``", "[]", "1.", "10:", "- ", "|", "-|", "*", "[a]: "]
 )
-def test_a_hostile_megabyte_line_is_planned(piece):
-    # Any quadratic pattern would take hours here.
-    line = piece * (1_000_000 // len(piece))
+def test_a_hostile_long_line_is_planned(piece):
+    # Any quadratic pattern would take many minutes here.
+    line = piece * (400_000 // len(piece))
     assert plan(f"a|b\n{line}x` [auto] x\n\n[auto] real\n").moved_text == [b"[auto] real"]

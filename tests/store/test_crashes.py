@@ -5,14 +5,16 @@ import os
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
 import pytest
 from support import CHINESE, MEMWATCHD, YESTERDAY, Sandbox, linux_only, missing, need, posix_only
 
+from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.base.errors import Busy
 from memwatchd.checks import describe_finding
 from memwatchd.store import changes, events, texts
+from memwatchd.store.database import open_database
 from memwatchd.store.rewrite import hold
 from memwatchd.store.rewrite.held import HoldPolicy, padding, progress
 
@@ -72,12 +74,23 @@ def read_along(request, monkeypatch):
         yield lambda path: request.param != "usual" and stack.enter_context(open(path, "rb"))
 
 
+def skip_lsof(monkeypatch):
+    """Spare the macOS code thousands of runs of lsof, in a test that has no writers for it to find."""
+    from memwatchd.store.rewrite import macos
+
+    if changes.hold is macos.hold:
+        monkeypatch.setattr(macos, "has_writers", lambda path: False)
+        monkeypatch.setattr(macos, "SYSTEM", macos.SYSTEM._replace(has_writers=macos.has_writers))
+        monkeypatch.setattr(changes, "has_writers", macos.has_writers)
+
+
 @posix_only
 @pytest.mark.parametrize("later", ["", "written after the crash\n"])
 @pytest.mark.parametrize(("damaged", "healthy"), [SHRINKS, GROWS], ids=["shrinks", "grows"])
-def test_a_crash_at_every_step_loses_nothing(box, read_along, damaged, healthy, later):
+def test_a_crash_at_every_step_loses_nothing(box, read_along, monkeypatch, damaged, healthy, later):
+    skip_lsof(monkeypatch)
     box.write("warm.md", damaged)
-    box.visit("warm.md")  # Loads the late imports once, rather than in every child.
+    box.visit("warm.md")  # Loads the encoding tables once, rather than in every child.
     for step in itertools.count():
         name = f"{step}.md"
         read_along(box.write(name, damaged))
@@ -90,8 +103,9 @@ def test_a_crash_at_every_step_loses_nothing(box, read_along, damaged, healthy, 
         assert all(finding.fixed for finding in findings), step
     assert step > 15
     assert not list(box.memory.glob(".*.swap"))
-    changes = [event["path"] for event in box.json("history", "-n", 999)]
-    assert sorted(changes) == sorted(["memory/warm.md", *(f"memory/{n}.md" for n in range(step + 1))])
+    with closing(open_database(find_app_dirs().state)) as db:
+        changed = [event.path.name for event in events.latest(db, box.root)]
+    assert sorted(changed) == sorted(["warm.md", *(f"{n}.md" for n in range(step + 1))])
 
 
 @linux_only
