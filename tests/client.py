@@ -8,11 +8,11 @@ from pathlib import Path
 
 from support import SCRIPTS, missing, need
 
+from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.clients import NAMES
 from memwatchd.clients.connect import load_setup
 from memwatchd.clients.settings_entries import installed_hooks
 from memwatchd.hooks.dispatch import answer
-from memwatchd.project.app_dirs import find_app_dirs
 from memwatchd.project.registry import register
 
 FOUR = ["HANDOFF.md", "mistakes.md", "MEMORY.md", "diary.md"]

@@ -13,10 +13,10 @@ from desktop import Desktop
 from hypothesis import HealthCheck, settings
 from support import CHECKOUT, UV, Daemon, Sandbox, missing, run
 
+from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.base.programs import thread_limits
 from memwatchd.clients import NAMES
-from memwatchd.history.database import open_database
-from memwatchd.project.app_dirs import find_app_dirs
+from memwatchd.store.database import open_database
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

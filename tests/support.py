@@ -11,15 +11,15 @@ from pathlib import Path
 
 import pytest
 
-from memwatchd.daemon_status import request_stop
-from memwatchd.guard.guard import Guard
-from memwatchd.history.database import open_database
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.base.daemon_status import request_stop
+from memwatchd.guard import Guard
 from memwatchd.memory.document import Document
-from memwatchd.memory.plan import Rules
-from memwatchd.project.app_dirs import find_app_dirs
+from memwatchd.memory.plan import RepairOptions
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import load_project
 from memwatchd.project.roles import MAIN
+from memwatchd.store.database import open_database
 
 CHECKOUT = Path(__file__).parent.parent
 MEMWATCHD = [sys.executable, "-m", "memwatchd"]
@@ -79,7 +79,7 @@ def memwatchd(*arguments, cwd=None, expect=0, stdout_only=False, **options):
 def document(data, role="topic"):
     """A parsed file that is not on disk."""
     file = MemoryFile(Path("a.md"), "a.md", role, tier=MAIN)
-    return Document(file, data.encode() if isinstance(data, str) else data, Rules(["[auto]"], ()))
+    return Document(file, data.encode() if isinstance(data, str) else data, RepairOptions(["[auto]"], ()))
 
 
 def create(root, files):

@@ -44,10 +44,6 @@ class Busy(Error):
         self.retry_in = retry_in
 
 
-class TooLarge(Exception):
-    """The work would take longer than this thread can spare. Nothing has been done."""
-
-
 def is_expected(error: Exception) -> bool:
     """Return whether the error is not a bug of ours, so that `describe` says all there is to say."""
     return isinstance(error, Error | OSError) or type(error).__module__ in _SELF_EXPLAINING

@@ -24,8 +24,8 @@ from memwatchd.checks.unsafe_text import HIDDEN, SECRET
 from memwatchd.checks.upkeep import HANDOFF, LESSON, RULE, SIZE
 from memwatchd.memory.document import Document
 from memwatchd.project.names import is_audit_log
-from memwatchd.text.display import plural, quoted
 from memwatchd.text.edits import Edit
+from memwatchd.text.formatting import plural, quoted
 from memwatchd.text.markdown import Line
 
 # They search and filter a file in this order.

@@ -8,7 +8,7 @@ from memwatchd.base.errors import Refused
 from memwatchd.base.findings import Finding, key_of
 from memwatchd.base.messages import _
 from memwatchd.checks.check import Check
-from memwatchd.project.globs import Glob
+from memwatchd.project.folders import Glob
 from memwatchd.project.listing import Listing
 from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.project import Project

@@ -15,7 +15,8 @@ from memwatchd.memory.entries import label_of, split_lessons
 from memwatchd.memory.outline import Outline, Section
 from memwatchd.memory.rules import MAX_FILE_BYTES, may_hold_rules, read_rules
 from memwatchd.project.roles import MAIN, SERIES
-from memwatchd.text.display import excerpt, units
+from memwatchd.text.display import excerpt
+from memwatchd.text.formatting import units
 from memwatchd.text.markdown import PROSE, Line
 
 # A commit on a day when nobody updated the handoff. The guard's reminder finds it.

@@ -22,7 +22,7 @@ from memwatchd.base.language import load_catalog
 from memwatchd.base.messages import _, labelled
 from memwatchd.cli.output import UsageError, configure_streams, current_language, translated, warn
 from memwatchd.project.registry import registry_warning
-from memwatchd.text.display import wrap
+from memwatchd.text.formatting import wrap
 
 
 class _Subcommand(NamedTuple):

@@ -18,7 +18,7 @@ from memwatchd.guard import Guard
 from memwatchd.project.registry import registered
 from memwatchd.store import files
 from memwatchd.store.database import Database, open_database, transaction
-from memwatchd.text.display import plural
+from memwatchd.text.formatting import plural
 
 
 class PassResult(NamedTuple):

@@ -50,8 +50,9 @@ from memwatchd.store.changes import Target
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.rewrite import read_file
 from memwatchd.store.undo import reread
-from memwatchd.text.display import excerpt, plural
+from memwatchd.text.display import excerpt
 from memwatchd.text.encoding import codec_name
+from memwatchd.text.formatting import plural
 
 _DIFF_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 _MAX_DIFF_LINES = 40

@@ -40,7 +40,7 @@ from memwatchd.project.settings import machine_codepages
 from memwatchd.store import files
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.moves import note_fingerprint
-from memwatchd.text.display import quoted
+from memwatchd.text.formatting import quoted
 
 _MAX_FINDINGS_SHOWN = 10
 

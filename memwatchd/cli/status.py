@@ -30,7 +30,8 @@ from memwatchd.project.registry import registered, registry_warning
 from memwatchd.store import events
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.files import open_findings, undismissed, vanished_files
-from memwatchd.text.display import plural, printable, table
+from memwatchd.text.display import printable
+from memwatchd.text.formatting import plural, table
 
 _MAX_PROJECTS_IN_DETAIL = 3
 _MAX_EVENTS = 5

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import Error
+from memwatchd.base.installation import FOLDER_VARIABLES, carried_variables, require_lasting_environment
 from memwatchd.base.messages import _, join
 from memwatchd.base.programs import MEMWATCHD, NO_WINDOW
 from memwatchd.clients import NAMES, Client, Inspection, Json, Launch, Obstacle, Setup, load_client
@@ -35,7 +36,6 @@ from memwatchd.clients.settings_entries import (
     save_original,
 )
 from memwatchd.clients.settings_files import read_settings
-from memwatchd.installation import FOLDER_VARIABLES, carried_variables, require_lasting_environment
 from memwatchd.project.client_memory import set_client_store
 from memwatchd.project.project import load_project
 from memwatchd.project.registry import registered

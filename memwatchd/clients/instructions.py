@@ -14,22 +14,21 @@ from pathlib import Path
 from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import Error, Refused
 from memwatchd.base.messages import _
-from memwatchd.change.requested import rewrite
-from memwatchd.change.target import Target
 from memwatchd.clients import NAMES, Client, load_client
-from memwatchd.encoding import is_healthy
-from memwatchd.guard.guard import Guard
-from memwatchd.history.database import open_database
+from memwatchd.guard import Guard
 from memwatchd.memory.selection import find_handoff, holds_notes
 from memwatchd.project.folders import Folders, read_head
-from memwatchd.project.instructions_block import BEGIN, END, find_block, without_block
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.names import AUDIT_LOG, INSTRUCTION_FILES
+from memwatchd.project.pointers import BLOCK_BEGIN, BLOCK_END, find_block, without_block
 from memwatchd.project.project import Project
 from memwatchd.project.roles import MAIN, SECONDARY, SERIES
-from memwatchd.store.reading import read
+from memwatchd.store.changes import Target, rewrite
+from memwatchd.store.database import open_database
+from memwatchd.store.files import read
 from memwatchd.text.display import printable
 from memwatchd.text.edits import Edit, is_terminated, line_end
+from memwatchd.text.encoding import is_healthy
 
 _HEAD_BYTES = 200_000
 _GUARD_SECONDS = 2.5
@@ -73,7 +72,7 @@ class Instructions:
             return b""
 
     def has_block(self, name: str) -> bool:
-        return BEGIN in self.text(name)
+        return BLOCK_BEGIN in self.text(name)
 
     def has_own_text(self, name: str) -> bool:
         """Return whether a file holds more than our block and imports."""
@@ -107,14 +106,14 @@ class Instructions:
             start, end = span
             if source in self.loaded_by(client) and end <= client.instruction_bytes:
                 return ""
-            return data[start + len(BEGIN) : end - len(END)].decode().replace("\r", "").strip()
+            return data[start + len(BLOCK_BEGIN) : end - len(BLOCK_END)].decode().replace("\r", "").strip()
         except ValueError:  # The marks do not pair up, or the text is not UTF-8.
             return ""
 
     def hidden_from(self, client: Client) -> tuple[str, str] | None:
         """Return a file that we created, and the project's own that it keeps the client from loading."""
         first, *others = client.instructions()
-        if self.path(first).is_symlink() or not self.text(first).startswith(BEGIN):
+        if self.path(first).is_symlink() or not self.text(first).startswith(BLOCK_BEGIN):
             return None
         if not client.follows_imports and self.has_own_text(first):
             return None  # The person has made it theirs.
@@ -224,7 +223,7 @@ def _add_block(dirs: AppDirs, files: Instructions, name: str, imported: str | No
 
     def edits(listing: Listing, data: bytes) -> list[Edit]:
         end = line_end(data)
-        block = BEGIN + _block_text(listing).encode().replace(b"\n", end) + END
+        block = BLOCK_BEGIN + _block_text(listing).encode().replace(b"\n", end) + BLOCK_END
         if span := _find_block(data):
             return [Edit(*span, block)]
         if data:
@@ -258,7 +257,7 @@ def _remove_block(dirs: AppDirs, files: Instructions, name: str) -> bool:
         return [Edit(start, stop, b"")]
 
     path = files.path(name)
-    if not path.is_file() or BEGIN not in path.read_bytes():
+    if not path.is_file() or BLOCK_BEGIN not in path.read_bytes():
         return False
     changed = _change(dirs, files, name, _("removed the memory instructions"), edits)
     if changed and not path.is_symlink() and not path.stat().st_size:

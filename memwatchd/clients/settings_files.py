@@ -11,14 +11,13 @@ from pathlib import Path
 from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import Error
 from memwatchd.base.messages import _
-from memwatchd.change.requested import rewrite
-from memwatchd.change.target import Target
 from memwatchd.clients import Json, OwnFile, SettingsFile
 from memwatchd.clients.common import parse_jsonc
 from memwatchd.clients.editors import edit_jsonc, edit_toml
-from memwatchd.history.database import open_database
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.project import Project
+from memwatchd.store.changes import Target, rewrite
+from memwatchd.store.database import open_database
 from memwatchd.text.edits import difference
 
 

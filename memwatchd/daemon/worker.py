@@ -28,7 +28,7 @@ from memwatchd.project.names import PROJECT_FILE, is_markdown
 from memwatchd.store.database import open_database
 from memwatchd.store.files import undismissed, vanished_files
 from memwatchd.store.moves import note_fingerprint
-from memwatchd.text.display import plural
+from memwatchd.text.formatting import plural
 
 POLL_SECONDS = 4
 _READ_FOLDERS_SECONDS = 30

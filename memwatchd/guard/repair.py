@@ -20,8 +20,8 @@ from memwatchd.store.events import EventKind
 from memwatchd.store.rewrite import read_file
 from memwatchd.store.rewrite.held import CannotHold
 from memwatchd.store.secrets import scrub
-from memwatchd.text.display import plural
 from memwatchd.text.edits import Edit, apply
+from memwatchd.text.formatting import plural
 from memwatchd.text.secrets import cover
 
 _FINDINGS_IN_A_SUMMARY = 5

@@ -7,17 +7,15 @@ correction, the agent is asked to store that: the agent judges what to keep, and
 import sqlite3
 from contextlib import closing, suppress
 
+from memwatchd.base.daemon_status import seems_to_guard
 from memwatchd.base.errors import Error, SettingsError, describe
+from memwatchd.base.findings import key_of
 from memwatchd.base.messages import _, join
 from memwatchd.clients import Reply
 from memwatchd.clients.instructions import Instructions, unhide
-from memwatchd.daemon_status import seems_to_guard
-from memwatchd.findings import key_of
-from memwatchd.history.database import open_database
 from memwatchd.hooks.call import Call, add_record, drop_old_sessions, read_records
 from memwatchd.hooks.cues import find_cue
 from memwatchd.hooks.guarding import projects_with_memory
-from memwatchd.memory.moves import follow_move
 from memwatchd.notes.briefing import BRIEFING_UNITS, brief
 from memwatchd.notes.queries import Hit, ask, describe_hit, request_work
 from memwatchd.notes.remember import Note, describe_remembered, store_note
@@ -27,7 +25,9 @@ from memwatchd.project.listing import Listing
 from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.project import Project, load_project
 from memwatchd.project.registry import NOT_REGISTERED, registry_warning
+from memwatchd.store.database import open_database
 from memwatchd.store.files import mark_notified
+from memwatchd.store.moves import follow_move
 from memwatchd.text.display import excerpt, printable, without_controls
 from memwatchd.text.formatting import cut, quoted, units
 

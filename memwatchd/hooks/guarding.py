@@ -11,19 +11,17 @@ from datetime import datetime
 from pathlib import Path
 
 from memwatchd.base.errors import Busy
+from memwatchd.base.findings import Finding
 from memwatchd.checks import check_of, describe_finding, lines_for_agent
 from memwatchd.clients import Reply
-from memwatchd.findings import Finding
-from memwatchd.guard.guard import Guard
-from memwatchd.handoff.commits import commits_since
-from memwatchd.handoff.reminder import is_due, reminder_for
-from memwatchd.handoff.updates import observe
-from memwatchd.history.database import open_database
+from memwatchd.guard import Guard
+from memwatchd.guard.handoff import commits_since, is_due, observe, reminder_for
 from memwatchd.hooks.call import Call, add_record, read_records
 from memwatchd.hooks.gate import note_whole_read
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import Project, load_project
-from memwatchd.store.reading import read
+from memwatchd.store.database import open_database
+from memwatchd.store.files import read
 from memwatchd.text.display import printable, without_controls
 from memwatchd.text.formatting import cut
 

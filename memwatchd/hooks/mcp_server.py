@@ -16,12 +16,12 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from memwatchd import __version__
-from memwatchd.errors import Error, describe
+from memwatchd.base.app_dirs import AppDirs
+from memwatchd.base.errors import Error, describe
 from memwatchd.notes.briefing import brief
 from memwatchd.notes.notebook import forget, open_notebook
 from memwatchd.notes.queries import Filters, describe_found
 from memwatchd.notes.remember import Note, describe_remembered, store_note
-from memwatchd.project.app_dirs import AppDirs
 from memwatchd.project.locate import find_root
 from memwatchd.project.project import Project, load_project
 from memwatchd.text.dates import read_day

@@ -40,7 +40,7 @@ from memwatchd.project.locate import main_twin
 from memwatchd.project.names import MARKDOWN_SUFFIXES, PROJECT_FILE
 from memwatchd.project.project import Project, load_project
 from memwatchd.project.roles import ROLES
-from memwatchd.store.reading import read
+from memwatchd.store.files import read
 from memwatchd.text.display import excerpt, printable, without_controls
 from memwatchd.text.markdown import Line
 

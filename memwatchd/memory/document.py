@@ -3,15 +3,15 @@
 import re
 from functools import cached_property
 
-from memwatchd.encoding import is_healthy
-from memwatchd.errors import Refused
+from memwatchd.base.errors import Refused
+from memwatchd.base.messages import _
 from memwatchd.memory.entries import Entry, entries_of, with_ids
 from memwatchd.memory.outline import Outline, outline_of, read_outline
 from memwatchd.memory.plan import Plan, RepairOptions, make_plan
-from memwatchd.messages import _
-from memwatchd.project.instructions_block import without_block
 from memwatchd.project.listing import MemoryFile
+from memwatchd.project.pointers import without_block
 from memwatchd.project.project import Project
+from memwatchd.text.encoding import is_healthy
 from memwatchd.text.markdown import Line, read_lines
 from memwatchd.text.secrets import mask_bytes
 

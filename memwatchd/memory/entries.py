@@ -10,7 +10,7 @@ from collections.abc import Container, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from memwatchd.findings import key_of
+from memwatchd.base.findings import key_of
 from memwatchd.memory.outline import Block, Outline, Section, outline_of
 from memwatchd.memory.tags import Tags, read_tags
 from memwatchd.memory.templates import is_boilerplate

@@ -341,6 +341,3 @@ def _find(data: bytearray, text: bytes, position: int, whole_lines: bool) -> int
             break
         at = data.find(text, at + 1)
     return at
-
-
-Rules = RepairOptions  # MOVED

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from memwatchd.errors import Error
-from memwatchd.messages import _
+from memwatchd.base.errors import Error
+from memwatchd.base.messages import _
 
 Floats = NDArray[np.float32]
 

@@ -8,8 +8,8 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from memwatchd.errors import Error, Refused
-from memwatchd.messages import _
+from memwatchd.base.errors import Error, Refused
+from memwatchd.base.messages import _
 from memwatchd.notes.notebook import Notebook
 from memwatchd.notes.queries import Hit
 from memwatchd.project.names import ARCHIVE

@@ -17,19 +17,19 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from memwatchd.base.app_dirs import FOLDER_MODE, AppDirs
+from memwatchd.base.errors import Error
+from memwatchd.base.findings import key_of
 from memwatchd.checks import lines_for_agent
-from memwatchd.errors import Error
-from memwatchd.findings import key_of
-from memwatchd.history.database import Database, creating, to_path, transaction
-from memwatchd.history.scrub import drop_old_pages
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry
 from memwatchd.memory.tags import IMPORTANCES
-from memwatchd.project.app_dirs import FOLDER_MODE, AppDirs
 from memwatchd.project.folders import signature
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import Project
-from memwatchd.store.reading import read
+from memwatchd.store.database import Database, schema_lock, to_path, transaction
+from memwatchd.store.files import read
+from memwatchd.store.secrets import drop_old_pages
 from memwatchd.text.dates import find_date, find_time
 
 INSTRUCTIONS = "instructions"
@@ -314,7 +314,7 @@ def _connect(path: Path) -> Database:
         )
         version = db.execute("PRAGMA user_version").fetchone()[0]
         if version == 0:
-            with creating(path.parent):
+            with schema_lock(path.parent):
                 db.executescript(_SCHEMA)
         elif version != _VERSION:
             raise sqlite3.DatabaseError("the index is of another version")

@@ -8,10 +8,10 @@ from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 
-from memwatchd.errors import Error
-from memwatchd.findings import key_of
-from memwatchd.messages import _
-from memwatchd.project.app_dirs import AppDirs, replace_text
+from memwatchd.base.app_dirs import AppDirs, replace_text
+from memwatchd.base.errors import Error
+from memwatchd.base.findings import key_of
+from memwatchd.base.messages import _
 from memwatchd.project.settings import Settings
 
 REPOSITORY = "ibm-granite/granite-embedding-107m-multilingual"

@@ -4,25 +4,23 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from memwatchd.change.changer import append_durably
-from memwatchd.change.requested import rewrite
-from memwatchd.change.target import Target
-from memwatchd.errors import Error, Refused
-from memwatchd.findings import Finding
+from memwatchd.base.app_dirs import AppDirs
+from memwatchd.base.errors import Error, Refused
+from memwatchd.base.findings import Finding
+from memwatchd.base.messages import _
+from memwatchd.guard import Guard
 from memwatchd.guard.audit import is_private, keep_private
-from memwatchd.guard.guard import Guard
-from memwatchd.history.database import Database, open_database
-from memwatchd.history.events import EventKind
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry
 from memwatchd.memory.rules import rule_texts
-from memwatchd.messages import _
-from memwatchd.project.app_dirs import AppDirs
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.names import ARCHIVE
 from memwatchd.project.project import Project
-from memwatchd.rewrite import read_file
-from memwatchd.store.reading import read
+from memwatchd.store.changes import Target, append_durably, rewrite
+from memwatchd.store.database import Database, open_database
+from memwatchd.store.events import EventKind
+from memwatchd.store.files import read
+from memwatchd.store.rewrite import read_file
 from memwatchd.text.display import excerpt
 from memwatchd.text.edits import Edit, is_terminated, line_end
 

@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memwatchd import __version__
-from memwatchd.findings import key_of
-from memwatchd.messages import _, join, unpack
-from memwatchd.project.app_dirs import FOLDER_MODE, AppDirs, private
+from memwatchd.base.app_dirs import FOLDER_MODE, AppDirs, private
+from memwatchd.base.findings import key_of
+from memwatchd.base.messages import _, join, unpack
 from memwatchd.text.display import excerpt, printable, without_controls
 
 _SHOWN_CHARACTERS = 1200

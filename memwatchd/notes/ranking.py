@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memwatchd.history.database import Database, to_path
 from memwatchd.notes.encoder import Floats
 from memwatchd.notes.index import query_terms
+from memwatchd.store.database import Database, to_path
 
 Flags = NDArray[np.bool_]
 

@@ -6,18 +6,18 @@ It is worked out anew from the file, so it never lands on text that has changed.
 from collections.abc import Callable
 from typing import NamedTuple
 
-from memwatchd.change.undo import undo, undone
+from memwatchd.base.errors import Error, Refused
+from memwatchd.base.findings import Finding
+from memwatchd.base.messages import _
 from memwatchd.checks import AddMarker, EditText, UndoEvent, remedy_edits, remedy_of
 from memwatchd.checks.stale.scan import find_stale
-from memwatchd.errors import Error, Refused
-from memwatchd.findings import Finding
 from memwatchd.memory.document import Document
-from memwatchd.messages import _
 from memwatchd.notes.notebook import Notebook
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.names import PROJECT_FILE
-from memwatchd.rewrite import read_file
 from memwatchd.store import events
+from memwatchd.store.rewrite import read_file
+from memwatchd.store.undo import undo, undone
 from memwatchd.text.edits import Edit, apply, difference, line_end
 
 

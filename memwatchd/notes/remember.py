@@ -6,8 +6,10 @@ from codecs import BOM_UTF8
 from datetime import date
 from typing import NamedTuple
 
+from memwatchd.base.app_dirs import AppDirs
+from memwatchd.base.errors import Error
+from memwatchd.base.messages import _, join
 from memwatchd.checks.upkeep import RULE_ADVICE
-from memwatchd.errors import Error
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry, is_newest_first
 from memwatchd.memory.markers import find_marked
@@ -16,11 +18,9 @@ from memwatchd.memory.rules import carries_rule, find_flaw, rule_texts, write_ru
 from memwatchd.memory.selection import find_handoff, holds_notes, todays_note
 from memwatchd.memory.tags import NOTE_KINDS, read_tags, write_tag
 from memwatchd.memory.templates import FILE_NAMES
-from memwatchd.messages import _, join
 from memwatchd.notes.index import is_unspaced
 from memwatchd.notes.notebook import LOCK_SECONDS, Notebook, describe_change, open_notebook
 from memwatchd.notes.queries import Hit, describe_hit
-from memwatchd.project.app_dirs import AppDirs
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.project import Project
 from memwatchd.project.roles import MAIN, SECONDARY

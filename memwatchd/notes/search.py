@@ -13,19 +13,19 @@ from typing import Concatenate, ParamSpec, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from memwatchd.base.app_dirs import AppDirs
+from memwatchd.base.errors import Error
+from memwatchd.base.messages import _
 from memwatchd.checks.stale import StaleWarnings
-from memwatchd.errors import Error
-from memwatchd.history.database import Database, open_database, transaction
 from memwatchd.memory.tags import IMPORTANCES
-from memwatchd.messages import _
 from memwatchd.notes.encoder import Encoder, Floats
 from memwatchd.notes.index import INSTRUCTIONS, Index, index_path, is_damage
 from memwatchd.notes.model import find_model
 from memwatchd.notes.queries import Filters, Found, Hit
 from memwatchd.notes.ranking import Flags, Scores, Table
 from memwatchd.notes.unprompted import find_relevant, generic_vectors, is_bare
-from memwatchd.project.app_dirs import AppDirs
 from memwatchd.project.project import Project
+from memwatchd.store.database import Database, open_database, transaction
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")

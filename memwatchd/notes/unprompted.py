@@ -15,12 +15,12 @@ from pathlib import Path
 
 import numpy as np
 
-from memwatchd.findings import key_of
+from memwatchd.base.app_dirs import replace_text
+from memwatchd.base.findings import key_of
 from memwatchd.notes.encoder import Encoder, Floats
 from memwatchd.notes.index import index_terms, query_terms
 from memwatchd.notes.model import REVISION
 from memwatchd.notes.ranking import Flags, Scores, Table
-from memwatchd.project.app_dirs import replace_text
 
 # An entry is given if its cosine to the prompt, corrected by the weights below, reaches this.
 _THRESHOLD = 0.33

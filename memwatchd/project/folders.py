@@ -165,7 +165,3 @@ def read_head(path: Path, size: int) -> bytes:
     except OSError:
         pass
     return b""
-
-
-trusted = stable_signature  # MOVED
-state_of = stable_state  # MOVED

@@ -67,9 +67,6 @@ class Repository(NamedTuple):
         blob = self.content(path, commit)
         return blob is not None and blob.replace(b"\r\n", b"\n") == data.replace(b"\r\n", b"\n")
 
-    def may_be_committed(self, path: Path, data: bytes) -> bool:  # MOVED
-        return True
-
     def has_blob(self, data: bytes) -> bool:
         """Return whether any commit or stash has, or had, a file with this content."""
         for form in {data, data.replace(b"\r\n", b"\n")}:

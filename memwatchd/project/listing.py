@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memwatchd.base.errors import Refused, describe
+from memwatchd.base.findings import Finding, skipped
 from memwatchd.base.messages import _
-from memwatchd.findings import Finding, skipped
 from memwatchd.project.conventions import CONVENTIONS, MEMORY_FOLDER, is_copy, is_script_log, rank_in
 from memwatchd.project.folders import NEVER_ENTERED, Glob, is_folder
 from memwatchd.project.layout import Layout, Store, matches_folder, pattern_parts

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from memwatchd.base.app_dirs import AppDirs, replace_file, replace_text
 from memwatchd.base.errors import SettingsError, describe
 from memwatchd.base.messages import _
-from memwatchd.text.display import plural, quoted
+from memwatchd.text.formatting import plural, quoted
 
 _FORMAT = 1
 NOT_REGISTERED = "not registered"

@@ -13,9 +13,9 @@ from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import SettingsError, describe
 from memwatchd.base.language import LANGUAGES, system_language
 from memwatchd.base.messages import _
-from memwatchd.encoding import codec_name
 from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.roles import ROLES
+from memwatchd.text.encoding import codec_name
 
 if sys.platform == "win32":
     from ctypes import windll

@@ -218,6 +218,3 @@ def _drop_old_notifications(db: Database) -> None:
         (SELECT 1 FROM standing WHERE standing.path = told.path AND instr(findings, key))""",
         (time.time() - _FILE_RECORD_SECONDS, NOT_REGISTERED),
     )
-
-
-Event = HistoryEvent  # MOVED

@@ -157,6 +157,3 @@ def _paths_under(db: Database, table: str, folder: Path) -> list[Path]:
     prefix = os.fsencode(os.path.join(folder, ""))
     query = f"SELECT DISTINCT path FROM {table} WHERE path > ? AND path < ?"
     return [to_path(path) for (path,) in db.execute(query, (prefix, prefix + b"\xff"))]
-
-
-is_news = mark_notified  # MOVED

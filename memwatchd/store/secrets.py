@@ -12,9 +12,10 @@ from memwatchd.base.errors import Error
 from memwatchd.base.messages import _
 from memwatchd.store import texts
 from memwatchd.store.database import Database, to_path, transaction
-from memwatchd.text.display import plural, printable
+from memwatchd.text.display import printable
 from memwatchd.text.edits import Edit, Trace, apply
 from memwatchd.text.encoding import find_damage, find_mojibake, is_healthy
+from memwatchd.text.formatting import plural
 from memwatchd.text.secrets import Eraser, find_secrets, mask_bytes
 from memwatchd.text.secrets.values import is_hex, is_scrambled
 

@@ -14,9 +14,9 @@ from memwatchd.store.database import Database, transaction
 from memwatchd.store.events import HistoryEvent
 from memwatchd.store.files import read
 from memwatchd.store.rewrite import read_file
-from memwatchd.text.display import plural
 from memwatchd.text.edits import Edit, Step, Trace, apply, disjoint, line_numbers, restore, reverse
 from memwatchd.text.encoding import Damage, decode_as, find_damage
+from memwatchd.text.formatting import plural
 
 _REPAIR_KINDS = ("encoding", "mojibake", "debris", "marker")
 _KEPT_TEXT_KINDS = ("wiped", "conflict", "dropped", "saved")

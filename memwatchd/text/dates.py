@@ -3,8 +3,8 @@
 import re
 from datetime import date, timedelta
 
-from memwatchd.errors import Error
-from memwatchd.messages import _
+from memwatchd.base.errors import Error
+from memwatchd.base.messages import _
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH_NAME = (

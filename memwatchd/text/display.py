@@ -36,12 +36,3 @@ def excerpt(text: str, length: int) -> str:
 def _escape(match: re.Match[str]) -> str:
     r"""Return a flag as it is, and a control character as an escape such as `\x1b`."""
     return match["flag"] or ascii(match[0]).strip("'")
-
-
-from memwatchd.text.formatting import quoted as quoted  # noqa  # MOVED
-from memwatchd.text.formatting import plural as plural  # noqa  # MOVED
-from memwatchd.text.formatting import units as units  # noqa  # MOVED
-from memwatchd.text.formatting import cut as cut  # noqa  # MOVED
-from memwatchd.text.formatting import width as width  # noqa  # MOVED
-from memwatchd.text.formatting import table as table  # noqa  # MOVED
-from memwatchd.text.formatting import wrap as wrap  # noqa  # MOVED

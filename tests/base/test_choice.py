@@ -7,8 +7,9 @@ import sys
 import pytest
 from support import MEMWATCHD, create, run, windows_only
 
-from memwatchd.language.choice import choose_language, system_language
-from memwatchd.project.app_dirs import find_app_dirs
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.base.language import system_language
+from memwatchd.project.settings import choose_language
 
 
 @pytest.mark.parametrize(

@@ -56,14 +56,13 @@ def command(root, *arguments):
 def replaced(folder):
     root = project(folder / "p", {"diary.md": prose(2_000_000, seed=1)})
     other, new = project(folder / "other", {"diary.md": notes(5000)}), prose(2_000_000, seed=2)
-    with daemon(root, other) as process:
-        with peak_memory(process) as peak:
-            spent, waits = [cpu_seconds(process)], []
-            (root / "memory/diary.md").write_bytes(new)
-            while len(spent) < 8 or spent[-1] - spent[-7] > 0.2:
-                time.sleep(0.5)
-                waits.append(time_to_clean(other / "memory/diary.md", MARKED, 0))
-                spent.append(cpu_seconds(process))
+    with daemon(root, other) as process, peak_memory(process) as peak:
+        spent, waits = [cpu_seconds(process)], []
+        (root / "memory/diary.md").write_bytes(new)
+        while len(spent) < 8 or spent[-1] - spent[-7] > 0.2:
+            time.sleep(0.5)
+            waits.append(time_to_clean(other / "memory/diary.md", MARKED, 0))
+            spent.append(cpu_seconds(process))
     print(f"2 MB replaced whole: {spent[-1] - spent[0]:.1f} s of CPU; {peak[0]:.0f} MB at most")
     print(f"    another project's repairs meanwhile: {max(waits) * 1000:.0f} ms at worst")
     (root / "memory/diary.md").write_bytes(prose(2_000_000, seed=3))

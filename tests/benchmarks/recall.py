@@ -20,8 +20,8 @@ import psutil
 from hooks import compare, hook_command
 from rig import MEMWATCHD, daemon, megabytes, percentiles, project, scratch
 
-from memwatchd.project.app_dirs import find_app_dirs
-from memwatchd.recall.channel import index_path
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.notes.index import index_path
 
 DATA = json.loads(Path(__file__).with_name("devnotes.json").read_bytes())
 PROMPTS = json.loads(Path(__file__).with_name("prompts.json").read_bytes())

@@ -7,11 +7,11 @@ import time
 
 from rig import MEMWATCHD, percentiles, project, scratch, time_to_clean
 
+from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.checks.stale.scan import find_stale
-from memwatchd.history.database import open_database
-from memwatchd.project.app_dirs import find_app_dirs
 from memwatchd.project.listing import Listing
 from memwatchd.project.project import load_project
+from memwatchd.store.database import open_database
 
 FILES, COMMITS, NOTES, ROUNDS = 5000, 5000, 10, 20
 

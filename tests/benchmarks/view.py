@@ -11,7 +11,7 @@ sys.path.append(str(Path(__file__).parents[1] / "cli" / "page"))
 from chromium import launch
 from rig import daemon, project, scratch
 
-from memwatchd.programs import MEMWATCHD
+from memwatchd.base.programs import MEMWATCHD
 
 ENTRIES, COMMITS, RUNS = 10_000, 30, 3
 KEYS = "retry logic of job 4 数据库迁移"

@@ -15,8 +15,8 @@ from memwatchd.checks import (
     remedy_of,
     review,
 )
-from memwatchd.memory.overlap import loses_most
-from memwatchd.memory.plan import Rules, make_plan
+from memwatchd.guard.dropped import loses_most
+from memwatchd.memory.plan import RepairOptions, make_plan
 
 TOPICS = ["login", "cache", "deploy", "schema", "billing", "search", "export", "upload"]
 
@@ -117,5 +117,5 @@ def test_losing_most_of_the_text_is_not_editing_it(after, lost):
 def test_hostile_text_is_reviewed(piece):
     # Any quadratic pattern would run past the time limit.
     data = (piece * (250_000 // len(piece.encode()))).encode() + b"\n\npassword=Zq7Lm2Xc9Rv4\n"
-    plan = make_plan("mistakes.md", data, Rules(["[auto]"], ["cp936"], snapshot=data[1:]))
+    plan = make_plan("mistakes.md", data, RepairOptions(["[auto]"], ["cp936"], snapshot=data[1:]))
     assert found(plan.after, "secret")[-1].line == plan.after.count(b"\n")

@@ -1,11 +1,10 @@
 """Unmarked automation, and what people repeat on purpose."""
 
-
 import pytest
 from support import document
 
 from memwatchd.checks import describe_finding, review
-from memwatchd.memory.plan import Rules, make_plan
+from memwatchd.memory.plan import RepairOptions, make_plan
 
 TOPICS = ["login", "cache", "deploy", "schema", "billing", "search", "export", "upload"]
 
@@ -40,7 +39,7 @@ def test_noise_comes_with_a_marker_that_moves_it_and_nothing_else(block, marker,
     (finding,) = found(data, "noise")
     assert (finding.line, finding.quote) == (5, f'"{marker}"')
     assert marker not in describe_finding(finding, quoting=False)
-    assert make_plan("a.md", data, Rules([marker], ())).after.split() == diary("").split()
+    assert make_plan("a.md", data, RepairOptions([marker], ())).after.split() == diary("").split()
 
 
 def test_no_marker_is_offered_that_would_take_a_note():

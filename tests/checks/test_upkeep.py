@@ -1,6 +1,5 @@
 """Lessons that do not say what to do instead."""
 
-
 import pytest
 from support import document
 

@@ -13,7 +13,7 @@ from memwatchd.base.messages import _
 from memwatchd.cli import memwatchd as group
 from memwatchd.store import events
 from memwatchd.store.secrets import scrub
-from memwatchd.text.display import width, wrap
+from memwatchd.text.formatting import width, wrap
 
 TOKEN = "ghp_" + "Zx81QwLm02PvTr93KdYs74HbNc65JfGa56Ue"
 # Code in backticks, a command to paste, a usage line, a path, and our own name.

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import pytest
 from support import Sandbox, memwatchd
 
-from memwatchd.text.display import width
+from memwatchd.text.formatting import width
 
 
 @pytest.fixture

@@ -7,14 +7,14 @@ from client import FOUR, OTHERS
 from payloads import PLAYERS, patch
 from support import CHINESE, create
 
-from memwatchd.cli.streams import is_run_by_agent
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.cli.output import is_run_by_agent
 from memwatchd.clients import NAMES, load_client
 from memwatchd.hooks import gate
 from memwatchd.hooks.dispatch import answer
-from memwatchd.project.app_dirs import find_app_dirs
+from memwatchd.notes.search import Searcher
 from memwatchd.project.registry import register
-from memwatchd.recall.search import Searcher
-from memwatchd.text.budget import units
+from memwatchd.text.formatting import units
 
 HANDOFF = "# Handoff\n\n- Never revert the scoring change.\n- 下一步：\t结账页面\n"
 CAT = "cat memory/HANDOFF.md"

@@ -11,8 +11,11 @@ from click.testing import CliRunner
 from client import OTHERS
 from support import create, posix_only
 
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.base.errors import Error
 from memwatchd.cli import notes
 from memwatchd.cli import setup as commands
+from memwatchd.cli.doctor.agents import check_agent, check_agents
 from memwatchd.clients import NAMES, Inspection, load_client
 from memwatchd.clients import connect as steps
 from memwatchd.clients.connect import all_setups, load_setup
@@ -20,9 +23,6 @@ from memwatchd.clients.instructions import Instructions
 from memwatchd.clients.settings_entries import installed_hooks, is_connected
 from memwatchd.clients.settings_files import read_settings
 from memwatchd.daemon import service
-from memwatchd.doctor.agent import check_agent, check_agents
-from memwatchd.errors import Error
-from memwatchd.project.app_dirs import find_app_dirs
 from memwatchd.project.registry import register
 
 RULE = "Deploy only on Thursdays.\n"

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.clients import SettingsFile
 from memwatchd.clients.common import parse_jsonc
 from memwatchd.clients.editors import edit_jsonc
 from memwatchd.clients.settings_files import edit_settings
-from memwatchd.project.app_dirs import find_app_dirs
 
 SCALARS = st.sampled_from([None, True, -1.5, 20, "", "http://a/*b*/", '名"\\,]'])
 KEYS = st.sampled_from("abc名")

@@ -8,9 +8,9 @@ import pytest
 from client import FOUR, OTHERS, drive, real_agent
 from support import CHINESE, YESTERDAY, create, linux_only
 
+from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.clients import load_client
 from memwatchd.clients.connect import load_setup
-from memwatchd.project.app_dirs import find_app_dirs
 
 pytestmark = [linux_only, pytest.mark.slow]
 

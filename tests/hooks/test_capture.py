@@ -6,12 +6,11 @@ import pytest
 from client import InProcessAgent
 from support import YESTERDAY, create
 
+from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.hooks import conversation
 from memwatchd.hooks.cues import find_cue
-from memwatchd.notebook.note import Note
-from memwatchd.notebook.notebook import open_notebook
-from memwatchd.notebook.remember import store_note
-from memwatchd.project.app_dirs import find_app_dirs
+from memwatchd.notes.notebook import open_notebook
+from memwatchd.notes.remember import Note, store_note
 
 RULE = "From now on, install with pnpm."
 

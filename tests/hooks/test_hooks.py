@@ -214,4 +214,8 @@ def test_the_hook_before_a_tool_call_imports_nothing_slow(agent, name):
         "sitecustomize",
     }
     assert not packages & {"sqlite3", "subprocess", "dataclasses", "tomllib", "logging", "socket", "shutil"}
-    assert not modules & {"memwatchd.hooks.rulebook_compiler", "memwatchd.clients.settings_files"}
+    assert not modules & {
+        "memwatchd.hooks.rulebook_compiler",
+        "memwatchd.text.secrets",
+        "memwatchd.clients.settings_files",
+    }

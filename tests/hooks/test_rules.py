@@ -7,15 +7,13 @@ import pytest
 from client import InProcessAgent
 from support import Sandbox, create, document, posix_only
 
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.base.errors import Error
 from memwatchd.checks import describe_finding, review
-from memwatchd.errors import Error
 from memwatchd.hooks import rulebook_compiler
 from memwatchd.memory.rules import carries_rule, read_rules
-from memwatchd.notebook.note import Note
-from memwatchd.notebook.notebook import open_notebook
-from memwatchd.notebook.remember import store_note
-from memwatchd.notebook.tidy import forget
-from memwatchd.project.app_dirs import find_app_dirs
+from memwatchd.notes.notebook import forget, open_notebook
+from memwatchd.notes.remember import Note, store_note
 
 LESSON = """\
 ## [2026-08-06] Installed with npm and broke the lockfile

@@ -6,14 +6,14 @@ import pytest
 from click.testing import CliRunner
 from support import Sandbox, create, posix_only
 
-from memwatchd.cli import projects
+from memwatchd.cli import setup
 from memwatchd.merge.registration import driver_command, driver_problem
 
 BASE, OURS, THEIRS = "# Memory\n\n- a\n", "- ours\n", "- theirs\n"
 
 
 def command(name, root, *options):
-    result = CliRunner().invoke(getattr(projects, name), [str(root), *options], catch_exceptions=False)
+    result = CliRunner().invoke(getattr(setup, name), [str(root), *options], catch_exceptions=False)
     assert result.exit_code == 0
     return result.output
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from support import run
 
+from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.notes.model import FILES, REVISION
-from memwatchd.project.app_dirs import find_app_dirs
 
 FETCH_FOR_SEARCH = """
 from memwatchd.base.app_dirs import find_app_dirs

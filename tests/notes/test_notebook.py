@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import CHINESE, MEMWATCHD, posix_only
 
-from memwatchd.errors import Error
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.base.errors import Error
 from memwatchd.notes import notebook
 from memwatchd.notes.model import FILES
 from memwatchd.notes.notebook import open_notebook
 from memwatchd.notes.remember import Note, store_note
-from memwatchd.project.app_dirs import find_app_dirs
 
 TODAY = date.today()
 

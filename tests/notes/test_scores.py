@@ -7,9 +7,9 @@ from statistics import mean
 import pytest
 from support import CHECKOUT
 
+from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.notes.queries import Filters
 from memwatchd.notes.search import Searcher
-from memwatchd.project.app_dirs import find_app_dirs
 
 DATA = json.loads((CHECKOUT / "tests/benchmarks/devnotes.json").read_bytes())
 PROMPTS = json.loads((CHECKOUT / "tests/benchmarks/prompts.json").read_bytes())

@@ -11,10 +11,10 @@ import pytest
 from client import converse, real_client, tool
 from support import Sandbox, linux_only, wait_for
 
+from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.notes.index import index_path
 from memwatchd.notes.queries import Filters, address_file
 from memwatchd.notes.search import Searcher
-from memwatchd.project.app_dirs import find_app_dirs
 
 NOTES = """\
 - [2026-03-01 decision high #aa] We use pnpm as the package manager.

@@ -5,9 +5,9 @@ import os
 import pytest
 from support import Sandbox, create, posix_only
 
-from memwatchd.briefing.brief import brief
+from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.memory.selection import find_handoff
-from memwatchd.project.app_dirs import find_app_dirs
+from memwatchd.notes.briefing import brief
 
 # Each file with its role, or with None if it is not memory. The first is the handoff, if there is one.
 CONVENTIONS = {

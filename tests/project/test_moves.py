@@ -5,7 +5,7 @@ import shutil
 from client import Agent
 from support import Sandbox
 
-from memwatchd.project.app_dirs import find_app_dirs
+from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.project.registry import registered
 
 

@@ -6,12 +6,11 @@ import pytest
 from support import memwatchd, posix_only
 
 from memwatchd import __version__
-from memwatchd.errors import SettingsError
-from memwatchd.project.app_dirs import find_app_dirs
-from memwatchd.project.codepages import machine_codepages
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.base.errors import SettingsError
 from memwatchd.project.locate import find_root
 from memwatchd.project.registry import registered
-from memwatchd.project.settings import Settings
+from memwatchd.project.settings import Settings, machine_codepages
 
 
 def create(root, *names):

@@ -6,7 +6,7 @@ import sys
 import pytest
 from support import linux_only, memwatchd
 
-from memwatchd.project.app_dirs import find_app_dirs
+from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.project.locate import real_path, require_root
 from memwatchd.project.registry import registered
 

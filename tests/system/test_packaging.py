@@ -34,7 +34,7 @@ def test_from_a_git_url_uvx_is_refused_and_the_command_that_it_gives_works(clone
     source = re.search(r"`uv tool install '?(git\+[^`']+)", refusal.stderr)[1]
     run(*UV, "tool", "install", *python, source)
     assert "HANDOFF.md was not updated" in run(home / ".local/bin/memwatchd", "demo", cwd=tmp_path)
-    lasting = "from memwatchd.installation import require_lasting_environment as check; check()"
+    lasting = "from memwatchd.base.installation import require_lasting_environment as check; check()"
     run(home / ".local/share/uv/tools/memwatchd/bin/python", "-c", lasting, cwd=tmp_path)
 
 

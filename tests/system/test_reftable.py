@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from support import missing
 
-from memwatchd.errors import Busy
+from memwatchd.base.errors import Busy
 from memwatchd.project.git import Repository, find_repository
 
 

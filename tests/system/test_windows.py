@@ -12,13 +12,13 @@ from pathlib import Path
 import pytest
 from support import CHINESE, MEMWATCHD, memwatchd, wait_for, windows_only
 
-from memwatchd.daemon_status import is_running, read_report
-from memwatchd.notify.desktop import NotShown, show
-from memwatchd.programs import error_output, run_program
-from memwatchd.project.app_dirs import find_app_dirs
-from memwatchd.project.codepages import machine_codepages
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.base.daemon_status import is_running, read_report
+from memwatchd.base.programs import error_output, run_program
+from memwatchd.daemon.desktop import NotShown, show
+from memwatchd.daemon.login_entries import login_entry
 from memwatchd.project.registry import register, registered
-from memwatchd.service.control import login_entry
+from memwatchd.project.settings import machine_codepages
 
 pytestmark = windows_only
 
@@ -124,7 +124,7 @@ def test_a_hook_runs_from_a_path_with_spaces_and_chinese(box, home, monkeypatch,
     """These two need no PowerShell: the one runs under cmd, and the other with no shell."""
     import venv
 
-    from memwatchd.connect.setups import load_setup
+    from memwatchd.clients.connect import load_setup
     from memwatchd.project.registry import register
 
     folder = home / "张三 的 Python"
@@ -142,8 +142,8 @@ def test_a_hook_runs_from_a_path_with_spaces_and_chinese(box, home, monkeypatch,
 
 
 def test_our_folders_inherit_their_access(monkeypatch, home):
-    from memwatchd.history.database import open_database
-    from memwatchd.hooks import session
+    from memwatchd.hooks import call
+    from memwatchd.store.database import open_database
 
     modes, mkdir = [], Path.mkdir
     monkeypatch.setattr(
@@ -151,7 +151,7 @@ def test_our_folders_inherit_their_access(monkeypatch, home):
     )
     find_app_dirs().create()
     open_database(home / "other").close()
-    session.add(home / "sessions/one", {})
+    call.add_record(home / "sessions/one", {})
     assert set(modes) == {0o777}
 
 
@@ -186,8 +186,8 @@ def test_only_a_command_rewrites_a_file_on_a_share(box, monkeypatch):
 
 def test_a_granted_oplock_lasts_until_the_file_is_closed(box, monkeypatch):
     """Wine grants none, so a stand-in does, and sees whether the file is open when the request ends."""
-    from memwatchd.rewrite.held import HoldPolicy
     from memwatchd.store.rewrite import has_writers, hold, win32
+    from memwatchd.store.rewrite.held import HoldPolicy
 
     path, open_at_the_end = box.write("a.md", "mine\n"), []
 

@@ -27,7 +27,7 @@ from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.project import Project, load_project
 from memwatchd.project.registry import registered
 from memwatchd.project.settings import Settings, read_settings
-from memwatchd.text.display import quoted
+from memwatchd.text.formatting import quoted
 
 _HANDSHAKE_SECONDS = 60
 _HOOKS = _("hooks")

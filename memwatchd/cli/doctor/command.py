@@ -38,7 +38,7 @@ from memwatchd.project.registry import registered, registry_warning
 from memwatchd.project.settings import choose_language, read_settings
 from memwatchd.store.database import open_database
 from memwatchd.store.rewrite import read_file
-from memwatchd.text.display import plural, quoted
+from memwatchd.text.formatting import plural, quoted
 
 _CANARY_TEXT = "memwatchd doctor is checking this folder, and will delete this file.\r\n"
 _CANARY_SECONDS = 20

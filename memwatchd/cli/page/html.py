@@ -14,7 +14,8 @@ from markupsafe import Markup
 from memwatchd import __version__
 from memwatchd.base.language import load_catalog, translate
 from memwatchd.checks import describe_finding
-from memwatchd.text.display import excerpt, printable, quoted
+from memwatchd.text.display import excerpt, printable
+from memwatchd.text.formatting import quoted
 from memwatchd.text.secrets import mask
 
 _PACKAGE = "memwatchd.cli.page"

@@ -28,7 +28,8 @@ from memwatchd.daemon.service import start_command
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry, newest_first
 from memwatchd.memory.selection import find_handoff, holds_notes
-from memwatchd.notes.briefing import BRIEFING_UNITS, Briefing, Part, brief
+from memwatchd.notes.briefing import BRIEFING_UNITS, Briefing, brief
+from memwatchd.notes.briefing.parts import Part
 from memwatchd.project.listing import Listing
 from memwatchd.project.locate import is_registered
 from memwatchd.project.project import Project
@@ -37,7 +38,7 @@ from memwatchd.project.roles import ROLES
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.files import read
 from memwatchd.text.dates import find_date
-from memwatchd.text.display import units
+from memwatchd.text.formatting import units
 
 _MAX_FINDINGS = 200
 

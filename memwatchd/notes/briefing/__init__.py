@@ -9,24 +9,24 @@ from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from memwatchd.base.app_dirs import AppDirs
+from memwatchd.base.daemon_status import seems_to_guard
+from memwatchd.base.errors import Busy, Error, describe
+from memwatchd.base.messages import _
 from memwatchd.checks import caution_for, describe_finding
 from memwatchd.checks.stale import StaleWarnings
-from memwatchd.daemon_status import seems_to_guard
-from memwatchd.errors import Busy, Error, describe
 from memwatchd.guard.handoff import handoff_updated
-from memwatchd.history.database import Database, open_database
 from memwatchd.memory.document import Document
-from memwatchd.messages import _
 from memwatchd.notes.briefing.choice import TopicList, choose_files, share_room
 from memwatchd.notes.briefing.parts import GAP, Draft, Part, Reader
-from memwatchd.project.app_dirs import AppDirs
 from memwatchd.project.git import Repository
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.names import is_audit_log, original_of_conflict_copy
 from memwatchd.project.project import Project
+from memwatchd.store.database import Database, open_database
 from memwatchd.store.files import open_findings_under, undismissed
-from memwatchd.text.budget import cut, units
-from memwatchd.text.display import excerpt, plural, printable, without_controls
+from memwatchd.text.display import excerpt, printable, without_controls
+from memwatchd.text.formatting import cut, plural, units
 
 BRIEFING_UNITS = 10_000
 """Every client passes on this many UTF-16 units, and so all are given the same briefing."""

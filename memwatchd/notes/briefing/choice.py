@@ -5,17 +5,17 @@ from collections import defaultdict
 from itertools import islice
 from typing import NamedTuple
 
+from memwatchd.base.errors import Error
 from memwatchd.checks import lines_for_agent
-from memwatchd.errors import Error
 from memwatchd.memory.document import Document
 from memwatchd.memory.selection import holds_notes, main_file
 from memwatchd.notes.briefing.parts import GAP, Demand, Part, Reader
 from memwatchd.project.folders import read_head
 from memwatchd.project.listing import Listing, MemoryFile, is_days_own_note
 from memwatchd.project.roles import MAIN, ROLES, SERIES
-from memwatchd.store.reading import read
-from memwatchd.text.budget import units
+from memwatchd.store.files import read
 from memwatchd.text.display import excerpt, printable
+from memwatchd.text.formatting import units
 
 _MAX_SHARES = 11  # With more, a share would hold little but its title.
 _NEWEST_DAYS = 2

@@ -5,19 +5,19 @@ import time
 from collections import Counter
 from typing import Literal, NamedTuple
 
+from memwatchd.base.errors import Error
 from memwatchd.checks import lines_for_agent
 from memwatchd.checks.stale import StaleWarnings
-from memwatchd.errors import Error
-from memwatchd.history.database import Database
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry, newest_first, read_entries
 from memwatchd.memory.outline import Section
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.project import Project
 from memwatchd.project.roles import SERIES
-from memwatchd.store.reading import read
-from memwatchd.text.budget import cut, units
+from memwatchd.store.database import Database
+from memwatchd.store.files import read
 from memwatchd.text.display import excerpt, printable
+from memwatchd.text.formatting import cut, units
 
 GAP = "\n\n"
 """What stands between two parts, and at most between two entries."""

@@ -15,8 +15,8 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from memwatchd.errors import Busy, Refused
-from memwatchd.messages import _
+from memwatchd.base.errors import Busy, Refused
+from memwatchd.base.messages import _
 
 MAX_BYTES = 64 * 1024 * 1024
 QUIET_SECONDS = 2.0  # A file is quiet once nobody has written to it for this long.

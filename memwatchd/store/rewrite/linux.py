@@ -14,8 +14,8 @@ from pathlib import Path
 # ruff: noqa: E402
 assert sys.platform == "linux"
 
-from memwatchd.errors import Busy
-from memwatchd.messages import _
+from memwatchd.base.errors import Busy
+from memwatchd.base.messages import _
 from memwatchd.store.rewrite.held import CannotHold, Held, HoldPolicy, InPlace, Swap, SwapSystem
 from memwatchd.store.rewrite.posix import call_libc, opened
 

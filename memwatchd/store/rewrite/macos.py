@@ -11,8 +11,8 @@ from pathlib import Path
 # ruff: noqa: E402
 assert sys.platform != "win32"
 
-from memwatchd.errors import Busy
-from memwatchd.messages import _
+from memwatchd.base.errors import Busy
+from memwatchd.base.messages import _
 from memwatchd.store.rewrite.held import CannotHold, Held, HoldPolicy, InPlace, Swap, SwapSystem
 from memwatchd.store.rewrite.posix import call_libc, opened
 
@@ -46,7 +46,7 @@ def has_writers(path: Path) -> bool:
     # These are slow to import, for hooks that only read.
     from subprocess import TimeoutExpired
 
-    from memwatchd.programs import run_program
+    from memwatchd.base.programs import run_program
 
     lsof = shutil.which("lsof") or "/usr/sbin/lsof"
     try:

@@ -10,8 +10,8 @@ from contextlib import ExitStack, contextmanager
 from io import FileIO
 from pathlib import Path
 
-from memwatchd.errors import Busy
-from memwatchd.messages import _
+from memwatchd.base.errors import Busy
+from memwatchd.base.messages import _
 from memwatchd.store.rewrite import win32
 from memwatchd.store.rewrite.held import (
     CannotHold,

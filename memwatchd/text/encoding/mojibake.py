@@ -10,7 +10,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from memwatchd.messages import _
+from memwatchd.base.messages import _
 from memwatchd.text.encoding.damage import apply_repairs, read_damaged_file
 from memwatchd.text.encoding.proof import prove_garbled
 from memwatchd.text.encoding.reversal import (

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from memwatchd.messages import _
+from memwatchd.base.messages import _
 from memwatchd.text.encoding.characters import DOUBLE_BYTE
 from memwatchd.text.encoding.codepages import CODEPAGES, WIDELY_USED
 from memwatchd.text.encoding.scan import LOST, UTF8_BOM, Garble, is_utf8, next_line_start

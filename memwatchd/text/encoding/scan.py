@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from memwatchd.messages import _
+from memwatchd.base.messages import _
 
 UTF8_BOM = b"\xef\xbb\xbf"
 # Terminal output pasted into a note brings bell, backspace, form feed and escape with it.

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
-from memwatchd.messages import _
+from memwatchd.base.messages import _
 from memwatchd.text.secrets.values import (
     ALPHANUMERIC,
     PASSWORD,

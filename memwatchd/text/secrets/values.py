@@ -10,7 +10,7 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from memwatchd.messages import _
+from memwatchd.base.messages import _
 
 MASK = b"[redacted]"
 PASSWORD = _("a password")

@@ -11,7 +11,7 @@ from support import Sandbox, memwatchd, need
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.clients import load_client
 from memwatchd.notes.briefing import brief
-from memwatchd.text.display import units
+from memwatchd.text.formatting import units
 
 pytestmark = pytest.mark.slow
 

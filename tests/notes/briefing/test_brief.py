@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import CHINESE, YESTERDAY, document, posix_only
 
+from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.notes.briefing import brief
-from memwatchd.project.app_dirs import find_app_dirs
-from memwatchd.text.budget import units
 from memwatchd.text.dates import find_date
+from memwatchd.text.formatting import units
 
 WORDS = [
     "cache",

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 import pytest
 from support import Sandbox
 
+from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.notes.briefing import brief
-from memwatchd.project.app_dirs import find_app_dirs
 
 
 def briefing(box):

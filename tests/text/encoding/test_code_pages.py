@@ -4,7 +4,7 @@ import pytest
 from damage_generator import encode, load_prose, misread
 from repair_scores import repair
 
-from memwatchd.project.codepages import machine_codepages
+from memwatchd.project.settings import machine_codepages
 from memwatchd.text.encoding import find_damage
 
 PROSE = {language.name: language for language in load_prose()}

@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.store import undo as undo

@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.store.changes import rewrite as rewrite

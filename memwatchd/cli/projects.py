@@ -1,3 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.cli.setup import init as init
-from memwatchd.cli.setup import remove as remove

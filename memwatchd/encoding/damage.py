@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.text.encoding import BINARY as BINARY

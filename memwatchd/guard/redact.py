@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.guard.repair import redact as redact

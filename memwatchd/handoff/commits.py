@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.guard.handoff import commits_since as commits_since

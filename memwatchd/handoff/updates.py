@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.guard.handoff import observe as observe

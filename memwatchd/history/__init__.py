@@ -1,3 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.store import events as events
-from memwatchd.store import files as files

@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.store.secrets import trace_lines as trace_lines

@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.store.secrets import secrets_of as secrets_of

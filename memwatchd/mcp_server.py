@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.hooks.mcp_server import serve as serve

@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.project.settings import machine_codepages as machine_codepages

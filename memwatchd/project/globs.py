@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.project.folders import Glob as Glob

@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.notes.index import Index as Index

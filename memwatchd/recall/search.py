@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.notes.search import Searcher as Searcher

@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.store.rewrite.held import Swap as Swap

@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.store.files import read as read

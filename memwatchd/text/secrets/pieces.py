@@ -1,2 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.text.secrets import Eraser as Eraser

@@ -1,3 +1,0 @@
-# ruff: noqa  # MOVED
-from memwatchd.text.secrets.values import is_hex as is_hex
-from memwatchd.text.secrets.values import is_scrambled as is_scrambled
