@@ -1,3 +1,3 @@
 """Keeps a coding agent's Markdown memory true."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
