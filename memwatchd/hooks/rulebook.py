@@ -23,7 +23,7 @@ from memwatchd.hooks.shell import PRINTING, Command, program_name, removed_by, r
 from memwatchd.project.folders import NEVER_ENTERED, Glob, signature
 from memwatchd.text.formatting import cut
 
-_FORMAT = f"4 {__version__}"
+_FORMAT = f"5 {__version__}"
 _MAX_LESSONS_SHOWN = 5
 _MAX_CHANGED_FILES = 20_000
 _MAX_JOINED_LETTERS = 4  # A longer word after one dash is one option, as `-delete` is.
@@ -80,6 +80,8 @@ class Rulebook(NamedTuple):
     files: dict[str, CompiledFile]
     gate: Gate | None
     """It is None if the gate is turned off."""
+    memory: list[str]
+    """The path of every memory file, whatever the settings."""
 
     def is_current(self) -> bool:
         return all(is_unchanged(path, state) for path, state in self.sources.items())

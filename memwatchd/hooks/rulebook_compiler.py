@@ -80,7 +80,7 @@ def rule_statuses(dirs: AppDirs, project: Project) -> list[RuleStatus]:
     statuses = []
     for kind in LABELS:
         for _file, rule in book.rules(kind):
-            stopped = stops[kind, rule["text"]]
+            stopped = stops.pop((kind, rule["text"]), 0)  # A denial names the first entry that has the rule.
             statuses.append(RuleStatus(kind, rule["text"], rule["place"], rule["entry"], stopped))
     return statuses
 
@@ -105,7 +105,10 @@ def _compile(dirs: AppDirs, root: Path, earlier: Rulebook | None) -> Rulebook:
             files[path] = CompiledFile(options="", rules=[], mentions={}, entries={})
             sources[path] = SourceState(signature=[], names=None)  # So the next call tries again.
     gate = _compile_gate(listing) if project.settings.gate else None
-    return Rulebook(list(map(str, roots)), sources, files, gate)
+    memory = list(listing.files)
+    if project.root != listing.project.root:
+        memory += Listing(project).files
+    return Rulebook(list(map(str, roots)), sources, files, gate, list(map(str, memory)))
 
 
 def _state_of_file(path: Path) -> SourceState:
