@@ -5,8 +5,10 @@ from datetime import date
 from pathlib import Path
 
 from memwatchd.memory.templates import HEAD_BYTES, is_unfilled
+from memwatchd.project.conventions import FOLDER_NAMES
 from memwatchd.project.folders import read_head
 from memwatchd.project.listing import Listing, MemoryFile
+from memwatchd.project.names import words_of
 from memwatchd.project.roles import MAIN, ROLES, SERIES
 
 
@@ -19,15 +21,23 @@ def handoff_candidates(listing: Listing) -> list[MemoryFile]:
     """Return the files that could say where the work stands, the likeliest first.
 
     Where daily notes lie directly in the memory folder, the newest is the handoff, unless a file is
-    named for that job. It goes before a mere list of tasks.
+    named for that job. It goes before a mere list of tasks. A new handoff is written into the first, so
+    none is a guess, or a subfolder's account of one part of the work.
     """
-    handoffs = listing.of_role("handoff")
+    handoffs = [file for file in listing.of_role("handoff") if not file.is_guess]
     named = [file for file in handoffs if file.tier == MAIN]
     dated = [file for file in handoffs if file.date]
-    days = [file for file in listing.of_role("diary") if file.date]
+    days = [file for file in listing.of_role("diary") if file.date and not file.is_guess]
     daily = [file for file in days if file.store and file.path.parent == file.store.folder]
-    others = [file for file in handoffs if file.tier != MAIN and not file.date]
+    others = [file for file in handoffs if file.tier != MAIN and not file.date and not _is_about_a_part(file)]
     return named + dated[:1] + daily[:1] + others
+
+
+def _is_about_a_part(file: MemoryFile) -> bool:
+    """Return whether a file lies in a subfolder that is not one of handoffs, as `phases/current.md` does."""
+    if file.store is None or file.tier != SERIES or file.store.folder not in file.path.parents[1:]:
+        return False
+    return FOLDER_NAMES.rank(words_of(file.path.parent.name)) is None
 
 
 def find_handoff(listing: Listing) -> MemoryFile | None:
@@ -39,8 +49,9 @@ def main_file(listing: Listing, role: str) -> MemoryFile | None:
     """Return the one file of a role that the agent should know, if one holds notes."""
     if ROLES[role].holds_state:
         return next(filter(holds_notes, handoff_candidates(listing)), None)
-    files = [file for file in listing.of_role(role) if file.tier != SERIES]
-    newest = [file for file in listing.of_role(role) if file.date and file.policy.holds_days][:1]
+    certain = [file for file in listing.of_role(role) if not file.is_guess]
+    files = [file for file in certain if file.tier != SERIES]
+    newest = [file for file in certain if file.date and file.policy.holds_days][:1]
     return next(filter(holds_notes, files + newest), None)
 
 

@@ -52,7 +52,9 @@ def spared(listing: Listing, repository: Repository) -> list[str]:
 def _folders(listing: Listing, repository: Repository) -> list[Path]:
     """Return the folders in which every Markdown file is memory, or will be once `remember` makes one."""
     layout = listing.layout
-    named = [store.folder for store in layout.stores if store.convention.whole]
+    named = [
+        store.folder for store in layout.stores if store.convention.whole and not store.convention.is_guess
+    ]
     if not layout.home.exists():
         named.append(layout.home)
     real = {*(Path(os.path.realpath(folder)) for folder in named), *listing.walked}

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from memwatchd.project.folders import Folders
+from memwatchd.project.folders import Folders, read_head
 from memwatchd.project.names import (
     CANARY_PREFIX,
     INSTRUCTION_FILES,
@@ -19,7 +19,12 @@ from memwatchd.project.names import (
 )
 from memwatchd.project.roles import MAIN, SECONDARY, SERIES
 
-_HANDOFF = "handoff sessionhandoff currenthandoff handover sessionhandover 交接 交接文档 交接记录 引き継ぎ"
+_HANDOFF = """handoff sessionhandoff currenthandoff handover sessionhandover lastsession nextsession
+    交接 交接文档 交接记录 引き継ぎ"""
+_STATUS = """status projectstatus currentstatus currentstate projectstate sessionstate progress nextsteps todo
+    现状 当前状态 项目状态 进度 当前进度 项目进度 待办 待办事项"""
+_HANDOFF_FOLDERS = "handoff handoffs handovers session-handoffs 交接"
+_DIARY_FOLDERS = "daily daily-notes journal diary sessions session-notes session-logs worklog devlog 日记"
 _LESSONS = "mistakes lessons lessonslearned learnings 错题本 教训 经验教训 踩坑记录"
 _BANK = (
     ("handoff", MAIN, "activecontext"),
@@ -36,9 +41,10 @@ COMMON_NAMES = Names(
         "handoff",
         SECONDARY,
         "state status projectstatus current currenttask context now working active scratchpad taskplan "
-        "currentfocus workingmemory nextsteps inprogress todo tasks taskboard 进度 待办",
+        "currentfocus currentphase currentsprint currentwork workingmemory nextsteps inprogress todo tasks "
+        "taskboard 项目状态 进度 当前进度 项目进度 下一步 待办 待办事项",
     ),
-    ("handoff", SERIES, "handoff* *handoff handover* 交接*"),
+    ("handoff", SERIES, "handoff* *handoff handover* nextsessionprompt 交接*"),
     ("lessons", MAIN, _LESSONS),
     ("lessons", SECONDARY, "errors errorlog gotchas pitfalls corrections feedback knownissues bugs 经验"),
     ("lessons", SERIES, "feedback* lesson* lessons* mistake* mistakes* *lessons *mistakes *learnings"),
@@ -60,10 +66,11 @@ COMMON_NAMES = Names(
 """What names mean in any folder of memory, unless its convention says otherwise."""
 
 FOLDER_NAMES = Names(
-    ("handoff", SERIES, "handoff handoffs handovers 交接"),
+    ("handoff", SERIES, _HANDOFF_FOLDERS.replace("-", "")),
     ("lessons", SERIES, "lessons learnings mistakes feedback"),
     ("facts", SERIES, "decisions"),
-    ("diary", SERIES, "daily dailies diary journal journals sessions session log logs days *logs 日记 日志"),
+    ("diary", SERIES, _DIARY_FOLDERS.replace("-", "")),
+    ("diary", SERIES, "dailies dailylog journals session log logs days *logs notes episodic 日志 每日"),
     ("log", SERIES, "recall dreams dreaming"),
 )
 """What a subfolder's name says about the files in it."""
@@ -87,13 +94,17 @@ class Convention(NamedTuple):
     """Every Markdown file under the folder is memory. Otherwise, only those in `names` are."""
     proof: frozenset[str] = TELLING_NAMES
     """A file with one of these names shows that the convention is in use."""
-    without_proof: Literal["take", "take unless it is a lookalike", "leave"] = "take"
+    without_proof: Literal["take", "take unless it is a lookalike", "take if dated", "leave"] = "take"
     shared: bool = False
     """No tool owns the folder, so we may create files in it."""
     others: str = "topic"
     """The role of a file whose name says nothing."""
+    dated: str = "diary"
+    """The role of a file that is named for a day."""
     needs_company: bool = False
     """It counts only if an earlier row has found memory."""
+    is_guess: bool = False
+    """People keep such files for themselves too, so we only read them."""
 
 
 def _named(
@@ -101,6 +112,17 @@ def _named(
 ) -> Convention:
     """Make a convention for a few files that sit among others, and do not claim their folder."""
     return Convention(name, folders, Names(*rows), False, frozenset(proof.split()), "leave", shared)
+
+
+def _dated(name: str, parents: str, folders: str, role: str) -> Convention:
+    """Make a convention for a folder of dated notes, which has one of some names under one of `parents`."""
+    places = " ".join(f"{parent}/{folder}" for parent in parents.split() for folder in folders.split())
+    return Convention(name, places, proof=frozenset(), without_proof="take if dated", dated=role)
+
+
+def _guess(convention: Convention) -> Convention:
+    """Make a convention one that is only read, and only beside other memory."""
+    return convention._replace(needs_company=True, is_guess=True)
 
 
 MEMORY_FOLDER = Convention(
@@ -163,6 +185,7 @@ CONVENTIONS = (
         proof=frozenset({"state", "project", "roadmap"}),
         without_proof="leave",
     ),
+    _dated("handoffs", ". docs .* thoughts/shared", _HANDOFF_FOLDERS, "handoff"),
     _named(
         "planning files",
         ".",
@@ -185,8 +208,14 @@ CONVENTIONS = (
     _named("one file", "docs doc .*", _HANDOFF, ("handoff", MAIN, _HANDOFF)),
     _named("one file", ".cursor .claude", "scratchpad", ("handoff", MAIN, "scratchpad")),
     _named("root files", ".", _LESSONS, ("lessons", MAIN, _LESSONS))._replace(needs_company=True),
+    _guess(_named("status files", ". docs doc .claude .agents", _STATUS, ("handoff", SECONDARY, _STATUS))),
+    _guess(_named("OpenClaw", ".", "soul", ("facts", SECONDARY, "soul user"))),
+    _guess(_dated("daily notes", "docs .claude .agents", "sessions session-notes session-logs", "diary")),
 )
 
+# In lower case, each of these could as well be the page of a manual about that feature.
+_PAGE_NAMES = ("state", "status", "current", "context", "now", "working", "active", "tasks", "progress")
+_LESSON_FRONT_MATTER = rb"(?:\xef\xbb\xbf)?---\r?\n(?:(?!---).*\n)*? *type: *[\"']?feedback\b"
 _ARCHIVE_WORDS = ("archive", "archives", "archived", "归档", "存档")
 _TEMPLATE_WORDS = ("template", "templates", "tmpl", "模板")
 # These also end the names of ordinary notes, such as `database-backup.md`.
@@ -199,6 +228,7 @@ _DIARY_WORDS = ("diary", "journal", "session", "daily", "log", "notes", "memory"
 _CLOCK = rb"\d\d:[0-5]\d"
 _BYTES_A_RECORD = 400
 _MIN_RECORDS = 5
+_FRONT_MATTER_BYTES = 1024
 
 
 def rank_in(convention: Convention, parts: tuple[str, ...], date: str | None) -> Rank | None:
@@ -211,6 +241,8 @@ def rank_in(convention: Convention, parts: tuple[str, ...], date: str | None) ->
     if original := original_of_conflict_copy(name):
         is_of_memory = convention.whole or convention.names.rank(words_of(original))
         return Rank("archive", SERIES) if is_of_memory else None
+    if convention.is_guess and not convention.whole and could_name_a_page(name):
+        return None
     if not convention.whole:
         return convention.names.rank(words_of(name))
     return _rank_in_folder(convention, parts, date)
@@ -229,13 +261,25 @@ def _rank_in_folder(convention: Convention, parts: tuple[str, ...], date: str | 
         return rank
     if rank := convention.names.rank(words):
         return Rank(rank.role, SERIES) if folders else rank
-    by_folder = next(filter(None, map(FOLDER_NAMES.rank, folders)), None)
-    if by_folder and (by_folder.role != "diary" or date or words[0].isdigit() or words[0] == "session"):
-        return by_folder
-    is_days_note = date and (words[0][:4].isdigit() or words[0] in _DIARY_WORDS)
-    if is_days_note and all("".join(folder).isdigit() for folder in folders):
-        return Rank("diary", SERIES)
+    if rank := _rank_by_folder(words, folders, date):
+        return rank
+    if date and (convention.dated != "diary" or _is_days_note(words, folders)):
+        return Rank(convention.dated, SERIES)
     return _rank_by_name(words, in_subfolder=bool(folders)) or Rank(convention.others, SERIES)
+
+
+def _rank_by_folder(words: list[str], folders: list[list[str]], date: str | None) -> Rank | None:
+    """Return the rank that a file has from the subfolders that it lies in. A diary takes only its days."""
+    rank = next(filter(None, map(FOLDER_NAMES.rank, folders)), None)
+    if rank and rank.role == "diary" and not (date or words[0].isdigit() or words[0] == "session"):
+        return None
+    return rank
+
+
+def _is_days_note(words: list[str], folders: list[list[str]]) -> bool:
+    """Return whether a file with a date in its name is that day's note, and not a report or the like."""
+    is_named_so = words[0][:4].isdigit() or words[0] in _DIARY_WORDS
+    return is_named_so and all("".join(folder).isdigit() for folder in folders)
 
 
 def _rank_by_name(words: list[str], *, in_subfolder: bool) -> Rank | None:
@@ -244,7 +288,13 @@ def _rank_by_name(words: list[str], *, in_subfolder: bool) -> Rank | None:
     if rank is None or not in_subfolder:
         return rank
     # `projects/billing/todo.md` is about billing; it does not stand for the whole project.
-    return Rank(rank.role, SERIES) if rank.tier == MAIN and rank.role != "notes" else None
+    is_telling = rank.tier == MAIN or words[0] == "current" or (words[0] == "feedback" and len(words) > 1)
+    return Rank(rank.role, SERIES) if is_telling and rank.role != "notes" else None
+
+
+def could_name_a_page(name: str) -> bool:
+    """Return whether a manual might have a page of this name: `status.md`, but not `STATUS.md`."""
+    return "".join(words_of(name)) in _PAGE_NAMES and not name[: -len(".md")].isupper()
 
 
 def _is_set_aside(words: list[str]) -> bool:
@@ -268,6 +318,11 @@ def is_copy(folders: Folders, path: Path) -> bool:
     if not original or not (is_numbered or last in _COPY_WORDS):
         return False
     return original in map(words_of, folders.markdown(path.parent))
+
+
+def is_marked_as_lesson(path: Path) -> bool:
+    """Return whether a file's front matter has `type: feedback`, which is how Claude Code marks a lesson."""
+    return re.match(_LESSON_FRONT_MATTER, read_head(path, _FRONT_MATTER_BYTES)) is not None
 
 
 def is_script_log(folders: Folders, path: Path, rank: Rank) -> bool:

@@ -13,10 +13,12 @@ from memwatchd.project.conventions import (
     ROOT_FILES,
     TELLING_NAMES,
     Convention,
+    rank_in,
 )
 from memwatchd.project.folders import Folders
 from memwatchd.project.names import INSTRUCTION_FILES, Rank, key_of_name, name_patterns, words_of
 from memwatchd.project.pointers import read_pointers, without_block
+from memwatchd.text.dates import find_date
 
 _NEW_FOLDERS = ("memory", "memory-bank", ".agents/memory")
 _POINTED_FOLDER = MEMORY_FOLDER._replace(name="named in the instructions", shared=False)
@@ -141,18 +143,16 @@ class Layout:
         names = self.folders.markdown(folder)
         proofs = [name for name in names if convention.proof.intersection(name_patterns(words_of(name)))]
         if not convention.whole:
-            return any(self._is_notes(folder / name) for name in proofs)
+            return any(self._is_notes(folder / name) for name in proofs if rank_in(convention, (name,), None))
+        if convention.without_proof == "take if dated":
+            return any(map(find_date, names)) or self._has_daily_notes(folder)
         if proofs or convention.without_proof == "take":
             return True
         if convention.proof is TELLING_NAMES and ("MEMORY.md" in names or self._has_daily_notes(folder)):
             return True
-        return (
-            convention.without_proof != "leave"
-            and not self._chosen
-            and not _holds_code(self.folders, folder)
-            and not _is_chapter(self.folders, folder)
-            and bool(names or self.folders.subfolders(folder))
-        )
+        if convention.without_proof == "leave" or self._chosen:
+            return False
+        return not _is_lookalike(self.folders, folder)
 
     def _is_notes(self, path: Path) -> bool:
         """Return whether a lone file with a telling name is what its name suggests."""
@@ -196,7 +196,7 @@ class Layout:
 
 def pattern_parts(pattern: str) -> list[str]:
     """Return the names that lead from the root to one of a convention's `folders`."""
-    return [] if pattern == "." else pattern.split("/")
+    return [part for part in pattern.split("/") if part != "."]
 
 
 def matches_folder(pattern: str, key: str) -> bool:
@@ -204,6 +204,12 @@ def matches_folder(pattern: str, key: str) -> bool:
     if pattern[-1] == "*":
         return key.startswith(pattern[:-1])
     return key == pattern.replace("-", "").replace("_", "")
+
+
+def _is_lookalike(folders: Folders, folder: Path) -> bool:
+    """Return whether a folder named `memory` is empty, a source package, or a chapter of a manual."""
+    is_empty = not folders.markdown(folder) and not folders.subfolders(folder)
+    return is_empty or _holds_code(folders, folder) or _is_chapter(folders, folder)
 
 
 def _holds_code(folders: Folders, folder: Path) -> bool:

@@ -8,20 +8,29 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from memwatchd.base.errors import Refused, describe
+from memwatchd.base.errors import Busy, Refused, describe
 from memwatchd.base.findings import Finding, skipped
 from memwatchd.base.messages import _
-from memwatchd.project.conventions import CONVENTIONS, MEMORY_FOLDER, is_copy, is_script_log, rank_in
+from memwatchd.project.conventions import (
+    CONVENTIONS,
+    MEMORY_FOLDER,
+    is_copy,
+    is_marked_as_lesson,
+    is_script_log,
+    rank_in,
+)
 from memwatchd.project.folders import NEVER_ENTERED, Glob, is_folder
+from memwatchd.project.git import Repository
 from memwatchd.project.layout import Layout, Store, matches_folder, pattern_parts
 from memwatchd.project.names import INSTRUCTION_FILES, Rank, is_audit_log, is_markdown, key_of_name, words_of
 from memwatchd.project.project import Project
-from memwatchd.project.roles import MAIN, ROLES, SERIES, Policy
+from memwatchd.project.roles import GUESSED_ROLES, MAIN, ROLES, SERIES, Policy
 from memwatchd.text.dates import find_date
 
 MAX_DEPTH = 20
 MAX_FILES = 10_000
 MAX_FOLDERS = 3_000
+_MAX_PATHS_NAMED = 100  # A command line is short on Windows.
 _ROLE_ORDER = {role: at for at, role in enumerate(ROLES)}
 
 
@@ -38,10 +47,12 @@ class MemoryFile(NamedTuple):
     tier: int = SERIES
     date: str | None = None
     """The day in its name."""
+    is_guess: bool = False
+    """Neither its name, its place nor the settings prove that it is an agent's memory."""
 
     @property
     def policy(self) -> Policy:
-        return ROLES[self.role]
+        return GUESSED_ROLES[self.role] if self.is_guess else ROLES[self.role]
 
     @property
     def is_loaded_by_client(self) -> bool:
@@ -82,6 +93,10 @@ class Listing:
         for store in self.stores:
             self._read_store(store)
         self._read_single_files()
+        self.withheld = self._private_guesses()
+        """Files that might be memory, but are left out because git ignores them."""
+        for path in self.withheld:
+            del self._found[path]
         self.files = {file.path: file for file in _in_order(list(self._found.values()))}
 
     def of_role(self, role: str) -> list[MemoryFile]:
@@ -94,7 +109,7 @@ class Listing:
 
     def would_be(self, path: Path) -> MemoryFile | None:
         """Return what a file at this real path would be, if it would be memory. Its store may be gone."""
-        if self._is_excluded(path):
+        if self._is_excluded(path) or path in self.withheld:
             return None
         for store in (*self.stores, *self._possible_stores(path)):
             folder = Path(os.path.realpath(store.folder))
@@ -115,6 +130,8 @@ class Listing:
         keys = [key_of_name(part) for part in above]
         stores = []
         for convention in CONVENTIONS:
+            if convention.is_guess:
+                continue
             for pattern in convention.folders.split():
                 parts = pattern_parts(pattern)
                 if len(parts) <= len(keys) and all(map(matches_folder, parts, keys)):
@@ -183,7 +200,8 @@ class Listing:
         for path in self.layout.instructions:
             self._add(path, None, Rank("instructions", MAIN))
         for path, rank in self.layout.pointed.items():
-            if os.path.isfile(path) and path not in self._found:
+            known = self._found.get(path)
+            if os.path.isfile(path) and (known is None or known[0].is_guess):
                 # Clients load their own folders of rules.
                 self._add(path, None, Rank("instructions", MAIN) if path.parent.name == "rules" else rank)
         for path in self.project.extra_files:
@@ -197,6 +215,11 @@ class Listing:
                         self._add(path, None, None)
             except Refused as error:
                 self.problems.append(skipped(glob.pattern, "wide-pattern", reason=str(error)))
+
+    def _private_guesses(self) -> list[Path]:
+        """Return the guessed files that git ignores."""
+        guesses = [path for path, (file, _position) in self._found.items() if file.is_guess]
+        return _ignored(self.project.repository, guesses)
 
     def _add(
         self,
@@ -238,10 +261,16 @@ class Listing:
             rank = Rank("instructions", MAIN)
         elif is_copy(self._folders, real):
             rank = Rank("archive", SERIES)
-        if not is_audit_log(real.name):
-            rank = self._chosen_role(path) or self._chosen_role(real) or rank
+        elif rank.role == "topic" and is_marked_as_lesson(real):
+            rank = Rank("lessons", SERIES)
+        is_guess = store is not None and store.convention.is_guess
+        if not is_audit_log(real.name) and (chosen := self._chosen_role(path) or self._chosen_role(real)):
+            rank = chosen
+            is_guess = False
         tier = SERIES if date else rank.tier
-        return MemoryFile(real, self.project.name(real), rank.role, store, tier, date), rank.position
+        return MemoryFile(
+            real, self.project.name(real), rank.role, store, tier, date, is_guess
+        ), rank.position
 
     def _chosen_role(self, path: Path) -> Rank | None:
         """Return the role that the settings give. A file's exact name goes before a pattern."""
@@ -259,6 +288,23 @@ class Listing:
         self.problems.append(skipped(self.project.name(path), "refused", reason=describe(error)))
 
 
+def _ignored(repository: Repository | None, paths: list[Path]) -> list[Path]:
+    """Return those of the files that git ignores. If git cannot say, that may be any of them."""
+    if repository is None or not paths:
+        return []
+    paths = [path for path in paths if path.is_relative_to(repository.top)]
+    places = paths if len(paths) <= _MAX_PATHS_NAMED else {path.parent for path in paths}
+    question = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--")
+    try:
+        answer = repository.run(*question, *map(repository.pathspec, places))
+    except Busy:
+        return paths
+    if answer is None:
+        return paths
+    ignored = {repository.top / os.fsdecode(name) for name in answer.split(b"\0")}
+    return [path for path in paths if path in ignored]
+
+
 def _date_in(parts: tuple[str, ...]) -> str | None:
     """Return the day in a file's name, or in a path such as `2026/03/04.md`."""
     name = parts[-1]
@@ -271,6 +317,8 @@ def _outranks(file: MemoryFile, known: MemoryFile) -> bool:
     """Return whether this name for a file says more about its role than another that leads to it."""
     if known.role in ("instructions", "log"):
         return False
+    if file.is_guess != known.is_guess:
+        return known.is_guess
     return (file.tier, _ROLE_ORDER[file.role]) < (known.tier, _ROLE_ORDER[known.role])
 
 
@@ -288,7 +336,7 @@ def _in_order(found: list[tuple[MemoryFile, int]]) -> list[MemoryFile]:
 
     def standing(pair: tuple[MemoryFile, int]) -> tuple[object, ...]:
         file, position = pair
-        return _ROLE_ORDER[file.role], file.tier, file.date is None, position
+        return _ROLE_ORDER[file.role], file.tier, file.is_guess, file.date is None, position
 
     found.sort(key=age, reverse=True)
     found.sort(key=standing)

@@ -39,6 +39,8 @@ class Policy(NamedTuple):
     reports_size: bool = False
     merged: bool = True
     """Our merge driver is registered for it."""
+    changed_unasked: bool = True
+    """It is repaired without a command, and `remember` may choose it."""
 
 
 _UNREAD = Policy(read_by_agents=False, briefed=False, recalled=False, indexed=False)
@@ -56,6 +58,14 @@ ROLES = {
     ),
     "archive": _UNREAD,
     "log": _UNREAD._replace(holds_script_output=True, moves_marked_lines=False, reports_wipes=False),
+}
+
+# A file that we only guess to be memory may be a team's manual or a person's own list.
+GUESSED_ROLES = {
+    role: policy._replace(
+        gated=False, moves_marked_lines=False, reports_size=False, merged=False, changed_unasked=False
+    )
+    for role, policy in ROLES.items()
 }
 
 # How a file stands among those of its role: it is the one meant, it supports that one, or it is one

@@ -43,7 +43,28 @@ CONVENTIONS = {
         "MEMORY.md": "facts",
         ".learnings/LEARNINGS.md": "lessons",
         ".learnings/ERRORS.md": "lessons",
-        "SOUL.md": None,
+        "SOUL.md": "facts",
+        "USER.md": "facts",
+        "TOOLS.md": None,
+    },
+    "status files beside a handoff": {
+        "docs/HANDOFF.md": "handoff",
+        "docs/STATUS.md": "handoff",
+        "docs/todo.md": "handoff",
+        "docs/progress.md": None,
+        "docs/USER.md": None,
+    },
+    "the last session": {"LAST_SESSION.md": "handoff"},
+    "state in subfolders": {
+        "memory-bank/activeContext.md": "handoff",
+        "memory-bank/phases/current.md": "handoff",
+        "memory-bank/phases/launch.md": "topic",
+        "memory-bank/daily-notes/2026-03-04.md": "diary",
+        "memory-bank/team/feedback_tests.md": "lessons",
+    },
+    "a folder of handoffs": {
+        "docs/handoffs/login-2026-03-04.md": "handoff",
+        "docs/handoffs/README.md": "topic",
     },
     "memory bank": {
         "memory-bank/activeContext.md": "handoff",
@@ -93,6 +114,8 @@ CONVENTIONS = {
 ALLOCATOR = "# Memory\n\nHeap memory is taken with malloc. Memory usage is counted in bytes, against leaks.\n"
 LOOKALIKES = {
     "a source package": ["memory/README.md", "memory/pool.go"],
+    "status files without memory": ["docs/STATUS.md", "TODO.md", "SOUL.md", "docs/sessions/2026-03-04.md"],
+    "a chapter on handoffs": ["docs/handoffs/index.md", "docs/handoffs/filters.md"],
     "a course": ["LESSONS.md", "lessons/01-loops.md"],
     "a chapter": ["memory/README.md", "memory/paging.md"],
     "a manual's site": ["mkdocs.yml", "memory/caches.md", "docs/memory/limits.md", "docs/handoff.md"],
@@ -136,6 +159,13 @@ def test_each_convention_is_found_and_briefed(bare, files):
 def test_lookalikes_are_left_alone(bare, files):
     create(bare.root, files)
     assert set(roles(bare).values()) <= {"instructions"}
+
+
+def test_front_matter_can_mark_a_lesson(bare):
+    lesson = "\ufeff---\r\nname: commits\r\nmetadata:\r\n  type: feedback\r\n---\r\nCommit when asked.\r\n"
+    form = "---\nname: form\n---\ntype: feedback\n"
+    create(bare.root, {".claude/memory/commits.md": lesson, ".claude/memory/form.md": form})
+    assert roles(bare) == {".claude/memory/commits.md": "lessons", ".claude/memory/form.md": "topic"}
 
 
 def test_the_instructions_can_name_the_memory(bare):
