@@ -5,7 +5,7 @@ It is only data. `memwatchd.checks` puts it into words, and knows what to do abo
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from memwatchd.base.messages import pack, unpack
@@ -26,7 +26,7 @@ class Finding(NamedTuple):
     quote: str = ""
     """Memory text that completes the message."""
     key: str = ""
-    """The id by which it is dismissed. It stays the same when lines are added above."""
+    """The id by which it is dismissed. It stands for all the text at fault, wherever that moves."""
     fixed: bool = False
     sure: bool = True
     span: tuple[int, int] | None = None
@@ -45,6 +45,10 @@ class Finding(NamedTuple):
     def event(self) -> int | None:
         """Return the id of the history event that keeps the lost text, if the finding is about a loss."""
         return int(self.params["event"]) if "event" in self.params else None
+
+    def is_dismissed_by(self, keys: Container[object]) -> bool:
+        """Tell whether its key is among these, or the `former_key` that earlier releases gave it."""
+        return self.key in keys or self.params.get("former_key") in keys
 
     def with_params(self, **params: str | int) -> "Finding":
         """Return a copy with more values for its message."""

@@ -24,6 +24,7 @@ from memwatchd.checks.unsafe_text import HIDDEN, SECRET
 from memwatchd.checks.upkeep import HANDOFF, LESSON, RULE, SIZE
 from memwatchd.memory.document import Document
 from memwatchd.project.names import is_audit_log
+from memwatchd.project.project import Project
 from memwatchd.text.edits import Edit
 from memwatchd.text.formatting import plural, quoted
 from memwatchd.text.markdown import Line
@@ -59,11 +60,15 @@ def check_of(finding: Finding) -> Check:
     return CHECKS[finding.kind]
 
 
-def review(document: Document) -> Iterator[Finding]:
-    """Yield what a person should look at in a file that has changed."""
+def review(document: Document, project: Project | None = None) -> Iterator[Finding]:
+    """Yield what a person should look at in a file that has changed. With no project, it stands alone."""
     for check in CHECKS.values():
-        if check.find and check.applies_to(document.file.policy):
+        if not check.applies_to(document.file.policy):
+            continue
+        if check.find:
             yield from check.find(document)
+        if check.find_in_project:
+            yield from check.find_in_project(document, project)
 
 
 def lines_for_agent(document: Document, *, briefing: bool = True) -> list[Line]:
@@ -110,12 +115,13 @@ def remedy_edits(document: Document, finding: Finding) -> list[Edit]:
 
 def mending_command(finding: Finding) -> tuple[str, ...]:
     """Return the command to offer for a finding: its words after `memwatchd`, and then any arguments."""
-    if command := check_of(finding).command:
-        return (command,)
-    if finding.remedy is not None and finding.key:
+    check = check_of(finding)
+    if check.command:
+        return (check.command,)
+    if "left_because" in finding.params:
+        return ("fix",)
+    if finding.remedy is not None or check.reports_loss:
         return "fix --accept", finding.key
-    if finding.event is not None:
-        return "undo", str(finding.event)
     return ("review",) if finding.key else ("fix",)
 
 

@@ -3,12 +3,14 @@
 This module also has what several checks share: the remedies, and faults within lines.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import groupby
 from typing import NamedTuple
 
 from memwatchd.base.findings import Finding, key_of
 from memwatchd.base.messages import _
 from memwatchd.memory.document import Document
+from memwatchd.project.project import Project
 from memwatchd.project.roles import Policy
 from memwatchd.text.edits import Edit, apply, disjoint
 from memwatchd.text.markdown import Line
@@ -56,6 +58,8 @@ class Check(NamedTuple):
     # How it is found.
     find: Callable[[Document], Iterable[Finding]] | None = None
     """Runs on a file that has changed. None if the findings are made elsewhere, as during a repair."""
+    find_in_project: Callable[[Document, Project | None], Iterable[Finding]] | None = None
+    """Runs in place of `find`, for a check whose remedy reaches the project's other files."""
     applies_to: Callable[[Policy], bool] = _is_read_by_agents
     """Which files are searched and filtered, by the policy of their role."""
 
@@ -98,7 +102,7 @@ class Check(NamedTuple):
 
 
 class Fault(NamedTuple):
-    """This is a faulty part of a line. All the faults of one sort in a file make one finding."""
+    """This is a faulty part of a line."""
 
     line: Line
     start: int
@@ -118,34 +122,47 @@ class Fault(NamedTuple):
         return self.line.start + self.start, self.line.start + self.end
 
 
-def key_for_faults(kind: str, code: str, first: Line) -> str:
-    """Return the key of a finding whose first fault is in this line."""
-    return key_of(kind, code, first.raw.strip())
+def key_for_lines(kind: str, code: str, lines: Iterable[Line]) -> str:
+    """Return the key of a finding that is about these lines, and no others."""
+    return key_of(kind, code, *(line.raw.strip() for line in lines))
 
 
 def finding_for_faults(name: str, kind: str, code: str, faults: list[Fault]) -> Finding:
-    """Return one finding for all the faults, placed at the first."""
-    first = faults[0]
+    """Return one finding for all the faults, placed at the first. It has a remedy if each of them has."""
+    lines = _lines_of(faults)
+    is_certain = all(fault.replacement is not None for fault in faults)
     return Finding(
         name,
-        first.line.number,
+        lines[0].number,
         kind,
         code,
-        {"lines": len({fault.line.start for fault in faults})},
-        key=key_for_faults(kind, code, first.line),
-        span=first.span,
-        remedy=None if first.replacement is None else first.replacement.decode(),
+        {"lines": len(lines)},
+        key=key_for_lines(kind, code, lines),
+        span=faults[0].span,
+        remedy="" if is_certain else None,
     )
 
 
+def findings_by_line(name: str, kind: str, code: str, faults: Iterable[Fault]) -> Iterator[Finding]:
+    """Yield a finding for each line that has faults."""
+    for _line, of_line in groupby(faults, key=lambda fault: fault.line):
+        yield finding_for_faults(name, kind, code, list(of_line))
+
+
 def edits_for_faults(finding: Finding, faults: list[Fault]) -> list[Edit]:
-    """Return the edits that mend the faults, or none if they are no longer those of the finding."""
-    if not faults or key_for_faults(finding.kind, finding.code, faults[0].line) != finding.key:
-        return []
+    """Return the edits that mend a finding's faults, which are all of these or those of one line."""
+    lines = _lines_of(faults)
+    if key_for_lines(finding.kind, finding.code, lines) != finding.key:
+        own = {line for line in lines if key_for_lines(finding.kind, finding.code, [line]) == finding.key}
+        faults = [fault for fault in faults if fault.line in own]
     # They are not `sure`, so the history keeps what they remove for the full 90 days.
     return disjoint(
         Edit(*fault.span, fault.replacement, sure=False) for fault in faults if fault.replacement is not None
     )
+
+
+def _lines_of(faults: list[Fault]) -> list[Line]:
+    return list(dict.fromkeys(fault.line for fault in faults))
 
 
 def without_faults(lines: list[Line], faults: Iterable[Fault]) -> list[Line]:

@@ -16,7 +16,8 @@ from memwatchd.checks.check import (
     Fault,
     edits_for_faults,
     finding_for_faults,
-    key_for_faults,
+    findings_by_line,
+    key_for_lines,
     without_faults,
 )
 from memwatchd.memory.document import Document
@@ -103,8 +104,8 @@ def find_elisions(lines: list[Line]) -> Iterator[Fault]:
 
 
 def elision_key(line: Line) -> str:
-    """Return the key of the finding for a file whose first elision is this line."""
-    return key_for_faults("debris", "elision", line)
+    """Return the key of the finding for the elision in this line."""
+    return key_for_lines("debris", "elision", [line])
 
 
 def _find_markup(lines: list[Line]) -> Iterator[Fault]:
@@ -281,7 +282,10 @@ def _find(document: Document) -> Iterator[Finding]:
     for code, sort in _SORTS.items():
         if not any(clue in lowered for clue in sort.clues):
             continue
-        if faults := list(sort.find(document.outline.lines)):
+        faults = list(sort.find(document.outline.lines))
+        if code == "elision":  # Each stands for other text, which the guard may report as lost.
+            yield from findings_by_line(document.file.name, "debris", code, faults)
+        elif faults:
             yield finding_for_faults(document.file.name, "debris", code, faults)
 
 

@@ -25,6 +25,9 @@ _ENTRY_BEFORE_WEIGHT = 0.3  # For a term that only the entry before it has: a su
 _SECTION_WEIGHT = 0.4  # Times the best score in its section: neighbours share a topic.
 _ANSWER_WEIGHT = 0.6  # Times the lead of a question just before it: an answer rarely repeats its question.
 
+_CLOSE_SCORE = 0.9
+_CLOSE_COVERAGE = 0.5
+
 _DIMENSIONS = 384
 _SPARE_SLOTS = 2048
 _VECTORS_AT_ONCE = 512  # As floats they take four times the memory, so only these many are converted.
@@ -54,6 +57,12 @@ class Scores(NamedTuple):
     coverage: Floats
     """The share of the query's terms, weighted by rarity, that the entry or its heading has."""
     has_every_term: Flags
+
+    def are_close(self) -> Flags:
+        """Return whether each entry is about the same thing as the query, so that it may contradict it."""
+        by_meaning = self.cosine + _KEYWORDS_WEIGHT * self.coverage >= _CLOSE_SCORE
+        close: Flags = by_meaning | (self.coverage >= _CLOSE_COVERAGE)
+        return close
 
 
 class Table:
