@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from memwatchd.base.findings import Finding, key_of
+from memwatchd.base.findings import Finding
 from memwatchd.base.messages import _
 from memwatchd.checks.check import Check, Fault, edits_for_faults, finding_for_faults, without_faults
 from memwatchd.memory.document import Document
-from memwatchd.text.edits import Edit, line_at, line_numbers
+from memwatchd.text.edits import Edit, line_numbers
 from memwatchd.text.markdown import Line
-from memwatchd.text.secrets import find_secrets
+from memwatchd.text.secrets import keyed_secrets
 
 _LEADING_BYTES = (b"\xf3\xa0", b"\xef\xb8", b"\xe2\x80\x8b", b"\xe2\x80\x8c", b"\xe2\x80\x8d", b"\xe2\x81")
 # A flag is spelled in tag characters. Emoji, Persian and rare Han characters use the others one or
@@ -22,20 +22,13 @@ _HIDDEN = (
 )
 
 
-def secret_findings(name: str, data: bytes) -> Iterator[Finding]:
-    """Yield a finding for each secret in the bytes of the file that is shown as `name`."""
-    secrets = find_secrets(data)
-    numbers = line_numbers(data, (secret.start for secret in secrets))
-    keys: dict[int, str] = {}
-    for (start, end, what), number in zip(secrets, numbers, strict=True):
-        if number not in keys:
-            # The key is made of the whole line, so that a weak password cannot be guessed from it.
-            keys[number] = key_of("secret", line_at(data, start))
-        yield Finding(name, number, "secret", "found", {"what": what}, key=keys[number], span=(start, end))
-
-
 def _find_secrets(document: Document) -> Iterator[Finding]:
-    return secret_findings(document.file.name, document.text)
+    secrets = keyed_secrets(document.text)
+    numbers = line_numbers(document.text, (secret.start for secret, _key in secrets))
+    for ((start, end, what), key), number in zip(secrets, numbers, strict=True):
+        yield Finding(
+            document.file.name, number, "secret", "found", {"what": what}, key=key, span=(start, end)
+        )
 
 
 # It needs no filter for the agent, because `Document.lines` are masked already.

@@ -9,12 +9,11 @@ from collections.abc import Iterable, Iterator
 from difflib import diff_bytes, unified_diff
 from typing import NamedTuple
 
-from memwatchd.store.secrets import secrets_of
-from memwatchd.text.edits import Trace
+from memwatchd.store.secrets import values_in
 from memwatchd.text.encoding import is_healthy
-from memwatchd.text.secrets import MASK, Eraser, mask_bytes
+from memwatchd.text.secrets import MASK, also_mask, mask_bytes
 
-MASKING_CONTEXT = 60
+MASKING_CONTEXT = 1000
 """How many unchanged lines to ask git for on each side of a change."""
 
 _SHOWN_CONTEXT = 2
@@ -80,10 +79,10 @@ def masked_lines(data: bytes) -> list[bytes]:
     return _split_lines(mask_bytes(data))
 
 
-def lines_around(lines: list[bytes], line_number: int) -> list[tuple[int, str]]:
-    """Return one line and its neighbours, each with its number."""
+def lines_around(lines: list[bytes], line_number: int, last_number: int = 0) -> list[tuple[int, str]]:
+    """Return one line, or those up to `last_number`, and their neighbours, each with its number."""
     first = max(1, line_number - _SHOWN_CONTEXT)
-    last = line_number + _SHOWN_CONTEXT
+    last = max(line_number, last_number) + _SHOWN_CONTEXT
     around = []
     for number, line in enumerate(lines[first - 1 : last], first):
         if b"\0" not in line:  # It may be UTF-16, in which no secret has been recognised.
@@ -109,13 +108,13 @@ def _read_hunks(patch: Iterable[bytes]) -> list[_Hunk]:
 
 
 def _mask_hunk(hunk: _Hunk) -> list[DiffLine]:
-    """Mask each side of a hunk as the text that it was. A secret on one side is masked on both."""
-    lines = _hide_headless_table(hunk)
+    """Mask each side of a hunk as the text that it was. What it gives away is masked from now on."""
+    lines = hunk.lines
     old = b"\n".join(line[1:] for line in lines if not line.startswith(b"+"))
     new = b"\n".join(line[1:] for line in lines if not line.startswith(b"-"))
-    eraser = Eraser(secrets_of(Trace(0, old, new)))
-    old_lines = iter(eraser.erase(mask_bytes(old)).split(b"\n"))
-    new_lines = iter(eraser.erase(mask_bytes(new)).split(b"\n"))
+    also_mask(values_in(old) | values_in(new))
+    old_lines = iter(mask_bytes(old).split(b"\n"))
+    new_lines = iter(mask_bytes(new).split(b"\n"))
 
     masked = []
     for line in lines:
@@ -128,20 +127,6 @@ def _mask_hunk(hunk: _Hunk) -> list[DiffLine]:
             as_new = next(new_lines, b"")
             masked.append(DiffLine(" ", _decode(as_old if MASK in as_old else as_new)))
     return masked
-
-
-def _hide_headless_table(hunk: _Hunk) -> list[bytes]:
-    """Return a hunk's lines, hiding the table rows that it opens with.
-
-    Their header lies before the hunk, and may name a column of passwords.
-    """
-    lines = list(hunk.lines)
-    if hunk.old_start > 1:
-        for index, line in enumerate(lines):
-            if b"|" not in line:
-                break
-            lines[index] = line[:1] + MASK
-    return lines
 
 
 def _decode(line: bytes) -> str:

@@ -18,7 +18,12 @@ from memwatchd.project.locate import find_root
 from memwatchd.project.project import Project, load_project
 from memwatchd.store import events
 from memwatchd.store.database import Database, open_database
-from memwatchd.store.secrets import trace_lines
+from memwatchd.store.secrets import learn_secrets, values_around
+from memwatchd.text.display import printable
+from memwatchd.text.edits import Trace
+from memwatchd.text.encoding import is_healthy
+from memwatchd.text.formatting import plural
+from memwatchd.text.secrets import also_mask, mask_bytes
 
 _MAX_REMOVED_LINES = 5
 
@@ -44,6 +49,7 @@ def history(event_id: int | None, count: int, everywhere: bool, removed: bool, a
     else:
         listed = list(events.latest(db, root, count, edits=removed))
         listed.reverse()
+    _mask_secrets_of(db, dirs, {event.project for event in listed})
 
     if as_json:
         for event in listed:
@@ -117,7 +123,32 @@ def changed_lines(db: Database, event: events.HistoryEvent) -> Iterator[tuple[st
     """Yield each line that an event removed or added, masked, after its sign: "-" or "+"."""
     for step in events.steps_of(db, event.id):
         for trace in step.traces:
-            yield from trace_lines(trace)
+            yield from _trace_lines(trace)
+
+
+def _trace_lines(trace: Trace) -> Iterator[tuple[str, str]]:
+    """Yield the lines that an edit removed, and then those it added. Other encodings are only counted."""
+    also_mask(values_around(trace))
+    for sign, text in (("-", trace.old), ("+", trace.new)):
+        if not is_healthy(text):
+            yield sign, _("({bytes}, not all of them UTF-8)", bytes=plural(len(text), "byte"))
+        if b"\0" in text:
+            continue
+        for line in mask_bytes(text).splitlines():
+            if is_healthy(line):
+                yield sign, printable(line.decode())
+
+
+def _mask_secrets_of(db: Database, dirs: AppDirs, roots: set[Path]) -> None:
+    """Mask the known values of all these projects, even of one that is gone or has broken settings."""
+    values: set[bytes] = set()
+    for root in roots:
+        try:
+            project = load_project(dirs, root)
+        except (Error, OSError):
+            project = Project(root)
+        values |= learn_secrets(db, Listing(project)).known.values
+    also_mask(values)
 
 
 def _say_events(db: Database, listed: list[events.HistoryEvent], root: Path | None) -> None:

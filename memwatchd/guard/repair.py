@@ -7,22 +7,24 @@ from memwatchd.base.errors import Refused
 from memwatchd.base.findings import Finding, condense, key_of
 from memwatchd.base.messages import _, join
 from memwatchd.checks import as_left_for_fix, as_repaired, describe_at_line
-from memwatchd.checks.unsafe_text import secret_findings
 from memwatchd.guard.audit import AuditLogs
 from memwatchd.memory.document import Document
 from memwatchd.memory.plan import Plan
 from memwatchd.project.git import Repository, find_repository
+from memwatchd.project.listing import Listing
+from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.project import Project
 from memwatchd.store import files
 from memwatchd.store.changes import Changer, Target, retry_while_busy
 from memwatchd.store.database import Database
+from memwatchd.store.erasing import scrub
 from memwatchd.store.events import EventKind
 from memwatchd.store.rewrite import read_file
 from memwatchd.store.rewrite.held import CannotHold
-from memwatchd.store.secrets import scrub
-from memwatchd.text.edits import Edit, apply
+from memwatchd.store.secrets import learn_secrets
+from memwatchd.text.edits import Edit, apply, line_numbers
 from memwatchd.text.formatting import plural
-from memwatchd.text.secrets import cover
+from memwatchd.text.secrets import KnownSecrets, Secret, cover, keyed_secrets, merge_overlapping
 
 _FINDINGS_IN_A_SUMMARY = 5
 
@@ -70,34 +72,53 @@ def carry_out(
 
 
 def redact(db: Database, project: Project, targets: list[Target]) -> Iterator[Finding]:
-    """Mask the secrets in these files, except dismissed ones, and then in the project's history.
+    """Mask every copy of the project's secrets in these files, in its markers, and then in its history.
 
-    This is the one change that cannot be undone, because the history forgets the secrets too.
+    Dismissed ones stay. This is the one change that cannot be undone, as the history forgets them too.
     """
-    values: set[bytes] = set()
+    listing = Listing(project)
+    learnt = learn_secrets(db, listing)
     dismissed = files.dismissed(db, project)
 
     def attempt(changer: Changer) -> list[Finding]:
         target = changer.target
         data = read_file(target.path).data
-        found = [
-            finding for finding in secret_findings(target.file.name, data) if finding.key not in dismissed
+        secrets = _secrets_and_copies(data, learnt.known, dismissed)
+        if not secrets:
+            return []
+        edits = [Edit(start, end, cover(data[start:end])) for start, end, _what in secrets]
+        masked, _step = apply(data, "secret", edits)
+        summary = _("masked {secrets}", secrets=plural(len(secrets), "secret"))
+        changer.change(data, masked, lambda: target.record("secret", summary))
+        numbers = line_numbers(data, (secret.start for secret in secrets))
+        return [
+            Finding(target.file.name, number, "secret", "masked", {"what": secret.what}, fixed=True)
+            for secret, number in zip(secrets, numbers, strict=True)
         ]
-        spans = [finding.span for finding in found if finding.span]
-        if spans:
-            edits = [Edit(start, end, cover(data[start:end])) for start, end in spans]
-            masked, _step = apply(data, "secret", edits)
-            summary = _("masked {secrets}", secrets=plural(len(found), "secret"))
-            changer.change(data, masked, lambda: target.record("secret", summary))
-        for start, end in spans:
-            values.update(data[start:end].split())
-        return [finding._replace(fixed=True, code="masked") for finding in found]
 
     try:
-        for target in targets:
+        for target in [*targets, *_settings_with_secrets(listing, targets, learnt.known)]:
             yield from retry_while_busy(target, attempt)
     finally:
-        scrub(db, project.main_or_self.root, [target.path for target in targets], values)
+        paths = [target.path for target in targets]
+        scrub(db, project.main_or_self.root, paths, learnt.known.values, learnt.dismissed)
+
+
+def _secrets_and_copies(data: bytes, known: KnownSecrets, dismissed: set[str]) -> list[Secret]:
+    """Return the secrets in a text that are not dismissed, and the copies of known ones, in order."""
+    secrets = [secret for secret, key in keyed_secrets(data) if key not in dismissed]
+    copies = [Secret(start, end, _("a copy of a secret")) for start, end in known.find(data)]
+    return merge_overlapping(secrets + copies)
+
+
+def _settings_with_secrets(listing: Listing, targets: list[Target], known: KnownSecrets) -> list[Target]:
+    """Return the project's settings, if a marker in them was made from a line that held a secret."""
+    path = listing.project.root / PROJECT_FILE
+    markers = "\n".join(listing.project.settings.markers)
+    if not targets or not path.is_file() or not _secrets_and_copies(markers.encode(), known, set()):
+        return []
+    real = path.resolve()
+    return [targets[0]._replace(project=listing.project.granting(real), file=listing.file_at(real))]
 
 
 def _is_fresh_append(repository: Repository, document: Document) -> bool:

@@ -28,8 +28,9 @@ from memwatchd.project.folders import signature
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import Project
 from memwatchd.store.database import Database, schema_lock, to_path, transaction
+from memwatchd.store.erasing import drop_old_pages
 from memwatchd.store.files import read
-from memwatchd.store.secrets import drop_old_pages
+from memwatchd.store.secrets import learn_secrets
 from memwatchd.text.dates import find_date, find_time
 
 INSTRUCTIONS = "instructions"
@@ -175,13 +176,15 @@ class Index:
 
     def update(self, project: Project, history: Database | None, max_bytes: float) -> set[Path]:
         """Index the files that have changed, up to `max_bytes` of them. Return those that were left."""
-        files = {path: file for path, file in Listing(project).files.items() if file.policy.indexed}
+        listing = Listing(project)
+        secrets = learn_secrets(history, listing).digest
+        files = {path: file for path, file in listing.files.items() if file.policy.indexed}
         stamps = {to_path(path): stamp for path, stamp in self.db.execute("SELECT path, stamp FROM files")}
         changes_before = self.db.total_changes
         outdated = set()
         for path, file in files.items():
             seen = signature(path)
-            stamp = str((seen, file.role, project.settings.markers))
+            stamp = str((seen, file.role, project.settings.markers, secrets))
             if stamps.get(path) == stamp:
                 continue
             max_bytes -= seen[1] if seen else 0

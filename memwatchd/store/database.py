@@ -6,6 +6,7 @@ Its tables:
 - `snapshots`, `waiting` and `journal`: versions of a file, kept in `parts` and `part_data` (`store.texts`)
 - `standing`, `dismissed`, `told` and `spared`: open findings, dismissed ones, those that the person has
   been notified of, and text that must not be repaired (`store.files`)
+- `secrets` and `scanned`: the values known to be secrets, and where they were sought (`store.secrets`)
 - `projects`: what a moved project can be recognised by (`store.moves`)
 - `handoffs` and `reminders`: when a handoff was written, and when a reminder was sent (`guard.handoff`)
 """
@@ -101,10 +102,24 @@ def _stored_format(db: Database) -> int:
 def _migrate(db: Database, state: Path) -> None:
     with schema_lock(state):
         db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
-        for version in range(_stored_format(db), FORMAT):
+        former = _stored_format(db)
+        for version in range(former, FORMAT):
             with transaction(db, durable=True):
                 _MIGRATIONS[version](db)
                 db.execute(f"PRAGMA user_version = {version + 1}")
+        if former in (1, 2):
+            _remove_what_format_2_left(db, state)
+
+
+def _remove_what_format_2_left(db: Database, state: Path) -> None:
+    """Remove the caches that quoted notes, and the old pages that held clients' settings."""
+    for pattern in ("cache/*.briefing", "cache/*.check", "cache/*.stale", "stale/*.json"):
+        for path in state.glob(pattern):
+            with suppress(OSError):
+                path.unlink()
+    # Deleted rows are overwritten already. If a reader holds the log, a later checkpoint empties it.
+    with suppress(sqlite3.OperationalError):
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 # The steps from an empty database to today's format follow. A release never edits one; it appends another.
@@ -191,7 +206,7 @@ def _store_in_parts(db: Database) -> None:
 
 
 def _to_format_3(db: Database) -> None:
-    """Drop two caches, and let each source of findings have a row of its own for a file."""
+    """Drop two caches and clients' settings, keep findings by their source, and keep known secrets."""
     db.execute("DROP TABLE freshness")
     # SQLite can drop a column only since 3.35, and can never change a primary key.
     db.execute("ALTER TABLE snapshots RENAME TO former_snapshots")
@@ -206,6 +221,27 @@ def _to_format_3(db: Database) -> None:
     )
     db.execute("INSERT INTO standing SELECT path, 'pass', findings FROM former_standing")
     db.execute("DROP TABLE former_standing")
+    db.execute(
+        """CREATE TABLE secrets (
+            project BLOB NOT NULL, value BLOB NOT NULL, key TEXT NOT NULL, path BLOB,
+            PRIMARY KEY (project, value, key)
+        )"""
+    )
+    db.execute(
+        """CREATE TABLE scanned (
+            project BLOB NOT NULL, path BLOB NOT NULL, stamp TEXT NOT NULL, PRIMARY KEY (project, path)
+        )"""
+    )
+    _drop_client_settings(db)
+
+
+def _drop_client_settings(db: Database) -> None:
+    """Delete all that was kept of the files that `connect` edited, other than the Markdown ones."""
+    edited = db.execute("SELECT DISTINCT path FROM events WHERE kind = 'connect'").fetchall()
+    for (path,) in edited:
+        if not path.lower().endswith((b".md", b".markdown")):
+            for table in ("events", "snapshots", "waiting", "journal", "parts", "spared"):
+                db.execute(f"DELETE FROM {table} WHERE path = ?", (path,))
 
 
 _MIGRATIONS = (_to_format_1, _to_format_2, _to_format_3)

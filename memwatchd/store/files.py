@@ -15,6 +15,8 @@ from memwatchd.project.project import Project
 from memwatchd.store import texts
 from memwatchd.store.database import Database, to_path, transaction
 from memwatchd.store.rewrite import read_file
+from memwatchd.store.secrets import dismissed as dismissed
+from memwatchd.store.secrets import ensure_secrets
 
 FindingSource = Literal["pass", "review", "scan"]
 """What found a finding: the guard's repair, the checks that follow it, or the scan for stale notes.
@@ -29,7 +31,9 @@ def read(
     """Return the file as it is on disk, or as if it held `data`. Raises `OSError`, `Busy` or `Refused`.
 
     With the history, lost characters come back and the marked lines that a person has kept stay.
+    The project's known secrets are masked in it, and in whatever else is shown from now on.
     """
+    ensure_secrets(db, project)
     modified = 0.0
     if data is None:
         data, modified = read_file(file.path)
@@ -122,12 +126,6 @@ def save_open_findings(
         db.execute("INSERT OR REPLACE INTO standing VALUES (?, ?, ?)", row)
     else:
         db.execute("DELETE FROM standing WHERE path = ? AND source = ?", (path, source))
-
-
-def dismissed(db: Database, project: Project) -> set[str]:
-    """Return the keys of the findings that are dismissed on this machine, or in the project's settings."""
-    rows = db.execute("SELECT key FROM dismissed WHERE project = ?", (project.main_or_self.root,))
-    return {key for (key,) in rows} | set(project.settings.dismissed)
 
 
 def undismissed(db: Database | None, project: Project, findings: list[Finding]) -> list[Finding]:

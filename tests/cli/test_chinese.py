@@ -12,7 +12,7 @@ from memwatchd.base.language import translate
 from memwatchd.base.messages import _
 from memwatchd.cli import memwatchd as group
 from memwatchd.store import events
-from memwatchd.store.secrets import scrub
+from memwatchd.store.erasing import scrub
 from memwatchd.text.formatting import width, wrap
 
 TOKEN = "ghp_" + "Zx81QwLm02PvTr93KdYs74HbNc65JfGa56Ue"

@@ -33,7 +33,7 @@ def test_a_secret_on_one_side_is_masked_on_both():
     assert diff[-2:] == ["-password: [redacted]", "+it was [redacted]"]
 
 
-def test_rows_whose_header_git_left_out_are_hidden():
-    patch = [b"@@ -70,1 +70,2 @@", f" | a | {PASSWORD} |".encode(), b"+- A note.", b"\\ No newline"]
+def test_a_harmless_table_is_shown_though_git_left_out_its_header():
+    patch = [b"@@ -70,1 +70,2 @@", b" | web | 8080 |", b"+- A note.", b"\\ No newline"]
     shown = [line.sign + line.text for line in render_patch(patch)]
-    assert shown == ["@@ -70 +70,2 @@", " [redacted]", "+- A note."]
+    assert shown == ["@@ -70 +70,2 @@", " | web | 8080 |", "+- A note."]

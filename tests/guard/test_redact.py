@@ -9,7 +9,7 @@ import pytest
 
 from memwatchd.base.errors import Error
 from memwatchd.store import events, texts
-from memwatchd.store.secrets import scrub
+from memwatchd.store.erasing import scrub
 from memwatchd.text.edits import Edit, apply
 
 VALUE = "Zq7Lm2Xc9Rv4Tb8Nw3Ky6Hd1Js5Fg0PaUe4W"
