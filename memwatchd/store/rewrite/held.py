@@ -169,10 +169,12 @@ class Swap(Held):
         """Write the sibling, with the file's owner and attributes, and check that the file is unchanged."""
         fd = os.open(self.sibling, os.O_RDWR | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o600)
         self._new_fd = fd
-        old = os.fstat(self.fd)
-        if sys.platform != "win32":
-            os.fchown(fd, old.st_uid, old.st_gid)
+        has_same_group = _copy_owner(os.fstat(self.fd), fd)
         self._system.copy_attributes(self.path, self.sibling)
+        if not has_same_group:  # The new group gets no more than everyone had.
+            mode = stat.S_IMODE(os.fstat(fd).st_mode)
+            others = mode & stat.S_IRWXO
+            os.chmod(self.sibling, mode & ~stat.S_IRWXG | mode & others << 3)
         write_at(fd, 0, after)
         os.utime(self.sibling)
         sync(fd)
@@ -268,6 +270,20 @@ def sync(fd: int) -> None:
             fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
             return
     os.fsync(fd)
+
+
+def _copy_owner(old: os.stat_result, fd: int) -> bool:
+    """Give a new file the old one's owner and group. Returns False if only the group could not be given.
+
+    A file that was moved from macOS's /tmp has a group that its owner is not in.
+    """
+    if sys.platform != "win32":
+        try:
+            os.fchown(fd, old.st_uid, old.st_gid)
+        except PermissionError:
+            os.fchown(fd, old.st_uid, -1)
+            return False
+    return True
 
 
 def _start_of_first_changed_block(before: bytes, after: bytes) -> int:

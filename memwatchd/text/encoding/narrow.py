@@ -86,7 +86,7 @@ class _OpenLine(NamedTuple):
 
     offset: int
     readings: _Readings
-    may_be_unreadable: bool  # It is nearly as likely to be in no page at all.
+    is_doubtful: bool  # No reading can be sure, as when it is nearly as likely to be in no page at all.
 
 
 def read_narrow_lines(
@@ -141,10 +141,15 @@ def _read_batch(
         if lead <= 0:
             verdicts.append(Damage(offset, offset + len(line), None, instead))
             continue
+        is_doubtful = lead < _DECISIVE
         if _disagree(readings):
             familiar = familiar or Familiar.from_text(_text_around(data, offset, max(batch)) + known_text)
-            readings = _weigh_with_chardet(line, _weigh_with_context(readings, familiar))
-        open_lines.append(_OpenLine(offset, readings, may_be_unreadable=lead < _DECISIVE))
+            readings = _weigh_with_context(readings, familiar)
+            sign_lead = _lead_of_wide_signs(readings)
+            is_doubtful |= 0 < sign_lead < 2 * _DECISIVE
+            if sign_lead < _DECISIVE:
+                readings = _weigh_with_chardet(line, readings)
+        open_lines.append(_OpenLine(offset, readings, is_doubtful))
     return verdicts, open_lines
 
 
@@ -299,6 +304,18 @@ def _weigh_with_context(readings: _Readings, familiar: Familiar) -> _Readings:
     }
 
 
+def _lead_of_wide_signs(readings: _Readings) -> float:
+    """Return by how many bits mere punctuation in a double-byte page beats the other pages, or else 0.
+
+    chardet's models of those pages count ideographs, so it would judge a lone dash by the English around it.
+    """
+    page, best = min(readings.items(), key=lambda item: item[1].bits)
+    if page not in DOUBLE_BYTE or any(char.isalpha() for char in _NON_ASCII.findall(best.text)):
+        return 0.0
+    rivals = [reading.bits for other, reading in readings.items() if other not in DOUBLE_BYTE]
+    return min(rivals) - best.bits if rivals else 0.0
+
+
 def _weigh_with_chardet(line: bytes, readings: _Readings) -> _Readings:
     """Keep the readings in contention, adding bits to those that chardet's language models like less."""
     best = min(readings.values())
@@ -354,6 +371,6 @@ def _choose_page(line: _OpenLine, totals: _PageBits) -> Damage:
         for rival in rivals
         if totals[rival] - totals[page] < _DECISIVE or best.bits - line.readings[rival].bits > _OUTREAD
     ]
-    sure = not close_rivals and not line.may_be_unreadable and looks_like_writing(best.text, page)
+    sure = not close_rivals and not line.is_doubtful and looks_like_writing(best.text, page)
     runner_up = None if sure else next(iter(close_rivals or rivals), None)
     return Damage(line.offset + best.start, line.offset + best.end, best.text, page, sure, runner_up)

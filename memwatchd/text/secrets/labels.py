@@ -11,12 +11,12 @@ from memwatchd.text.secrets.values import (
     PASSWORD,
     SMALL_LETTERS,
     Secret,
+    holds_uuid,
     is_generated,
     is_hex,
     is_literal,
     is_password,
     is_password_in_prose,
-    is_uuid,
     keep_only,
     read_value,
     whole_secret,
@@ -50,10 +50,12 @@ _KEY_QUALIFIERS = tuple(
 )
 # A short label may be the end of a longer word only after these, as in "dbpass".
 _GLUED_QUALIFIERS = (b"db", b"ssh", b"require", b"store", b"user", b"root", b"admin", b"bind")
+_PASS_QUALIFIERS = (*_GLUED_QUALIFIERS, *b"the my and with wifi mysql redis smtp ftp vpn sudo login".split())
 # These make it something else, as in "cache key".
 _NOT_SECRET_BEFORE = tuple(
     b"public pub publishable cache primary foreign sort partition idempotency object storage site host "
-    b"page next continuation cancellation design ssh gpg pgp issue project".split()
+    b"page next continuation cancellation design ssh gpg pgp issue project "
+    b"image file media row query lookup routing translation i18n recv send".split()
 )
 NOT_SECRET_AFTER = frozenset(
     b"id ids name names file path dir url uri endpoint length len size count type hash hashed digest sha "
@@ -106,7 +108,7 @@ def suits_label(value: bytes, kind: LabelKind) -> bool:
         return is_password(value)
     if is_coin_address(value):
         return False
-    if is_uuid(value):
+    if holds_uuid(value):
         return kind == "key" and is_generated(value, 12)
     if kind == "key" and not value.isalpha():
         if is_password_in_prose(value):
@@ -191,6 +193,8 @@ def _read_label(data: bytes, lowered: bytes, at: int) -> SecretLabel | None:
             return SecretLabel(at, end, "key")
     if len(word) <= 4 and _is_inside_word(previous, name) and not qualifier.endswith(_GLUED_QUALIFIERS):
         return None  # "bypass", "monkey"
+    if word == b"authorization" and not data[end : end + 4].lstrip(b"\"'`*] ").startswith((b":", b"=", b",")):
+        return None  # Only the header announces a value.
     if word == b"pass" and _stands_alone(lowered, at):
         return SecretLabel(at, end, kind, is_terse=True) if _is_pass_a_noun(data, lowered, at) else None
     return SecretLabel(at, end, kind)
@@ -220,7 +224,8 @@ def _is_ruled_out(lowered: bytes, at: int, kind: LabelKind) -> bool:
     if lowered.endswith(b" no", 0, at) or (at == 2 and lowered.startswith(b"no")):  # sudo's NOPASSWD
         return True
     qualifier = _qualifier(lowered, at)
-    if kind != "password" and qualifier.endswith(_NOT_SECRET_BEFORE):
+    is_public = b"public" in qualifier.rpartition(b" ")[2]
+    if kind != "password" and (qualifier.endswith(_NOT_SECRET_BEFORE) or (is_public and kind == "vague")):
         return True
     # In Feishu and Lark, an app token and a table id are a table's address.
     return kind == "token" and qualifier.endswith(b"app") and b"table" in lowered[at : at + 100]
@@ -243,6 +248,9 @@ def _is_pass_a_noun(data: bytes, lowered: bytes, at: int) -> bool:
         return False
     if b"user" in lowered[max(0, at - 32) : at]:
         return True
+    word_before = lowered[max(0, at - 16) : at].removesuffix(b" ").rpartition(b" ")[2]
+    if word_before.isalpha() and not word_before.endswith(_PASS_QUALIFIERS):  # "second pass: ..."
+        return False
     if data.startswith(b"PASS", at):
         return data.startswith(b"PASS=", at)
     following = data[at + 4 : at + 10].lstrip(b"\"'* ")

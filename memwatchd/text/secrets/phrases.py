@@ -23,6 +23,7 @@ from memwatchd.text.secrets.values import (
     Secret,
     Value,
     holds_any,
+    holds_uuid,
     is_generated,
     is_hex,
     is_literal,
@@ -287,7 +288,7 @@ def _follows_subject(gap: _Gap) -> bool:
 def _may_be_id(value: bytes) -> bool:
     """Tell whether it could as well be a commit, a checksum, a UUID, or part of a path or of other code."""
     is_hash = is_hex(value) and len(value) in (12, 40, 64)
-    return is_hash or is_uuid(value) or re.match(rb"[\w.-]*[a-z]{4}[=:/(\\]", value) is not None
+    return is_hash or holds_uuid(value) or re.match(rb"[\w.-]*[a-z]{4}[=:/(\\]", value) is not None
 
 
 def _find_earlier(data: bytes, label: SecretLabel) -> Iterator[Secret]:

@@ -73,10 +73,16 @@ _ALGORITHMS = tuple(
     b"utf- utf8 oauth ed25519 hmac- wpa2 wpa3 chacha20 xchacha20".split()
 )
 _EXTENSIONS = tuple(b".md .txt .json .yml .yaml .toml .sql .csv .pem .key .env .py .js .ts .sh .ps1".split())
-_WORD_ENDINGS = (b"ted", b"zed", b"sed", b"tion", b"tions", b"ing", b"lly", b"ity", b"ble")
+_WORD_ENDINGS = tuple(
+    b"ted zed sed tion tions ing lly ity ities ble ment ments ness ive ous ance ence".split()
+)
+_STOCK_PASSWORDS = (b"postgres", b"minioadmin", b"localhost")  # The defaults that manuals give.
+_NAME_PARTS = rb"[A-Z]?[a-z]++|[A-Z]++(?![a-z])|[A-Z]+(?=[A-Z][a-z])|\d++"
+_UUID = rb"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _NOT_ASCII = bytes(range(0x80, 0x100))
 # Parts of regular expressions, templates and markup, whose symbols make them look random.
 _CODE_PARTS = rb"[a-z [A-Z 0-9] \s+ \s* \s] \w+ \d+ |\. <br> <br/> ()} (). (?! (?: \| .*= .*[".split()
+_CODE_PARTS += rb"]). ]|[ [0-9 \033[ \x1b[ \e[".split()
 # Code, a variable, a path, an address or a date: it stands for a value, or merely follows the label.
 _REFERENCES = (
     rb"[!&*@$]?(?=[\w.:?>-]*(?:[a-z]{3}|ENV|\.))[a-zA-Z_][\w.:?>-]{2,}[(\[<].*",  # get_key(...), ENV["KEY"]
@@ -88,6 +94,8 @@ _REFERENCES = (
     rb"v?\d+(?:[-.:/~]\d+)+\w*",  # a version, a date or a time
     rb"[\w.@/-]+\.[a-z]{1,4}(?::[\d-]+)?",  # a file or a host
     rb"[&*][a-z_.]+",  # a pointer, or a YAML anchor
+    rb"[A-Z]{2,10}-\d{1,6}|CVE-[\d-]+|@[a-z]+|[a-z]+\]",  # a ticket, an advisory, a mention
+    rb"[A-Z]{2,}(?:-[A-Z][A-Z\d]+){2,}|[A-Z]+(?:_[A-Z]+)+=[<%$].*|i18n\w*",  # other names from code
     rb"L\d+-L?\d+",  # a range of lines
     rb"/[a-z:-]+",  # a slash command
     rb"\{[a-z_]+|@\{[a-z_]+=.*|[\w-]*\$\{[A-Za-z_.]{3}.*",  # the start of a template
@@ -128,7 +136,7 @@ def is_password(value: bytes) -> bool:
     if len(value) < 6 or b" " in value:
         return False
     has_letters = value.lower() != value.upper()
-    if not has_letters and not value.isdigit():
+    if (not has_letters and not value.isdigit()) or _is_joined_words(value):
         return False
     odd_pairs = 4 if len(value) > 8 else 3
     is_odd = _is_run_together(value) or is_scrambled(value, odd_pairs) or _is_unspeakable(value)
@@ -151,7 +159,7 @@ def is_password_in_prose(value: bytes) -> bool:
 
 def is_generated(value: bytes, shortest: int) -> bool:
     """Tell whether it has at least `shortest` bytes, and is random enough to need little other evidence."""
-    if len(value) < shortest or b" " in value:
+    if len(value) < shortest or b" " in value or _is_joined_words(value):
         return False
     if is_hex(value):
         return len(value) >= 12 and not value.isdigit() and not _is_placeholder(value)
@@ -198,8 +206,12 @@ def is_hex(value: bytes) -> bool:
 
 
 def is_uuid(value: bytes) -> bool:
-    parts = value.split(b"-")
-    return [len(part) for part in parts] == [8, 4, 4, 4, 12] and is_hex(b"".join(parts))
+    return len(value) == 36 and holds_uuid(value)
+
+
+def holds_uuid(value: bytes) -> bool:
+    """Tell whether it is a UUID, or an id made of one, such as `job:` and a UUID."""
+    return value.count(b"-") >= 4 and re.search(_UUID, value) is not None
 
 
 def holds_any(text: bytes, parts: Iterable[bytes]) -> bool:
@@ -235,20 +247,47 @@ def _is_placeholder(value: bytes) -> bool:
         holds_any(lowered, _PLACEHOLDER_PARTS)
         or holds_any(value, (b"xxxx", b"XXXX", b"-xxx", b"_xxx", b"-aaa"))
         or len(set(value)) <= 2
-        or value.startswith((b"${", b"$(", b"{{", b"#{", b".{", b"*.{"))
+        or value.lstrip(b"\\").startswith((b"${", b"$(", b"{{", b"#{", b".{", b"*.{"))
         or (stem.endswith(_PLACEHOLDER_WORDS) and stem.translate(None, b"-_ $").isalpha())
+        or lowered.endswith((b"_password", b"-password", b"_value", b"-value"))
+        or lowered in _STOCK_PASSWORDS
     )
 
 
 def _is_name(value: bytes) -> bool:
     """Tell whether it is a name that only looks random: `Argon2id`, `PostgreSQL`, `js/ts/py/go`, a file's."""
-    if value.endswith(_EXTENSIONS) or (value.endswith(b"'s") and value[:-2].isalpha()):
+    if (
+        value.startswith(b"GHSA-")
+        or value.endswith(_EXTENSIONS)
+        or (value.endswith(b"'s") and value[:-2].isalpha())
+    ):
         return True
     if len(value) <= 32 and value.lower().startswith(_ALGORITHMS):
         return b"-" in value or not is_scrambled(value, 7)
     if len(value) <= 12 and value.isalpha():
         return value[:4].istitle() and value[-2:].isupper() and not is_scrambled(value[:5], 2)
     return value.count(b"/") >= 3 and max(map(len, value.split(b"/"))) <= 7
+
+
+def _is_joined_words(value: bytes) -> bool:
+    """Tell whether it is a name from code or a product's, such as `Show/HideIcon` or `Uint8Array`.
+
+    Their changes of case would otherwise pass for randomness. A password that is made of words ends
+    in digits or has symbols.
+    """
+    letters = value.translate(None, b"-_/.:(")
+    if not letters.isalnum() or letters[-1:].isdigit() or letters.islower() or len(letters) > _SAMPLE:
+        return False
+    parts = re.findall(_NAME_PARTS, value)
+    words = [part for part in parts if _is_speakable(part)]
+    others = len(parts) - len(words)
+    return others <= (len(words) + 1) // 2 and sum(map(len, words)) >= max(6, 0.6 * len(letters))
+
+
+def _is_speakable(part: bytes) -> bool:
+    """Tell whether these letters could be a word: most pairs are usual ones, and it has a vowel."""
+    has_vowel = part.lower().translate(None, b"aeiouy") != part.lower()
+    return len(part) >= 3 and not part.isupper() and has_vowel and not is_scrambled(part, 2, share=0.3)
 
 
 def _is_run_together(value: bytes) -> bool:

@@ -57,3 +57,11 @@ def test_a_hint_alone_does_not_make_a_worse_reading_sure():
     raw = "- Žádný test nesmí spouštět úlohy\r\n".encode("iso8859-2")
     [damage] = find_damage(raw, ("cp1250", "cp852"))
     assert damage.encoding == "iso8859-2" or (not damage.sure and damage.runner_up == "iso8859-2")
+
+
+@pytest.mark.parametrize("page", ["cp950", "cp936", "cp932", "cp949"])
+@pytest.mark.parametrize("words", ["slice — whole", "wait… then", "a → b", "said “so” to", "it’s done"])
+def test_a_lone_wide_sign_in_english_is_read_rightly_or_called_a_close_call(page, words):
+    line = f"- added the export {words} for each run, with tests\n".encode(page, "ignore")
+    for damage in find_damage(line, ()):
+        assert damage.text == line.decode(page) or not damage.sure

@@ -187,3 +187,23 @@ def test_random_values_are_masked(kind, shapes, make):
 @pytest.mark.parametrize("shape", ["HEROKU_API_KEY={}", "the client secret is {}", "NPM_TOKEN: {}"])
 def test_a_uuid_is_a_secret_under_a_telling_name(shape):
     assert not leaks(shape, str(uuid.UUID(int=random.Random(shape).getrandbits(128))))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Both password inputs have an Open/CloseIcon button",
+        "It fixes two authorization misconfigurations",
+        'The script sets `SHOP_KEY="\\${SHOP_API_KEY:-}"`',
+        "Run `secrets set MAIL_API_KEY=<key>` first",
+        "Child session key: `job:main:7d1f0c52-93ab-4e61-8c20-5b7e4a9d3f16`",
+        '{"file_key":"file_v3_7d1f0c52-93ab-4e61-8c20-5b7e4a9d3f16"}',
+        "function getSecret(): Uint8Array {",
+        "const token = getCsrfToken();",
+        "This closes LOGIN-01 / LOGIN-02",
+        "Second pass: B731204 went through",
+        "POSTGRES_PASSWORD=postgres",
+    ],
+)
+def test_names_ids_and_references_near_a_label_are_left(text):
+    assert mask(text) == text
