@@ -67,6 +67,8 @@ class Reply(NamedTuple):
     """Text for the person."""
     question: str = ""
     """At a stop: what the agent must answer before it ends its turn."""
+    mask_output: Callable[[str], str] | None = None
+    """After a tool: it takes the text that the tool returned, and returns what the agent gets instead."""
 
 
 class Client(NamedTuple):
@@ -86,12 +88,10 @@ class Client(NamedTuple):
     """How many UTF-16 units of one reply reach the model."""
     read_order: str
     """The sentence that tells the agent how to read the files that are listed below it."""
-    instructions: Callable[[], tuple[str, ...]]
-    """The names of the instruction files that it loads at a project's root, in its order of preference."""
-    new_instructions: str | None = None
-    """The instruction file to create, if that is not the first."""
-    loads_all_instructions: bool = False
-    """Otherwise the first that exists hides the rest."""
+    instructions: Callable[[Path, Path], tuple[str, ...]]
+    """Given a project's root and the folder it starts in: the files at that root that it is sure to load."""
+    hidden_by: Callable[[], Mapping[str, Sequence[str]]] = dict
+    """For an instruction file, the others that it stops loading. `**/` before a name means in any folder."""
     follows_imports: bool = False
     """A line such as `@AGENTS.md` makes it load that file too."""
     instruction_bytes: int = 200_000
@@ -99,6 +99,8 @@ class Client(NamedTuple):
     briefs_at_start: bool = True
     """Otherwise the briefing goes with the first event that takes one."""
     takes_context_before_tool: bool = False
+    replaces_output: bool = False
+    """It lets a hook change what a tool has returned, before the agent sees that."""
     doubtful_read_bytes: int = 20_000
     """From this size, it may refuse to read a file whole."""
     own_memory: Callable[["Project"], "Store | None"] = lambda _: None

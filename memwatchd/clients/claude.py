@@ -2,11 +2,12 @@
 
 import json
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from memwatchd.clients import Client, Event, Hooks, Json, Launch, Server, SettingsFile, Setup
+from memwatchd.clients import Client, Event, Hooks, Json, Launch, Reply, Server, SettingsFile, Setup
 from memwatchd.clients.common import (
     HOOK_SECONDS,
     SERVER_NAME,
@@ -42,6 +43,7 @@ _MATCHERS = {
 # Copilot runs Claude Code's hooks without their `args`, and denies the tool if that fails. It prefers
 # these keys to `command`, and Claude Code ignores them.
 _FOR_COPILOT = {"bash": "exit 0", "powershell": "exit 0"}
+_INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _TOKEN_CAP_CHARACTERS = 20_000
 _MAX_FOLDER_NAME = 200
 
@@ -75,6 +77,23 @@ def _as_read_of_lines(event: Event, asked: Json, returned: Json) -> Event:
     asked_for_all = first_line == 1 and not asked.get("limit")
     event = event._replace(first_line=first_line, line_count=returned.get("numLines", asked.get("limit")))
     return as_read(event, asked["file_path"], is_whole=is_capped or asked_for_all)
+
+
+def _render(payload: Json, reply: Reply) -> Json:
+    output = common_output(payload, reply)
+    if reply.mask_output and "tool_response" in payload:
+        fields = output.setdefault("hookSpecificOutput", {"hookEventName": payload["hook_event_name"]})
+        fields["updatedToolOutput"] = _masked(payload["tool_response"], reply.mask_output)
+    return output
+
+
+def _masked(value: Any, mask: Callable[[str], str]) -> Any:
+    """Return a tool's response with its texts masked. The client ignores one that has another shape."""
+    if isinstance(value, str):
+        return mask(value)
+    if isinstance(value, dict):
+        return {key: it if key in ("filePath", "type") else _masked(it, mask) for key, it in value.items()}
+    return value
 
 
 def _setup(launch: Launch) -> Setup:
@@ -118,6 +137,16 @@ def _settings_file() -> SettingsFile:
     return SettingsFile(_home_folder() / "settings.json")
 
 
+def _instructions(_root: Path, start: Path) -> tuple[str, ...]:
+    """Return its own instruction files, or `AGENTS.md` if none of those is in or above the start folder."""
+    users_own = _home_folder() / "CLAUDE.md"
+    for folder in (start, *start.parents):
+        for name in _INSTRUCTION_FILES:
+            if folder / name != users_own and os.path.lexists(folder / name):
+                return _INSTRUCTION_FILES
+    return ("AGENTS.md",)
+
+
 def _own_memory(project: "Project") -> Store:
     top = repository_top(project)
     name = with_dashes(top)
@@ -152,13 +181,15 @@ CLIENT = Client(
     title="Claude Code",
     variable="CLAUDECODE",
     parse=_parse,
-    render=common_output,
+    render=_render,
     setup=_setup,
     context_limit=10_000,  # One more, and it passes on only 2,000.
     read_order="Read these with the Read tool, then try again:",
-    instructions=lambda: ("CLAUDE.md", "AGENTS.md"),
+    instructions=_instructions,
+    hidden_by=lambda: {"CLAUDE.md": ["**/AGENTS.md"]},
     follows_imports=True,
     takes_context_before_tool=True,
+    replaces_output=True,
     doubtful_read_bytes=25_000,
     own_memory=_own_memory,
 )

@@ -29,6 +29,7 @@ from memwatchd.clients.common import (
     common_event,
     common_output,
     exactly,
+    first_existing,
     hook_groups,
     posix_line,
     quote_unless_plain,
@@ -149,6 +150,17 @@ def _will_run(hook: Json) -> bool:
     return bool(hook["enabled"]) and hook["trustStatus"] in ("trusted", "managed")
 
 
+def _fallback_names() -> list[str]:
+    """Return the instruction files that the person has Codex load where there is no `AGENTS.md`."""
+    import tomllib  # The hook before a tool call loads this module, and cannot afford that.
+
+    try:
+        names = tomllib.loads(_config_file().path.read_text("utf-8-sig"))["project_doc_fallback_filenames"]
+        return [name for name in names if isinstance(name, str)]
+    except (OSError, ValueError, LookupError, TypeError):
+        return []
+
+
 def _own_memory(_project: "Project") -> Store | None:
     """Return the one memory that Codex keeps for all projects, if that is turned on."""
     folder = _home_folder() / "memories"
@@ -175,8 +187,8 @@ CLIENT = Client(
     setup=_setup,
     context_limit=13_000,  # Our handlers ask for 40,000 bytes, and a unit takes three at most.
     read_order=f"Print each of these with `{CAT}` and read the output, then try again:",
-    instructions=lambda: ("AGENTS.override.md", "AGENTS.md"),
-    new_instructions="AGENTS.md",
+    instructions=lambda root, _: first_existing(root, "AGENTS.override.md", "AGENTS.md", *_fallback_names()),
+    hidden_by=lambda: {"AGENTS.md": _fallback_names()},
     instruction_bytes=32 * 1024,
     takes_context_before_tool=True,
     own_memory=_own_memory,

@@ -6,17 +6,20 @@ import re
 import shlex
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from memwatchd.base.messages import _
 from memwatchd.clients import Approvals, Client, Event, Json, Launch, Obstacle, Reply, SettingsFile, Tool
+from memwatchd.project.folders import read_head
 
 if TYPE_CHECKING:
     from memwatchd.project.project import Project
 
 HOOK_MODULE = "memwatchd.hooks"
 HOOK_SECONDS = 10
+MAX_SETTINGS_BYTES = 1_000_000
 SERVER_NAME = "memwatchd"
 APPROVED_TOOLS = ("recall", "briefing", "remember")
 """These are harmless. `forget` still needs the person's approval."""
@@ -176,6 +179,25 @@ def parse_jsonc(text: str) -> Any:
     for extra in (_JSON_COMMENT, _TRAILING_COMMA):
         text = re.sub(f"(?P<string>{_JSON_STRING})|{extra}", blank_unless_string, text)
     return json.loads(text) if text.strip() else {}
+
+
+# Instruction files
+
+
+def context_files(folders: list[Path], *usual: str) -> tuple[str, ...]:
+    """Return the files that Gemini CLI or a fork loads: those that the first settings name, or the usual."""
+    for folder in folders:
+        with suppress(ValueError, LookupError, TypeError):
+            text = read_head(folder / "settings.json", MAX_SETTINGS_BYTES).decode("utf-8-sig")
+            named = parse_jsonc(text)["context"]["fileName"]
+            names = [named] if isinstance(named, str) else named
+            return tuple(name for name in names if re.fullmatch(r"[\w.-]+\.md", name))
+    return usual
+
+
+def first_existing(root: Path, *names: str) -> tuple[str, ...]:
+    """Return the first of these files that exists, for a client that loads only one."""
+    return tuple(name for name in names if os.path.lexists(root / name))[:1]
 
 
 # Command lines. Some clients deny every tool if a hook fails, so these succeed even when memwatchd is gone.

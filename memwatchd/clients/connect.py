@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -21,7 +21,7 @@ from memwatchd.base.messages import _, join
 from memwatchd.base.programs import MEMWATCHD, NO_WINDOW
 from memwatchd.clients import NAMES, Client, Inspection, Json, Launch, Obstacle, Setup, load_client
 from memwatchd.clients.common import APPROVED_TOOLS, HOOK_MODULE
-from memwatchd.clients.instructions import Instructions, place_blocks, remove_blocks, unhide
+from memwatchd.clients.instructions import hidden_instructions, remove_blocks, remove_hiding_file
 from memwatchd.clients.settings_entries import (
     add_approvals,
     add_hooks,
@@ -96,21 +96,18 @@ def connect(dirs: AppDirs, setup: Setup) -> Iterator[str]:
         yield setup.trust_advice
 
 
-def instruct(dirs: AppDirs, setups: Sequence[Setup], roots: list[Path]) -> Iterator[str]:
-    """Put the memory instructions into the projects at `roots`, for those clients that are connected."""
-    projects = [load_project(dirs, root).main_or_self for root in roots]
-    projects = [project for project in projects if project.root in registered(dirs)]
-    if not projects:
-        yield _(
-            "The hooks act only in registered projects. In each, run `memwatchd init` and then this again."
-        )
-    if clients := _connected_clients(setups):
-        for project in projects:
-            yield from place_blocks(dirs, project, clients, _connected_clients(all_setups(dirs)))
+def advise_if_unregistered(dirs: AppDirs, root: Path | None) -> Iterator[str]:
+    """Say what to do next, unless `connect` was run in a registered project."""
+    if root is None or load_project(dirs, root).main_or_self.root not in registered(dirs):
+        yield _("The hooks act only in registered projects. In each, run `memwatchd init`.")
+
+
+def instruct(dirs: AppDirs, _setups: Sequence[Setup], roots: list[Path]) -> Iterator[str]:
+    return advise_if_unregistered(dirs, roots[0] if roots else None)
 
 
 def disconnect(dirs: AppDirs, setup: Setup) -> Iterator[str]:
-    """Take back what `connect` and `instruct` did for a client, in its settings and in every project."""
+    """Take back what `connect` did for a client, in its settings and in every project."""
     if not was_connected(dirs, setup):
         yield _("{title} is not connected.", title=setup.client.title)
         return
@@ -123,15 +120,24 @@ def disconnect(dirs: AppDirs, setup: Setup) -> Iterator[str]:
         yield _("Took back the approval of memwatchd's tools.")
     yield from remove_server(dirs, setup, original)
     delete_created_files(dirs, setup)
-    staying = _connected_clients(all_setups(dirs))
+    was_last = not any(map(is_connected, all_setups(dirs)))
     for root in registered(dirs):
-        yield from _leave_project(dirs, setup.client, root, staying)
+        set_client_store(dirs, root, setup.client.name, None)
+        if was_last:
+            yield from _remove_blocks(dirs, root)
+
+
+def leave(dirs: AppDirs, root: Path) -> Iterator[str]:
+    """Take back what was done for the clients in one project. Trouble is reported, and not raised."""
+    for name in NAMES:
+        set_client_store(dirs, root, name, None)
+    if any(was_connected(dirs, setup) for setup in all_setups(dirs)):  # Or else `disconnect` has done it.
+        yield from _remove_blocks(dirs, root)
 
 
 def leave_project(dirs: AppDirs, client: Client, root: Path) -> Iterator[str]:
-    """Take back what was done for a client in one project. Trouble is reported, and not raised."""
-    if was_connected(dirs, load_setup(dirs, client.name)):
-        yield from _leave_project(dirs, client, root, staying=[])
+    if client.name == NAMES[0]:
+        yield from leave(dirs, root)
 
 
 def find_obstacles(setup: Setup, roots: Sequence[Path]) -> list[Obstacle]:
@@ -141,26 +147,23 @@ def find_obstacles(setup: Setup, roots: Sequence[Path]) -> list[Obstacle]:
     return list(setup.obstacles(Inspection(roots, read_settings, program is not None, ask_program)))
 
 
-def _connected_clients(setups: Iterable[Setup]) -> list[Client]:
-    return [setup.client for setup in setups if is_connected(setup)]
-
-
 def _enter_project(dirs: AppDirs, client: Client, root: Path) -> Iterator[str]:
     """Have the client's own memory of a project guarded, and see that no file of ours hides another."""
     try:
         project = load_project(dirs, root)
         set_client_store(dirs, root, client.name, client.own_memory(project))
-        if mended := unhide(dirs, Instructions(project), client):
-            yield mended
+        if removed := remove_hiding_file(dirs, project, client):
+            yield removed
+        elif hidden := hidden_instructions(project, client):
+            yield _("{problem}. {fix}", problem=hidden.problem, fix=hidden.fix)
     except Error as error:
         yield str(error)
 
 
-def _leave_project(dirs: AppDirs, client: Client, root: Path, staying: list[Client]) -> Iterator[str]:
+def _remove_blocks(dirs: AppDirs, root: Path) -> Iterator[str]:
     try:
-        set_client_store(dirs, root, client.name, None)
         if root.is_dir():
-            yield from remove_blocks(dirs, load_project(dirs, root), client, staying)
+            yield from remove_blocks(dirs, load_project(dirs, root))
     except Error as error:
         yield str(error)
 

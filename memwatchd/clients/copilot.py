@@ -103,7 +103,6 @@ CLIENT = Client(
     setup=_setup,
     context_limit=10_240,  # After a tool, which is where a briefing goes after compaction.
     read_order=f"Read these with view, or with `{CAT}` in the shell if that refuses, then try again:",
-    instructions=lambda: ("AGENTS.md", "CLAUDE.md", "GEMINI.md"),
-    loads_all_instructions=True,
+    instructions=lambda *_: ("AGENTS.md", "CLAUDE.md", "GEMINI.md"),
     follows_imports=True,
 )

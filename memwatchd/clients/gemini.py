@@ -5,7 +5,6 @@ It says nothing of compaction, and a sub-agent's events look like its parent's.
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,11 +34,11 @@ from memwatchd.clients.common import (
     as_read,
     common_event,
     common_output,
+    context_files,
     exactly,
     hook_groups,
     hook_line,
     llm_content,
-    parse_jsonc,
     session_start,
     user_folder,
 )
@@ -156,18 +155,6 @@ def _is_trusted(levels: Json, root: Path) -> bool:
     return False
 
 
-def _instructions() -> tuple[str, ...]:
-    """Return the instruction files that the person's settings name, often `AGENTS.md`, or the default."""
-    try:
-        named = parse_jsonc(_settings_file().path.read_text("utf-8-sig"))["context"]["fileName"]
-        if isinstance(named, str):
-            named = [named]
-        names = tuple(name for name in named if re.fullmatch(r"[\w.-]+\.md", name))
-    except (OSError, ValueError, LookupError, TypeError):
-        names = ()
-    return names or ("GEMINI.md",)
-
-
 def _own_memory(project: "Project") -> Store | None:
     """Return its memory of a project, which has a folder once the client has been started there."""
     try:
@@ -188,8 +175,7 @@ CLIENT = Client(
     context_limit=30_000,
     # It refuses files that git ignores, and those above the folder that it was started in.
     read_order=f"Read these with read_file, or with `{CAT}` in the shell if that refuses, then try again:",
-    instructions=_instructions,
-    loads_all_instructions=True,
+    instructions=lambda root, _: context_files([root / ".gemini", _home_folder()], "GEMINI.md"),
     follows_imports=True,
     own_memory=_own_memory,
 )

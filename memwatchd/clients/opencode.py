@@ -9,11 +9,13 @@ from pathlib import Path
 from memwatchd.clients import Client, Event, Json, Launch, OwnFile, Reply, Server, SettingsFile, Setup
 from memwatchd.clients.common import (
     HOOK_SECONDS,
+    MAX_SETTINGS_BYTES,
     SERVER_NAME,
     as_command,
     as_edit,
     as_patch,
     as_read,
+    first_existing,
     if_typed,
     user_folder,
 )
@@ -21,7 +23,6 @@ from memwatchd.project.folders import read_head
 
 _TOOLS = ("read", "write", "edit", "apply_patch", "bash")
 _SYSTEM_PROMPT_HOOK = "experimental.chat.system.transform"
-_MAX_SETTINGS_BYTES = 1_000_000
 
 
 def _parse(payload: Json) -> Event | None:
@@ -102,7 +103,7 @@ def _settings_path(folder: Path) -> Path:
     """Choose between the two settings files, which it both loads. Our entry stays in the one that has it."""
     plain = folder / "opencode.json"
     commented = folder / "opencode.jsonc"
-    if f'"{SERVER_NAME}"'.encode() in read_head(commented, _MAX_SETTINGS_BYTES):
+    if f'"{SERVER_NAME}"'.encode() in read_head(commented, MAX_SETTINGS_BYTES):
         return commented
     if commented.exists() and not plain.exists():
         return commented
@@ -118,5 +119,6 @@ CLIENT = Client(
     setup=_setup,
     context_limit=30_000,
     read_order="Read these with the read tool, or print them in the shell if that refuses, then try again:",
-    instructions=lambda: ("AGENTS.md", "CLAUDE.md"),
+    instructions=lambda root, _: first_existing(root, "AGENTS.md", "CLAUDE.md"),
+    hidden_by=lambda: {"AGENTS.md": ["CLAUDE.md"]},
 )

@@ -62,7 +62,7 @@ def _find_project(dirs: AppDirs, folders: tuple[str, ...]) -> Path | None:
 def _reply(call: Call) -> Reply | None:
     reply = _reply_to_moment(call)
     if _is_briefing_due(call):
-        from memwatchd.hooks.conversation import brief_agent
+        from memwatchd.hooks.start import brief_agent
 
         return brief_agent(call, reply or Reply())
     return reply
@@ -71,7 +71,7 @@ def _reply(call: Call) -> Reply | None:
 def _reply_unregistered(call: Call) -> Reply | None:
     if call.event.agent or not _is_briefing_due(call):
         return None
-    from memwatchd.hooks.conversation import greet_unregistered
+    from memwatchd.hooks.start import greet_unregistered
 
     return greet_unregistered(call)
 
@@ -90,11 +90,11 @@ def _reply_to_moment(call: Call) -> Reply | None:
     if moment == "after tool":
         return _after_tool(call)
     if moment == "prompt":
-        from memwatchd.hooks.conversation import answer_prompt
+        from memwatchd.hooks.prompt import answer_prompt
 
         return answer_prompt(call)
-    if moment == "stop":
-        from memwatchd.hooks.conversation import ask_at_stop
+    if moment == "stop" and call.session_file("cue").exists():
+        from memwatchd.hooks.capture import ask_at_stop
 
         return ask_at_stop(call)
     if call.event.has_forgotten:
@@ -145,8 +145,14 @@ def _current_rulebook(call: Call) -> rulebook.Rulebook:
     return current_rulebook(call.dirs, call.root)
 
 
-def _guard_read_files(call: Call) -> Reply | None:
+def _reads_memory(call: Call) -> bool:
     if not call.read_files:
+        return False
+    return not set(_current_rulebook(call).memory).isdisjoint(map(str, call.read_files))
+
+
+def _guard_read_files(call: Call) -> Reply | None:
+    if not _reads_memory(call):
         return None
     from memwatchd.hooks.guarding import guard_before_read
 

@@ -1,5 +1,6 @@
 """Each adapter's details, in this process."""
 
+import re
 from itertools import count
 
 import pytest
@@ -148,7 +149,7 @@ def test_a_full_briefing_with_the_instructions_stays_within_the_cap(talk, box, n
     create(box.root, {other: "<!-- memwatchd:begin -->\nRead the memory first.\n<!-- memwatchd:end -->\n"})
     text = agent.context(agent.says.start())
     assert 9000 < units(text) <= load_client(name).context_limit
-    assert text.endswith("\n\nRead the memory first.")
+    assert re.search(r"\n\nRead the memory before .* memory/HANDOFF.md.*\.$", text)
     assert len(text.encode()) < 40_000  # Codex counts bytes.
 
 

@@ -2,31 +2,24 @@
 
 import pytest
 from client import Agent, converse
-from support import CHINESE, Sandbox, linux_only
+from support import CHINESE, Sandbox, create, linux_only
 
 RULE = "Deploy only on Thursdays."
 
 
 @linux_only
 @pytest.mark.slow
-def test_agents_md_still_reaches_the_model_after_connect(box):
-    (box.root / "AGENTS.md").write_text(f"{RULE}\n")
+@pytest.mark.parametrize("other", [None, ".claude/CLAUDE.md", "CLAUDE.local.md", "../CLAUDE.md"])
+def test_the_model_gets_a_block_or_our_instructions_and_never_both(home, other):
+    box = Sandbox(home / "work/project")
+    block = "<!-- memwatchd:begin -->\nThe old block.\n<!-- memwatchd:end -->\n"
+    create(home, {".claude/CLAUDE.md": "Be brief.\n"})
+    create(box.root, {"AGENTS.md": f"{RULE}\n\n{block}", other or "README": "Use tabs.\n"})
     box.cli("init")
     box.cli("connect", "claude")
     (sent,) = converse(box.root, "Hello.")
-    assert (RULE in sent, "Project memory" in sent) == (True, True)
-    box.cli("disconnect", "claude")
-    assert not (box.root / "CLAUDE.md").exists()
-
-
-@pytest.mark.parametrize("by", ["connect", "hook"])
-def test_a_claude_md_of_ours_that_hides_agents_md_is_mended(agent, by):
-    (agent.box.root / "AGENTS.md").write_text(f"{RULE}\n")
-    said = (
-        agent.box.cli("connect", "claude") if by == "connect" else agent.send("SessionStart")["systemMessage"]
-    )
-    assert "AGENTS.md" in said
-    assert (agent.box.root / "CLAUDE.md").read_text().startswith("@AGENTS.md\n<!--")
+    assert sent.count("The old block.") + sent.count("Read the memory before") == 1
+    assert (RULE in sent) == (other is None)
 
 
 @linux_only

@@ -4,28 +4,25 @@ import json
 import os
 import subprocess
 import sys
-from itertools import permutations
 
 import pytest
 from click.testing import CliRunner
 from client import OTHERS
-from support import create, posix_only
+from support import create
 
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.base.errors import Error
 from memwatchd.cli import notes
 from memwatchd.cli import setup as commands
 from memwatchd.cli.doctor.agents import check_agent, check_agents
-from memwatchd.clients import NAMES, Inspection, load_client
+from memwatchd.clients import NAMES, Inspection
 from memwatchd.clients import connect as steps
 from memwatchd.clients.connect import all_setups, load_setup
-from memwatchd.clients.instructions import Instructions
 from memwatchd.clients.settings_entries import installed_hooks, is_connected
 from memwatchd.clients.settings_files import read_settings
 from memwatchd.daemon import service
 from memwatchd.project.registry import register
 
-RULE = "Deploy only on Thursdays.\n"
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "echo mine"}]}
 
 
@@ -46,8 +43,7 @@ def setup_of(name):
 
 def connect(box, *names):
     dirs, setups = find_app_dirs(), list(map(setup_of, names))
-    said = [line for setup in setups for line in steps.connect(dirs, setup)]
-    return "\n".join([*said, *steps.instruct(dirs, setups, [box.root])])
+    return "\n".join(line for setup in setups for line in steps.connect(dirs, setup))
 
 
 def disconnect(*names):
@@ -129,57 +125,6 @@ def test_hooks_of_an_earlier_release_block_nothing_and_are_replaced(box, home, n
     assert "bash" in installed_hooks(setup.hooks)["SessionStart"]
     disconnect("claude")
     assert json.loads(setup.hooks.path.read_bytes()) == {"hooks": {"Stop": []}}
-
-
-class TestInstructions:
-    def given(self, box, name):
-        """How often the client is given the block, and whether it loads the person's text."""
-        files, client = Instructions(box.load()), load_client(name)
-        loaded = b"".join(
-            {files.path(n).resolve(): files.text(n) for n in files.loaded_by(client)}.values()
-        ).decode()
-        return (loaded + files.unloaded_block(client)).count("## Project memory"), RULE in loaded
-
-    @pytest.mark.parametrize("theirs", [None, "AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md"])
-    @pytest.mark.parametrize("order", [NAMES, NAMES[::-1], *permutations(("claude", "codex"))], ids="-".join)
-    def test_each_client_is_given_them_once_and_nothing_is_hidden(self, box, theirs, order):
-        create(box.root, {theirs: RULE} if theirs else {})
-        before, had = snapshot(box.root), [name for name in NAMES if self.given(box, name)[1]]
-        for name in order:
-            connect(box, name)
-        assert all(self.given(box, name)[1] for name in had)
-        placed = snapshot(box.root)
-        connect(box, *order)
-        assert snapshot(box.root) == placed
-        for at, name in enumerate(order):
-            assert {self.given(box, staying)[0] for staying in order[at:]} == {1}
-            disconnect(name)
-        assert snapshot(box.root) == before
-
-    @posix_only
-    def test_one_file_under_two_names_keeps_its_block(self, box):
-        create(box.root, {"AGENTS.md": RULE})
-        (box.root / "CLAUDE.md").symlink_to("AGENTS.md")
-        connect(box, *NAMES)
-        disconnect("claude")
-        assert self.given(box, "copilot") == (1, True)
-
-    @pytest.mark.parametrize(("name", "later"), [("opencode", "CLAUDE.md"), ("claude", "AGENTS.md")])
-    def test_a_file_of_ours_gives_way_to_one_that_is_written_later(self, box, name, later):
-        connect(box, name)
-        create(box.root, {later: RULE})
-        assert "was hiding" in connect(box, name)
-        assert self.given(box, name) == (1, True)
-
-    @pytest.mark.parametrize("files", [{"AGENTS.md": RULE * 2000}, {"AGENTS.override.md": RULE}])
-    def test_a_block_that_codex_would_not_load_comes_with_the_briefing(self, box, files):
-        create(box.root, files)
-        assert "with its briefing" in connect(box, "codex")
-
-    def test_gemini_can_be_set_to_load_another_file(self, box, home):
-        create(home, {".gemini/settings.json": '{"context": {"fileName": ["AGENTS.md"]}} // Mine.'})
-        connect(box, "gemini")
-        assert [path.name for path in box.root.glob("*.md")] == ["AGENTS.md"]
 
 
 class TestDoctor:

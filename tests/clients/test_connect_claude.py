@@ -24,22 +24,15 @@ def settings(box, tmp_path, monkeypatch):
     return tmp_path / "claude/settings.json"
 
 
-@pytest.mark.parametrize("instructions", [None, b"# Mine\n", b"\xef\xbb\xbf# Mine\r\n\r\nrule\r\n"])
-def test_twice_changes_nothing_and_disconnect_restores(box, settings, instructions):
-    claude_md = box.root / "CLAUDE.md"
+def test_twice_changes_nothing_and_disconnect_restores(box, settings):
     settings.write_text(json.dumps(THEIRS), encoding="utf-8-sig")
-    if instructions:
-        claude_md.write_bytes(instructions)
     box.cli("connect", "claude")
     assert THEIRS["hooks"]["PreToolUse"][0] in json.loads(settings.read_bytes())["hooks"]["PreToolUse"]
-    assert claude_md.read_bytes().startswith(instructions or b"<!--")
-    assert b"`memory/HANDOFF.md`" in claude_md.read_bytes()
-    stamps = settings.stat().st_mtime_ns, claude_md.stat().st_mtime_ns
+    stamp = settings.stat().st_mtime_ns
     box.cli("connect", "claude")
-    assert stamps == (settings.stat().st_mtime_ns, claude_md.stat().st_mtime_ns)
+    assert settings.stat().st_mtime_ns == stamp
     box.cli("disconnect", "claude")
     assert json.loads(settings.read_bytes()) == THEIRS
-    assert (claude_md.read_bytes() if claude_md.exists() else None) == instructions
 
 
 @pytest.mark.parametrize("text", ['{"a": 1,}', "[]", '{"hooks": {"Stop": 3}}'])
@@ -49,19 +42,12 @@ def test_settings_that_are_not_understood_are_left_alone(box, settings, text):
     assert settings.read_text() == text
 
 
-def test_a_block_with_no_end_swallows_nothing(box, settings):
-    (box.root / "CLAUDE.md").write_text(text := "<!-- memwatchd:begin -->\nmine\n")
-    assert "do not pair up" in box.cli("connect", "claude", expect=2)
-    assert (box.root / "CLAUDE.md").read_text() == text
-
-
 @posix_only
-def test_linked_settings_stay_linked_and_a_link_out_of_the_project_is_refused(box, settings, tmp_path):
+def test_linked_settings_stay_linked(box, settings, tmp_path):
     (tmp_path / "dotfile.json").write_text("{}")
     settings.symlink_to(tmp_path / "dotfile.json")
-    (box.root / "CLAUDE.md").symlink_to(tmp_path / "outside.md")
-    assert "points outside" in box.cli("connect", "claude", expect=2)
-    assert (settings.is_symlink(), (tmp_path / "outside.md").exists()) == (True, False)
+    box.cli("connect", "claude")
+    assert settings.is_symlink()
     assert "hooks" in (tmp_path / "dotfile.json").read_text()
 
 

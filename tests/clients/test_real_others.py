@@ -57,7 +57,7 @@ def test_a_whole_conversation(noted, home, name):
     first, *rest = drive(name, box.root, "How does the zanzibar ledger round invoices?", [*steps.values()])
     after = dict(zip(steps, (request["sent"] for request in rest), strict=True))
 
-    assert (first["text"].count(HANDOFF), first["text"].count("## Project memory")) == (1, 1)
+    assert (first["text"].count(HANDOFF), first["text"].count("Read the memory before")) == (1, 1)
     assert CHINESE in first["text"]
     assert "may bear on this prompt" in first["text"]
     assert all(file in after["denied"] for file in FOUR)
@@ -125,7 +125,7 @@ def test_a_note_stored_through_one_client_is_briefed_in_another(noted):
     _, stored = drive("codex", noted.root, "Hello.", [{"mcp": "remember", "input": note}])
     assert "Remembered as" in stored["sent"]
     (first,) = drive("copilot", noted.root, "Hello.")
-    assert (note["text"] in first["text"], first["text"].count("## Project memory")) == (True, 1)
+    assert (note["text"] in first["text"], first["text"].count("Read the memory before")) == (True, 1)
 
 
 @pytest.mark.parametrize("name", OTHERS)

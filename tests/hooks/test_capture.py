@@ -7,7 +7,7 @@ from client import InProcessAgent
 from support import YESTERDAY, create
 
 from memwatchd.base.app_dirs import find_app_dirs
-from memwatchd.hooks import conversation
+from memwatchd.hooks import capture
 from memwatchd.hooks.cues import find_cue
 from memwatchd.notes.notebook import open_notebook
 from memwatchd.notes.remember import Note, store_note
@@ -130,7 +130,7 @@ def test_a_handoff_note_starts_the_file_that_the_reminder_asks_for(agent, files,
 
 
 def test_an_order_to_remember_is_not_lost_in_silence_while_another_writer_is_stuck(agent, monkeypatch):
-    monkeypatch.setattr(conversation, "_STORE_SECONDS", 0.05)
+    monkeypatch.setattr(capture, "_STORE_SECONDS", 0.05)
     with open_notebook(find_app_dirs(), agent.box.load()):
         reply = agent.send("UserPromptSubmit", prompt="remember: deploy on Thursdays")
     assert "could not remember that: Another memwatchd process" in reply["systemMessage"]

@@ -1,0 +1,90 @@
+"""Answer at the start of a conversation: brief the agent, and tell the person what they should know."""
+
+import sqlite3
+from contextlib import closing, suppress
+
+from memwatchd.base.errors import Error, SettingsError
+from memwatchd.base.findings import key_of
+from memwatchd.base.messages import _, join
+from memwatchd.clients import Reply
+from memwatchd.clients.instructions import (
+    hidden_instructions,
+    how_to_use_memory,
+    loaded_text,
+    remove_hiding_file,
+)
+from memwatchd.hooks.call import Call, drop_old_sessions
+from memwatchd.notes.briefing import BRIEFING_UNITS, brief
+from memwatchd.notes.queries import request_work
+from memwatchd.project.client_memory import set_client_store
+from memwatchd.project.locate import real_path
+from memwatchd.project.names import PROJECT_FILE
+from memwatchd.project.project import Project, load_project
+from memwatchd.project.registry import NOT_REGISTERED, registry_warning
+from memwatchd.store.database import open_database
+from memwatchd.store.files import mark_notified
+from memwatchd.store.moves import follow_move
+from memwatchd.text.display import excerpt, printable
+from memwatchd.text.formatting import cut, quoted, units
+
+
+def brief_agent(call: Call, rest: Reply) -> Reply:
+    """Return the briefing for a conversation or a sub-agent, followed by what `rest` has to say."""
+    drop_old_sessions(call.dirs)
+    request_work(call.dirs, call.root)  # So that the model is loaded by the first prompt.
+    try:
+        project = load_project(call.dirs, call.root)
+    except SettingsError as error:
+        text = _("memwatchd has not loaded this project's memory: {text}", text=excerpt(str(error), 500))
+        return Reply(text, notice="" if call.event.agent else text)
+    loaded = loaded_text(project, call.client, real_path(call.event.folders[-1]))
+    instructions = how_to_use_memory(project, loaded)
+    after = "".join(f"\n\n{text}" for text in (instructions, rest.context) if text)
+    limit = call.client.context_limit
+    room = max(limit - units(after), limit // 2)
+    briefing = brief(call.dirs, project, min(room, BRIEFING_UNITS))
+    context = cut(briefing.text + after, limit)
+    if call.event.agent:
+        return Reply(context)
+    notices = [
+        briefing.warning,
+        registry_warning(call.dirs),
+        _keep_connected(call, project),
+        rest.notice,
+    ]
+    return Reply(context, notice=join("\n", filter(None, notices)))
+
+
+def greet_unregistered(call: Call) -> Reply | None:
+    """Tell the person, once, that a project is set up but turned off here, as a fresh clone is.
+
+    If it is a registered project that has only been moved, follow it, and brief the agent instead.
+    """
+    if not (call.root / PROJECT_FILE).exists():
+        return None
+    with closing(open_database(call.dirs.state, timeout=1)) as db:
+        # A clone would have the same content too, and only a person may turn a clone on.
+        if follow_move(db, call.dirs, call.root, by_content=False):
+            return brief_agent(call, Reply())
+        is_first_time = mark_notified(db, call.root, NOT_REGISTERED)
+    if not is_first_time:
+        return None
+    command = printable(f"memwatchd init {quoted(str(call.root))}")
+    notice = _(
+        "This project is set up for memwatchd, but it is off here. To turn it on: {command}", command=command
+    )
+    return Reply(notice=notice)
+
+
+def _keep_connected(call: Call, project: Project) -> str | None:
+    """Do what `connect` would do differently by now, and return what the person should hear of it."""
+    main = project.main_or_self
+    with suppress(Error, OSError, sqlite3.Error):
+        set_client_store(call.dirs, main.root, call.client.name, call.client.own_memory(main))
+        if removed := remove_hiding_file(call.dirs, project, call.client):
+            return "memwatchd: " + removed
+        if hidden := hidden_instructions(project, call.client):
+            with closing(open_database(call.dirs.state, timeout=1)) as db:
+                if mark_notified(db, project.root, key_of(hidden.problem)):
+                    return "memwatchd: " + _("{problem}. {fix}", problem=hidden.problem, fix=hidden.fix)
+    return None
