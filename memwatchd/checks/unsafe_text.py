@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from memwatchd.base.findings import Finding
 from memwatchd.base.messages import _
-from memwatchd.checks.check import Check, Fault, edits_for_faults, finding_for_faults, without_faults
+from memwatchd.checks.check import Check, Fault, edits_for_faults, findings_by_line, without_faults
 from memwatchd.memory.document import Document
 from memwatchd.text.edits import Edit, line_numbers
 from memwatchd.text.markdown import Line
-from memwatchd.text.secrets import keyed_secrets
+from memwatchd.text.secrets import keyed_secrets, unreported_copies
 
 _LEADING_BYTES = (b"\xf3\xa0", b"\xef\xb8", b"\xe2\x80\x8b", b"\xe2\x80\x8c", b"\xe2\x80\x8d", b"\xe2\x81")
 # A flag is spelled in tag characters. Emoji, Persian and rare Han characters use the others one or
@@ -23,12 +23,17 @@ _HIDDEN = (
 
 
 def _find_secrets(document: Document) -> Iterator[Finding]:
-    secrets = keyed_secrets(document.text)
-    numbers = line_numbers(document.text, (secret.start for secret, _key in secrets))
-    for ((start, end, what), key), number in zip(secrets, numbers, strict=True):
-        yield Finding(
-            document.file.name, number, "secret", "found", {"what": what}, key=key, span=(start, end)
-        )
+    secrets = sorted(keyed_secrets(document.text) + unreported_copies(document.text))
+    numbers = line_numbers(document.text, (secret.start for secret, _keys in secrets))
+    last_end = 0
+    for ((start, end, what), (key, *former_keys)), number in zip(secrets, numbers, strict=True):
+        if start < last_end:
+            continue
+        last_end = end
+        finding = Finding(document.file.name, number, "secret", "found", {"what": what}, key=key)
+        if former_keys:
+            finding = finding.with_params(former_key=former_keys[0])
+        yield finding._replace(span=(start, end))
 
 
 # It needs no filter for the agent, because `Document.lines` are masked already.
@@ -51,8 +56,8 @@ SECRET = Check(
 def _find_hidden(document: Document) -> Iterator[Finding]:
     if not _may_hide(document.text):
         return
-    if faults := list(_hidden_runs(document.outline.lines)):
-        yield finding_for_faults(document.file.name, "hidden", "invisible", faults)
+    faults = _hidden_runs(document.outline.lines)
+    yield from findings_by_line(document.file.name, "hidden", "invisible", faults)
 
 
 def _mend_hidden(document: Document, finding: Finding) -> list[Edit]:

@@ -25,6 +25,7 @@ from memwatchd.store.secrets import learn_secrets
 from memwatchd.text.edits import Edit, apply, line_numbers
 from memwatchd.text.formatting import plural
 from memwatchd.text.secrets import KnownSecrets, Secret, cover, keyed_secrets, merge_overlapping
+from memwatchd.text.secrets.known import COPY
 
 _FINDINGS_IN_A_SUMMARY = 5
 
@@ -106,8 +107,8 @@ def redact(db: Database, project: Project, targets: list[Target]) -> Iterator[Fi
 
 def _secrets_and_copies(data: bytes, known: KnownSecrets, dismissed: set[str]) -> list[Secret]:
     """Return the secrets in a text that are not dismissed, and the copies of known ones, in order."""
-    secrets = [secret for secret, key in keyed_secrets(data) if key not in dismissed]
-    copies = [Secret(start, end, _("a copy of a secret")) for start, end in known.find(data)]
+    secrets = [secret for secret, keys in keyed_secrets(data) if dismissed.isdisjoint(keys)]
+    copies = [Secret(start, end, COPY) for start, end in known.find(data)]
     return merge_overlapping(secrets + copies)
 
 

@@ -12,6 +12,7 @@ from typing import TypedDict
 from memwatchd.clients import Client, Json, Reply
 from memwatchd.hooks.call import Call, add_record, read_records
 from memwatchd.hooks.shell import prints_whole_files
+from memwatchd.text.formatting import units
 
 _UNREADABLE_BYTES = 256 * 1024  # No client returns this much at once.
 _MAX_DENIALS = 3
@@ -53,7 +54,7 @@ def check_call(call: Call, gate: Gate | None) -> Reply | None:
         return None
     # If this cannot be written, no read can be either. The error then lets the call pass.
     _record(call, None, {"unread": unread, "time": time.time()})
-    return _denial(call.client, gate, unread)
+    return _denial(call, gate, unread)
 
 
 def note_reads(call: Call) -> None:
@@ -72,14 +73,26 @@ def _record(call: Call, path: str | None, fields: Json) -> None:
     add_record(call.session_file("reads"), {"agent": call.event.agent, "path": path, **fields})
 
 
-def _denial(client: Client, gate: Gate, unread: list[str]) -> Reply:
+def _denial(call: Call, gate: Gate, unread: list[str]) -> Reply:
+    """Order the files to be read. One that holds a secret is given here instead, masked."""
+    from memwatchd.hooks import masking  # It is slow to load, and few calls are denied.
+
+    given = masking.documents_with_secrets(call, map(Path, unread))
+    given_names = [str(document.file.path) for document in given]
+    to_read = [name for name in unread if name not in given_names]
+    order = call.client.read_order if to_read else "Here is what is missing. Take it in, then try again."
     lines = [
         "memwatchd: this project's memory has not been read in this conversation, or since it was compacted. "
-        f"{client.read_order}"
+        f"{order}"
     ]
-    for name in unread:
+    for name in to_read:
         remark = " (its newest part is enough)" if gate["required"][name] else ""
         lines.append(f"- {name}{remark}")
+    for position, document in enumerate(given):
+        note_whole_read(call, document.file.path)
+        room = call.client.context_limit - units("\n".join(lines))
+        share = room // (len(given) - position) - len("\n\n")
+        lines += ["", masking.in_place_of_read(document, share)]
     return Reply(denial="\n".join(lines))
 
 

@@ -12,17 +12,19 @@ from pathlib import Path
 
 from memwatchd.base.errors import Busy
 from memwatchd.base.findings import Finding
-from memwatchd.checks import check_of, describe_finding, lines_for_agent
+from memwatchd.checks import check_of, describe_finding
 from memwatchd.clients import Reply
 from memwatchd.guard import Guard
 from memwatchd.guard.handoff import commits_since, is_due, observe, reminder_for
 from memwatchd.hooks.call import Call, add_record, read_records
 from memwatchd.hooks.gate import note_whole_read
+from memwatchd.hooks.masking import EDITING_ADVICE, documents_with_secrets, text_for_agent
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import Project, load_project
 from memwatchd.store.database import open_database
 from memwatchd.store.files import read
-from memwatchd.text.display import printable, without_controls
+from memwatchd.store.secrets import learn_secrets
+from memwatchd.text.display import printable
 from memwatchd.text.formatting import cut
 
 _GUARD_SECONDS = 2.5
@@ -31,11 +33,20 @@ _CLOCK_TICK_SECONDS = 0.05  # Git reads a coarser clock, which can still show th
 
 
 def guard_before_read(call: Call) -> Reply | None:
-    """Repair the memory files that a tool is about to show. Deny the read if one has hidden text."""
-    for project, file, finding in guard_files(call, call.read_files):
-        if check_of(finding).blocks_reading:
-            note_whole_read(call, file.path)
-            return Reply(denial=cut(_visible_text(project, file, finding), call.client.context_limit))
+    """Repair the memory files that a tool is about to show, and see that it shows nothing unsafe.
+
+    Hidden text denies the read. A secret is masked in the tool's output, where the client allows that.
+    """
+    found = guard_files(call, call.read_files)
+    blocking = [(project, file, each) for project, file, each in found if check_of(each).blocks_reading]
+    with_secrets = documents_with_secrets(call, call.read_files)
+    if blocking:
+        project, file, _finding = blocking[0]
+        keys = [finding.key for _project, other, finding in blocking if other == file]
+        note_whole_read(call, file.path)
+        return Reply(denial=cut(_visible_text(project, file, keys), call.client.context_limit))
+    if with_secrets and call.client.replaces_output and call.client.takes_context_before_tool:
+        return Reply(f"memwatchd: {EDITING_ADVICE}")
     return None
 
 
@@ -76,6 +87,7 @@ def remind_of_handoff(call: Call, started: float) -> str:
     last_reminded = reminders[-1]["time"] if reminders else 0
     listing = Listing(project.memory_owner)
     with closing(open_database(call.dirs.state, timeout=_DATABASE_SECONDS)) as db, suppress(Busy):
+        learn_secrets(db, listing)  # The reminder quotes the commit's subject.
         observe(db, listing, settled=True)
         if is_due(db, listing, commit, last_reminded, datetime.now()):
             add_record(call.session_file("reminded"), {"commit": commit.id, "time": time.time()})
@@ -84,11 +96,10 @@ def remind_of_handoff(call: Call, started: float) -> str:
     return ""
 
 
-def _visible_text(project: Project, file: MemoryFile, finding: Finding) -> str:
+def _visible_text(project: Project, file: MemoryFile, keys: list[str]) -> str:
     """Return what the agent is given in place of a file whose hidden text the client would pass on."""
-    lead = (
+    return (
         f"memwatchd: {printable(file.name)} holds text that a person cannot see, so here it is without that. "
-        f"To edit it, or if it is cut short here, first run `memwatchd fix --accept {finding.key}`.\n"
+        f"To edit it, or if it is cut short here, first run `memwatchd fix --accept {' '.join(keys)}`.\n\n"
+        f"{text_for_agent(read(project, file))}"
     )
-    lines = [line.text for line in lines_for_agent(read(project, file), briefing=False)]
-    return without_controls("\n".join([lead, *lines]))

@@ -24,6 +24,7 @@ from memwatchd.notes.queries import Filters, describe_found
 from memwatchd.notes.remember import Note, describe_remembered, store_note
 from memwatchd.project.locate import find_root
 from memwatchd.project.project import Project, load_project
+from memwatchd.store.secrets import forget_secrets
 from memwatchd.text.dates import read_day
 from memwatchd.text.display import printable
 
@@ -117,7 +118,7 @@ class _Tools:
             return printable(forget(book, id, by_agent=True))
 
     def briefing(self) -> str:
-        """The handoff, lessons, facts and newest diary. Call it first if you were not given them."""
+        """Where the work stands, and the standing rules. Call it first if you were not given them."""
         with self._project() as project:
             return brief(self._dirs, project).text
 
@@ -132,6 +133,7 @@ class _Tools:
             if root is None:
                 raise Error(f"{self._start} has no memory. A person can add one with `memwatchd init`.")
             with self._lock:
+                forget_secrets()  # They may have changed since the last call, so they are learnt again.
                 yield load_project(self._dirs, root)
         except (Error, OSError, DatabaseError) as error:
             raise ToolError(printable(describe(error))) from error  # The SDK hides any other message.

@@ -177,7 +177,7 @@ class Index:
     def update(self, project: Project, history: Database | None, max_bytes: float) -> set[Path]:
         """Index the files that have changed, up to `max_bytes` of them. Return those that were left."""
         listing = Listing(project)
-        secrets = learn_secrets(history, listing).digest
+        secrets = learn_secrets(history, listing, max_bytes).digest
         files = {path: file for path, file in listing.files.items() if file.policy.indexed}
         stamps = {to_path(path): stamp for path, stamp in self.db.execute("SELECT path, stamp FROM files")}
         changes_before = self.db.total_changes

@@ -142,8 +142,8 @@ class Searcher:
         """
         with self._scoring(text) as (table, scores):
             is_instruction = table.entries["kind"] == INSTRUCTIONS.encode()
-            entries = _best(scores.own, _matches(scores) & ~is_instruction, _CLOSEST_ENTRIES + 1)
-            instructions = _best(scores.own, _matches(scores) & is_instruction, _CLOSEST_INSTRUCTIONS)
+            entries = _best(scores.own, scores.are_close() & ~is_instruction, _CLOSEST_ENTRIES + 1)
+            instructions = _best(scores.own, scores.are_close() & is_instruction, _CLOSEST_INSTRUCTIONS)
             others = [hit for hit in self._hits(table.entries[entries]) if hit.id != other_than]
             return others[:_CLOSEST_ENTRIES] + self._hits(table.entries[instructions])
 

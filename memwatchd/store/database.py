@@ -239,7 +239,7 @@ def _drop_client_settings(db: Database) -> None:
     """Delete all that was kept of the files that `connect` edited, other than the Markdown ones."""
     edited = db.execute("SELECT DISTINCT path FROM events WHERE kind = 'connect'").fetchall()
     for (path,) in edited:
-        if not path.lower().endswith((b".md", b".markdown")):
+        if not path.lower().endswith(b".md"):
             for table in ("events", "snapshots", "waiting", "journal", "parts", "spared"):
                 db.execute(f"DELETE FROM {table} WHERE path = ?", (path,))
 

@@ -133,7 +133,7 @@ def undismissed(db: Database | None, project: Project, findings: list[Finding]) 
     keys = set(project.settings.dismissed)
     if db and any(finding.key for finding in findings):  # A report that the history fails has no key.
         keys = dismissed(db, project)
-    return [finding for finding in findings if finding.key not in keys]
+    return [finding for finding in findings if not finding.is_dismissed_by(keys)]
 
 
 def dismiss(db: Database, project: Path, key: str) -> None:

@@ -4,6 +4,8 @@ The history keeps each value that has been recognised, until `fix --redact` eras
 known when its label is gone, and a file is searched only when it has changed.
 """
 
+import math
+import os
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -23,20 +25,22 @@ from memwatchd.store.rewrite import read_file
 from memwatchd.text.edits import Edit, Trace, apply
 from memwatchd.text.encoding import find_damage, find_mojibake
 from memwatchd.text.secrets import KnownSecrets, keyed_secrets, use_secrets
+from memwatchd.text.secrets.known import Keys
 from memwatchd.text.secrets.values import is_hex, is_scrambled
 
 _PUBLIC_KEY_HEADER = rb"(?:CERTIFICATE|PUBLIC KEY(?: BLOCK)?)-----"
 _LINE_OF_A_KEY = rb"(?<![^\s>])[A-Za-z0-9+/]{64,76}+(?!\S)"
 _LARGE_LOG_BYTES = 1_000_000  # A larger file that no agent is given is left to the guard's review.
+_GONE = "gone"  # The stamp of a file that has been deleted.
 
 _current_root: Path | None = None
 
 
 class Sighting(NamedTuple):
-    """A sighting is one line of a secret's value, with the key of the finding that reports it."""
+    """A sighting is one line of a secret's value, with the keys of the finding that reports it."""
 
     value: bytes
-    key: str
+    keys: Keys
 
 
 class Learnt(NamedTuple):
@@ -60,37 +64,39 @@ class _Scan(NamedTuple):
     found: set[Sighting]
 
 
-def learn_secrets(db: Database | None, listing: Listing) -> Learnt:
+def learn_secrets(db: Database | None, listing: Listing, max_bytes: float = math.inf) -> Learnt:
     """Search what has changed in a project's memory and history, and mask its values from now on.
 
-    A history that is missing, busy or damaged only means that more is searched.
+    A file larger than `max_bytes` is passed over. Without a history that works, more has to be searched.
     """
-    project = listing.project
+    root = _root(listing.project)
     stamps: dict[bytes, str] = {}
     scans: list[_Scan] = []
     if db:
         with suppress(sqlite3.Error):
-            stamps = dict(db.execute("SELECT path, stamp FROM scanned WHERE project = ?", (_root(project),)))
-            scans += _scan_history(db, _root(project), stamps.get(bytes(_root(project))))
+            stamps = dict(db.execute("SELECT path, stamp FROM scanned WHERE project = ?", (root,)))
+            scans += _scan_history(db, root, stamps.pop(bytes(root), None))
     for file in listing.files.values():
         stamp = _stamp(file.path)
-        if stamp and stamp == stamps.get(bytes(file.path)):
+        if stamps.pop(bytes(file.path), None) == stamp and stamp:
             continue
+        limit = max_bytes if file.policy.indexed else min(max_bytes, _LARGE_LOG_BYTES)
         with suppress(OSError, Error):  # The guard reports it.
-            if file.policy.indexed or file.path.stat().st_size <= _LARGE_LOG_BYTES:
+            if file.path.stat().st_size <= limit:
                 scans.append(_Scan(file.path, stamp, _sightings_in(read_file(file.path).data)))
-    return _save_and_use(db, project, scans)
+    for stored, stamp in stamps.items():
+        if stamp != _GONE and not os.path.lexists(stored):
+            scans.append(_Scan(to_path(stored), _GONE, set()))
+    return _save_and_use(db, listing.project, scans)
 
 
 def note_secrets(db: Database, project: Project, document: Document) -> None:
     """Learn the values in the version of a file that the guard is reviewing."""
     path = document.file.path
     query = "SELECT stamp FROM scanned WHERE project = ? AND path = ? AND stamp != ''"
-    if db.execute(query, (_root(project), path)).fetchone() == (_stamp(path),):
-        return
-    if found := _sightings_in(document.text):
-        # With no stamp, since the file may have changed again since it was read.
-        _save_and_use(db, project, [_Scan(path, "", found)])
+    if db.execute(query, (_root(project), path)).fetchone() != (_stamp(path),):
+        # It gets no stamp, since the file may have changed again since it was read.
+        _save_and_use(db, project, [_Scan(path, "", _sightings_in(document.text))])
 
 
 def use_stored_secrets(db: Database, project: Project) -> None:
@@ -102,6 +108,13 @@ def ensure_secrets(db: Database | None, project: Project) -> None:
     """Learn a project's values, unless they are the ones that are being masked."""
     if _current_root != _root(project):
         learn_secrets(db, Listing(project))
+
+
+def forget_secrets() -> None:
+    """Mask no known values, until a project's are learnt again. What is stored stays."""
+    global _current_root
+    _current_root = None
+    use_secrets(KnownSecrets())
 
 
 def dismissed(db: Database, project: Project) -> set[str]:
@@ -132,8 +145,8 @@ def _sightings_in(text: bytes) -> set[Sighting]:
     """Return the secrets in a text. It is also searched repaired, as a label may be garbled."""
     found = set()
     for reading in {text, text.replace(b"\0", b""), _likeliest_reading(text)}:
-        for (start, end, _what), key in keyed_secrets(reading):
-            found |= {Sighting(line.strip(b"> \t"), key) for line in reading[start:end].splitlines()}
+        for (start, end, _what), keys in keyed_secrets(reading):
+            found |= {Sighting(line.strip(b"> \t"), keys) for line in reading[start:end].splitlines()}
     return found
 
 
@@ -166,7 +179,10 @@ def _scan_history(db: Database, root: Path, stamp: str | None) -> Iterator[_Scan
     query = """SELECT at, old, new, above, below FROM traces JOIN events ON id = event
         WHERE project = ? AND id > ? AND keep != 'routine'"""
     for fields in db.execute(query, (root, int(stamp or 0))):
-        found |= _sightings_around(Trace(*fields))
+        trace = Trace(*fields)
+        # A value that is only in the context may have been cut short there.
+        edited = trace.old + trace.new
+        found |= {sighting for sighting in _sightings_around(trace) if sighting.value in edited}
     if stamp is None:
         for (stored,) in db.execute("SELECT path FROM snapshots").fetchall():
             if to_path(stored).is_relative_to(root):
@@ -189,30 +205,37 @@ def _save_and_use(db: Database | None, project: Project, scans: list[_Scan]) -> 
     for scan in scans:
         for sighting in scan.found:
             updated[sighting] = updated.get(sighting) if scan.path == root else scan.path
-    if db and scans:
+    moved = updated.items() - places.items()
+    if db and (moved or any(scan.stamp for scan in scans)):
         with suppress(sqlite3.Error):  # They are searched again next time.
-            _save(db, root, scans, updated.items() - places.items())
-
-    # A dismissal covers its own line. The same value on a line that is still reported stays a secret.
-    reported = {value for (value, key), path in updated.items() if path and key not in keys}
-    harmless = {value for value, key in updated if key in keys} - reported
-    known = KnownSecrets({value for value, _key in updated} - harmless)
-    use_secrets(known)
+            _save(db, root, scans, moved)
+    learnt = _without_dismissed(updated, keys)
+    use_secrets(learnt.known)
     _current_root = root
-    return Learnt(known, harmless)
+    return learnt
+
+
+def _without_dismissed(places: dict[Sighting, Path | None], dismissed_keys: set[str]) -> Learnt:
+    """Sort the values into known and dismissed. One that is still reported on another line stays known."""
+    standing = {sighting for sighting in places if dismissed_keys.isdisjoint(sighting.keys)}
+    reported = {sighting.value for sighting in standing if places[sighting]}
+    harmless = {sighting.value for sighting in places.keys() - standing} - reported
+    known = {value: keys for value, keys in sorted(standing) if value not in harmless}
+    unreported = {value: keys for value, keys in known.items() if value not in reported}
+    return Learnt(KnownSecrets(known, unreported), harmless)
 
 
 def _stored_places(db: Database, root: Path) -> dict[Sighting, Path | None]:
     """Return each stored sighting with the file that holds it, or None if it is there no longer."""
     rows = db.execute("SELECT value, key, path FROM secrets WHERE project = ?", (root,))
-    return {Sighting(value, key): to_path(path) if path else None for value, key, path in rows}
+    return {Sighting(value, tuple(key.split())): to_path(path) if path else None for value, key, path in rows}
 
 
 def _save(
     db: Database, root: Path, scans: list[_Scan], places: Iterable[tuple[Sighting, Path | None]]
 ) -> None:
     with transaction(db):
-        rows = [(root, value, key, path) for (value, key), path in places]
+        rows = [(root, value, " ".join(keys), path) for (value, keys), path in places]
         db.executemany("INSERT OR REPLACE INTO secrets VALUES (?, ?, ?, ?)", rows)
         stamps = [(root, scan.path, scan.stamp) for scan in scans]
         db.executemany("INSERT OR REPLACE INTO scanned VALUES (?, ?, ?)", stamps)

@@ -16,7 +16,7 @@ from collections.abc import Iterable
 from memwatchd.base.findings import key_of
 from memwatchd.text.edits import line_at
 from memwatchd.text.secrets.formats import find_by_format
-from memwatchd.text.secrets.known import KnownSecrets
+from memwatchd.text.secrets.known import COPY, Keys, KnownSecrets
 from memwatchd.text.secrets.labels import find_in_tables, find_labels
 from memwatchd.text.secrets.phrases import find_in_phrases
 from memwatchd.text.secrets.values import MASK, Secret
@@ -32,6 +32,7 @@ __all__ = [
     "mask",
     "mask_bytes",
     "merge_overlapping",
+    "unreported_copies",
     "use_secrets",
 ]
 
@@ -53,7 +54,7 @@ def use_secrets(known: KnownSecrets) -> None:
 def also_mask(values: Iterable[bytes]) -> None:
     """Mask these values too, until `use_secrets` is called again."""
     if new := set(values) - _known.values:
-        use_secrets(KnownSecrets(_known.values | new))
+        use_secrets(KnownSecrets(_known.values | new, _known.unreported))
 
 
 def mask(text: str) -> str:
@@ -79,20 +80,35 @@ def find_secrets(data: bytes) -> list[Secret]:
     return list(secrets)
 
 
-def keyed_secrets(data: bytes) -> list[tuple[Secret, str]]:
-    """Return each secret with the key that dismisses it.
+def keyed_secrets(data: bytes) -> list[tuple[Secret, Keys]]:
+    """Return each secret with the keys that dismiss it.
 
-    The key is made of the whole line, so that a weak password cannot be guessed from it.
+    A key is made of whole lines, so that a weak password cannot be guessed from it. A secret of several
+    lines has a second one, of its first line alone, which is what earlier releases stored.
     """
     keyed = []
-    key = ""
+    line_key = ""
     last_start = 0
     for secret in find_secrets(data):
-        if not key or data.find(b"\n", last_start, secret.start) >= 0:
-            key = key_of("secret", line_at(data, secret.start))
+        if not line_key or data.find(b"\n", last_start, secret.start) >= 0:
+            line_key = key_of("secret", line_at(data, secret.start))
         last_start = secret.start
-        keyed.append((secret, key))
+        keys: Keys = (line_key,)
+        if further_lines := data[secret.start : secret.end].splitlines()[1:]:
+            keys = (key_of(line_key, *further_lines), line_key)
+        keyed.append((secret, keys))
     return keyed
+
+
+def unreported_copies(data: bytes) -> list[tuple[Secret, Keys]]:
+    """Return the copies of the known values whose label is gone, each with the keys that dismiss it."""
+    if not _known.unreported:
+        return []
+    copies = []
+    for start, end in _known.find(data):
+        if keys := _known.unreported.get(data[start:end]):
+            copies.append((Secret(start, end, COPY), keys))
+    return copies
 
 
 def cover(value: bytes) -> bytes:

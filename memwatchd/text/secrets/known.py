@@ -1,9 +1,14 @@
 """Find the copies of values that are known to be secrets, where no label gives them away."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from memwatchd.base.messages import _
 from memwatchd.text.secrets.values import MASK, Span, is_generated, is_password, is_scrambled
+
+COPY = _("a copy of a secret")
+
+Keys = tuple[str, ...]
 
 _SHORTEST = 6  # bytes of a value that is looked for
 _SHORTEST_NUMBER = 8
@@ -19,7 +24,9 @@ class KnownSecrets:
     One that could also be an ordinary word or number is left out, since only a label makes it a secret.
     """
 
-    def __init__(self, values: Iterable[bytes] = ()) -> None:
+    def __init__(self, values: Iterable[bytes] = (), unreported: Mapping[bytes, Keys] = {}) -> None:
+        self.unreported = unreported
+        """The values that no file gives away any longer, with the keys of the findings that they had."""
         self.values = frozenset(filter(_is_distinctive, values))
         self._phrases = {value for value in self.values if not re.fullmatch(_WORD, value)}
         self._lengths_by_start: dict[bytes, set[int]] = {}
