@@ -7,12 +7,12 @@ moment when the gate opened. A client may refuse or cut a read, so the gate give
 import time
 from itertools import pairwise
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from memwatchd.clients import Client, Json, Reply
 from memwatchd.hooks.call import Call, add_record, read_records
 from memwatchd.hooks.shell import prints_whole_files
-from memwatchd.text.formatting import units
+from memwatchd.text.formatting import cut, units
 
 _UNREADABLE_BYTES = 256 * 1024  # No client returns this much at once.
 _MAX_DENIALS = 3
@@ -29,6 +29,8 @@ class Gate(TypedDict):
     """For each file that must be read, whether its newest part is enough."""
     is_memory: dict[str, bool]
     """Whether a file, or else the nearest folder above it that is listed, is memory."""
+    has_secrets: NotRequired[bool]
+    """Whether the project has any. If not, a denial need not load the code that masks them."""
 
 
 def check_call(call: Call, gate: Gate | None) -> Reply | None:
@@ -75,11 +77,12 @@ def _record(call: Call, path: str | None, fields: Json) -> None:
 
 def _denial(call: Call, gate: Gate, unread: list[str]) -> Reply:
     """Order the files to be read. One that holds a secret is given here instead, masked."""
-    from memwatchd.hooks import masking  # It is slow to load, and few calls are denied.
+    given = {}
+    if gate.get("has_secrets", True):
+        from memwatchd.hooks.masking import in_place_of_reads  # It is slow to load.
 
-    given = masking.documents_with_secrets(call, map(Path, unread))
-    given_names = [str(document.file.path) for document in given]
-    to_read = [name for name in unread if name not in given_names]
+        given = in_place_of_reads(call, map(Path, unread))
+    to_read = [name for name in unread if Path(name) not in given]
     order = call.client.read_order if to_read else "Here is what is missing. Take it in, then try again."
     lines = [
         "memwatchd: this project's memory has not been read in this conversation, or since it was compacted. "
@@ -88,11 +91,11 @@ def _denial(call: Call, gate: Gate, unread: list[str]) -> Reply:
     for name in to_read:
         remark = " (its newest part is enough)" if gate["required"][name] else ""
         lines.append(f"- {name}{remark}")
-    for position, document in enumerate(given):
-        note_whole_read(call, document.file.path)
+    for position, (path, text) in enumerate(given.items()):
+        note_whole_read(call, path)
         room = call.client.context_limit - units("\n".join(lines))
         share = room // (len(given) - position) - len("\n\n")
-        lines += ["", masking.in_place_of_read(document, share)]
+        lines += ["", cut(text, share)]
     return Reply(denial="\n".join(lines))
 
 

@@ -16,7 +16,6 @@ from memwatchd.store.database import open_database
 from memwatchd.store.files import read
 from memwatchd.store.secrets import learn_secrets, values_in
 from memwatchd.text.display import printable, without_controls
-from memwatchd.text.formatting import cut
 from memwatchd.text.secrets import mask
 
 _DATABASE_SECONDS = 0.5
@@ -54,13 +53,15 @@ def documents_with_secrets(call: Call, paths: Iterable[Path]) -> list[Document]:
     return documents
 
 
-def in_place_of_read(document: Document, limit: int) -> str:
-    """Return a file's masked text under a line that explains it, in at most `limit` UTF-16 units."""
-    lead = (
-        f"{printable(document.file.name)} holds a secret, so do not read it: here it is, masked. "
-        f"If it is cut short, `recall` finds the rest. {EDITING_ADVICE}"
-    )
-    return cut(f"{lead}\n\n{text_for_agent(document)}", limit)
+def in_place_of_reads(call: Call, paths: Iterable[Path]) -> dict[Path, str]:
+    """Return the masked text of each of these files that holds a secret, under a line that explains it."""
+    texts = {}
+    for document in documents_with_secrets(call, paths):
+        texts[document.file.path] = (
+            f"{printable(document.file.name)} holds a secret, so do not read it: here it is, masked. "
+            f"If it is cut short, `recall` finds the rest. {EDITING_ADVICE}\n\n{text_for_agent(document)}"
+        )
+    return texts
 
 
 def text_for_agent(document: Document) -> str:

@@ -49,6 +49,8 @@ class Learnt(NamedTuple):
     known: KnownSecrets
     dismissed: set[bytes]
     """The values that a person has said are no secrets."""
+    has_any: bool
+    """Whether anything was ever recognised, even a plain word or a value that is now dismissed."""
 
     @property
     def digest(self) -> str:
@@ -222,7 +224,7 @@ def _without_dismissed(places: dict[Sighting, Path | None], dismissed_keys: set[
     harmless = {sighting.value for sighting in places.keys() - standing} - reported
     known = {value: keys for value, keys in sorted(standing) if value not in harmless}
     unreported = {value: keys for value, keys in known.items() if value not in reported}
-    return Learnt(KnownSecrets(known, unreported), harmless)
+    return Learnt(KnownSecrets(known, unreported), harmless, has_any=bool(places))
 
 
 def _stored_places(db: Database, root: Path) -> dict[Sighting, Path | None]:
