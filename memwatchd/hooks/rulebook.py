@@ -6,34 +6,27 @@ That is saved in a cache file, which can be deleted at any time. A rule can deny
 
 import json
 import os
-import posixpath
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from memwatchd import __version__
-from memwatchd.base.app_dirs import FOLDER_MODE, AppDirs, replace_text
+from memwatchd.base.app_dirs import FOLDER_MODE, AppDirs, name_for, replace_text
 from memwatchd.clients import Reply
 from memwatchd.hooks.call import Call, add_record, read_records
 from memwatchd.hooks.gate import Gate
-from memwatchd.hooks.shell import PRINTING, Command, program_name, removed_by, replaced_by, written_by
+from memwatchd.hooks.shell import PRINTING, removed_by, replaced_by, written_by
 from memwatchd.project.folders import NEVER_ENTERED, Glob, signature
+from memwatchd.text.command_pattern import Remedy, follows, is_named, keys_of
 from memwatchd.text.formatting import cut
+from memwatchd.text.shell import Command
 
-_FORMAT = f"5 {__version__}"
+_FORMAT = f"6 {__version__}"
 _MAX_LESSONS_SHOWN = 5
 _MAX_CHANGED_FILES = 20_000
-_MAX_JOINED_LETTERS = 4  # A longer word after one dash is one option, as `-delete` is.
 _SEARCHING = ("grep", "rg", "ls")
-# These options often stand before a subcommand, and take the next word as their value.
-_OPTIONS_WITH_VALUE = frozenset(
-    """-C -c -f -F -H -n -p -R -w --config --context --cwd --dir --directory --file --filter --git-dir --host
-    --kubeconfig --namespace --prefix --profile --project --project-name --region --repo --work-tree
-    --workspace""".split()  # noqa: SIM905
-)
 
 
 class CompiledRule(TypedDict):
@@ -45,10 +38,11 @@ class CompiledRule(TypedDict):
     """The file's name and the line's number."""
     entry: str
     """The entry's id."""
-    words: list[str]
-    """For a command: its words."""
-    literal: str
-    """For a glob: its longest piece without a wildcard, in lower case. Every path that matches holds it."""
+    key: str
+    """For a command: its `key_of_rule`. For a glob: its longest piece without a wildcard, in lower case."""
+    words: NotRequired[list[str]]
+    remedies: NotRequired[list[Remedy]]
+    """What the entry recommends, if the words would name that too."""
 
 
 class CompiledFile(TypedDict):
@@ -96,12 +90,12 @@ class Rulebook(NamedTuple):
 
 def check_call(call: Call, book: Rulebook) -> Reply | None:
     """Return a denial if a tool call breaks a rule, and count it."""
-    broken = _broken_run_rule(call, book) or _broken_edit_rule(call, book)
+    broken = find_broken_rule(call, book)
     if broken is None:
         return None
     file, rule = broken
     with suppress(OSError):  # Only the count is lost.
-        add_record(_stops_file(call.dirs, book), {"kind": rule["kind"], "text": rule["text"]})
+        add_record(stops_file(call.dirs, book), {"format": 1, "kind": rule["kind"], "text": rule["text"]})
     return Reply(
         denial=f"memwatchd: this project's memory says never to {rule['kind']} `{rule['text']}` "
         f"({rule['place']}), so nothing in this call was run. Do as the entry says, or ask the "
@@ -109,9 +103,14 @@ def check_call(call: Call, book: Rulebook) -> Reply | None:
     )
 
 
-def count_stops(dirs: AppDirs, book: Rulebook) -> Counter[tuple[str, str]]:
-    """Return how many calls each rule has denied, by the rule's kind and text."""
-    return Counter((record["kind"], record["text"]) for record in read_records(_stops_file(dirs, book)))
+def find_broken_rule(call: Call, book: Rulebook) -> tuple[CompiledFile, CompiledRule] | None:
+    """Return the first rule that a tool call breaks, with its file."""
+    return _broken_run_rule(call, book) or _broken_edit_rule(call, book)
+
+
+def stops_file(dirs: AppDirs, book: Rulebook) -> Path:
+    """Return the file that has a record of each call that was denied. Worktrees share one."""
+    return dirs.state / "stops" / f"{name_for(book.roots[-1])}.jsonl"
 
 
 def lessons_to_show(call: Call, book: Rulebook) -> str:
@@ -131,10 +130,6 @@ def lessons_to_show(call: Call, book: Rulebook) -> str:
     if len(entries) > _MAX_LESSONS_SHOWN:
         paragraphs.append(f"Recall the file's name for {len(entries) - _MAX_LESSONS_SHOWN:,} more.")
     return cut("\n\n".join(paragraphs), call.client.context_limit)
-
-
-def _stops_file(dirs: AppDirs, book: Rulebook) -> Path:
-    return dirs.cache_file(book.roots[-1], "stops")
 
 
 def _entries_naming(book: Rulebook, paths: list[Path]) -> dict[str, str]:
@@ -192,78 +187,26 @@ def names_in(entries: Iterable[os.DirEntry[str]]) -> str:
 # "Never run"
 
 
-def is_named(words: list[str], command: Command) -> bool:
-    """Return whether a rule's words name a command.
-
-    It must be the same program, with the rule's subcommands first, and its options and paths anywhere.
-    """
-    if program_name(words[0]) != command.program or not _is_in_named_folder(words[0], command):
-        return False
-    wanted = _Arguments(map(command.fold_case, words[1:]))
-    given = _Arguments(map(command.fold_case, command.arguments))
-    if not all(map(given.has_option, wanted.options)):
-        return False
-    wanted_paths = {word for _option, word in wanted.operands if _is_path(word)}
-    given_paths = {_plain_path(word) for _option, word in given.operands if word}
-    if not given_paths.issuperset(map(_plain_path, wanted_paths)):
-        return False
-    # After an option, a word is either a subcommand like any other, or that option's value.
-    others = [(option, word) for option, word in wanted.operands if word not in wanted_paths]
-    all_words = [word for _option, word in others]
-    without_values = [word for option, word in others if not option or (option, word) not in given.operands]
-    return given.begins_with(all_words, wanted_paths) or given.begins_with(without_values, wanted_paths)
-
-
-class _Arguments:
-    """This sorts the words after a program's name into options and operands."""
-
-    def __init__(self, words: Iterable[str]) -> None:
-        self.options: set[str] = set()
-        self.operands: list[tuple[str, str]] = []
-        """Each is paired with the option just before it, if there is one."""
-        option_before = ""
-        for word in words:
-            name, equals, value = word.partition("=")
-            is_option = word.startswith("-") and word != "-" and " " not in name
-            if not is_option or "--" in self.options:
-                self.operands.append((option_before, word))
-                option_before = ""
-            elif equals:
-                self.options.add(name)
-                self.operands.append((name, value))
-                option_before = ""
-            else:
-                self.options.add(name)
-                option_before = name
-        self._letters = set("".join(map(_joined_letters, self.options)))
-
-    def has_option(self, option: str) -> bool:
-        """Return whether an option is given, where `-rf` is also `-fr` and `-r -f`."""
-        letters = _joined_letters(option)
-        return option in self.options or (letters != "" and self._letters.issuperset(letters))
-
-    def begins_with(self, words: list[str], ignored: set[str]) -> bool:
-        """Return whether these words are the first operands, apart from `ignored` and options' values."""
-        matched = 0
-        for option, word in self.operands:
-            if matched == len(words):
-                break
-            if word == words[matched]:
-                matched += 1
-            elif word not in ignored and not _is_value_of(option, word):
-                return False
-        return matched == len(words)
-
-
 def _broken_run_rule(call: Call, book: Rulebook) -> tuple[CompiledFile, CompiledRule] | None:
-    by_program: dict[str, list[tuple[CompiledFile, CompiledRule]]] = {}
-    for file, rule in book.rules("run"):
-        by_program.setdefault(program_name(rule["words"][0]), []).append((file, rule))
+    rules = book.rules("run")
+    if not rules:
+        return None
+    by_key: dict[str, list[int]] = {}
+    for index, (_file, rule) in enumerate(rules):
+        by_key.setdefault(rule["key"], []).append(index)
     for command in call.commands:
-        for file, rule in by_program.get(command.program, ()):
-            if is_named(rule["words"], command) and not _only_reads_memory(call, book, command):
-                return file, rule
+        candidates = [index for key in keys_of(command) for index in by_key.get(key, ())]
+        broken = [rules[index] for index in sorted(candidates) if _breaks(rules[index][1], command)]
+        if broken and not _only_reads_memory(call, book, command):
+            # Of `npm install` and `npm i`, the one that is spelled as the command is the one to cite.
+            return max(broken, key=lambda found: set(found[1]["words"]) <= set(command.words))
     return None
+
+
+def _breaks(rule: CompiledRule, command: Command) -> bool:
+    if any(follows(remedy, command) for remedy in rule.get("remedies", ())):
+        return False
+    return is_named(rule["words"], command)
 
 
 def _only_reads_memory(call: Call, book: Rulebook, command: Command) -> bool:
@@ -279,36 +222,6 @@ def _only_reads_memory(call: Call, book: Rulebook, command: Command) -> bool:
     return bool(existing) and existing <= book.files.keys() | memory_folders
 
 
-def _is_in_named_folder(program: str, command: Command) -> bool:
-    """Return whether a command's program is in the folder that a rule's first word names, if it names one.
-
-    So a rule against `/usr/bin/python` leaves `.venv/bin/python` alone.
-    """
-    named = posixpath.dirname(_plain_path(program)).lower().lstrip("/")
-    used = posixpath.dirname(_plain_path(command.path(command.words[0]))).lower()
-    return not named or f"/{used}".endswith(f"/{named.removeprefix('~/')}")
-
-
-def _joined_letters(option: str) -> str:
-    letters = option[1:]
-    return letters if letters.isalpha() and len(letters) <= _MAX_JOINED_LETTERS else ""
-
-
-def _is_value_of(option: str, word: str) -> bool:
-    """Return whether a word seems to be the value of the option before it, and so no subcommand."""
-    if not option:
-        return False
-    return option in _OPTIONS_WITH_VALUE or _is_path(word) or "=" in word or word.isdigit()
-
-
-def _is_path(word: str) -> bool:
-    return any(char in word for char in "/\\.~*")
-
-
-def _plain_path(word: str) -> str:
-    return posixpath.normpath(word.replace("\\", "/"))
-
-
 # "Never edit"
 
 
@@ -320,7 +233,7 @@ def _broken_edit_rule(call: Call, book: Rulebook) -> tuple[CompiledFile, Compile
         lowered = path.lower()
         for file, rule in rules:
             # The first test spares compiling most globs.
-            if rule["literal"] in lowered and _is_covered(rule["text"], path, book.roots):
+            if rule["key"] in lowered and _is_covered(rule["text"], path, book.roots):
                 return file, rule
     return None
 

@@ -1,33 +1,36 @@
 """Make a project's rulebook from its memory. Only the files that have changed are read again."""
 
-import os
 import re
-from bisect import bisect_left
-from itertools import takewhile
+import sqlite3
+from collections import Counter
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from memwatchd.base.app_dirs import AppDirs
-from memwatchd.base.errors import Busy, Refused
+from memwatchd.base.app_dirs import FOLDER_MODE, AppDirs
+from memwatchd.base.errors import Busy, Error, Refused
 from memwatchd.checks import lines_for_agent
+from memwatchd.hooks.call import read_records
 from memwatchd.hooks.gate import Gate
 from memwatchd.hooks.rulebook import (
     CompiledFile,
     CompiledRule,
     Rulebook,
     SourceState,
-    count_stops,
     is_unchanged,
     names_in,
     read_saved,
     save,
+    stops_file,
 )
 from memwatchd.memory.document import Document
-from memwatchd.memory.entries import Entry, label_of, newest_first
+from memwatchd.memory.entries import Entry, newest_first
+from memwatchd.memory.recommended import lines_of_lesson, recommended_commands
 from memwatchd.memory.rules import (
     LABELS,
     MAX_FILE_BYTES,
     Rule,
+    files_that_can_hold_rules,
     is_current,
     may_hold_rules,
     read_rules,
@@ -40,13 +43,17 @@ from memwatchd.project.locate import main_twin
 from memwatchd.project.names import MARKDOWN_SUFFIXES, PROJECT_FILE
 from memwatchd.project.project import Project, load_project
 from memwatchd.project.roles import ROLES
+from memwatchd.store.database import open_database
 from memwatchd.store.files import read
+from memwatchd.store.secrets import learn_secrets
+from memwatchd.text.command_pattern import key_of_rule, remedies_named
 from memwatchd.text.display import excerpt, printable, without_controls
 from memwatchd.text.markdown import Line
+from memwatchd.text.shell import Command
 
 _RULE_CHARACTERS = 4500  # All that `remember` can store.
 _LESSON_CHARACTERS = 1200
-_MAX_NEIGHBOURS = 6
+_HISTORY_SECONDS = 0.2
 _CODE_OR_WORD = r"`([^`\s]{1,200}+)`|(?<![A-Za-z0-9_./\\-])([A-Za-z0-9_./\\-]{3,200}+)"
 _LIKE_A_FILE_NAME = r"[./\\][A-Za-z]|[a-z]file\.?$"
 _DOT_FOLDER_OR_LINE_NUMBER = r"^\./|:[\d:-]+$"
@@ -70,19 +77,44 @@ def current_rulebook(dirs: AppDirs, root: Path) -> Rulebook:
         return saved
     book = _compile(dirs, root, saved)
     save(dirs, root, book)
+    _stops_files(dirs, book)  # The first compilation after an upgrade takes the counts to safety.
     return book
 
 
 def rule_statuses(dirs: AppDirs, project: Project) -> list[RuleStatus]:
     """Return a project's rules from the rulebook that the hook uses, so that the two cannot disagree."""
     book = current_rulebook(dirs, project.root)
-    stops = count_stops(dirs, book)
+    stops = _count_stops(dirs, book)
     statuses = []
     for kind in LABELS:
         for _file, rule in book.rules(kind):
             stopped = stops.pop((kind, rule["text"]), 0)  # A denial names the first entry that has the rule.
             statuses.append(RuleStatus(kind, rule["text"], rule["place"], rule["entry"], stopped))
     return statuses
+
+
+def _count_stops(dirs: AppDirs, book: Rulebook) -> Counter[tuple[str, str]]:
+    """Return how many calls each rule has denied, by the rule's kind and text."""
+    records = []
+    for path in _stops_files(dirs, book):
+        with suppress(OSError):
+            records += read_records(path)
+    return Counter((record["kind"], record["text"]) for record in records)
+
+
+def _stops_files(dirs: AppDirs, book: Rulebook) -> list[Path]:
+    """Return the files that hold a project's counts, after moving those of 0.2.0 out of the cache.
+
+    They keep a file of their own, so that one rename is all it takes, whatever runs at the same time.
+    """
+    current = stops_file(dirs, book)
+    in_cache = dirs.cache_file(book.roots[-1], "stops")
+    moved = current.with_suffix(".0.jsonl")
+    if in_cache.exists() and not moved.exists():
+        with suppress(OSError):
+            moved.parent.mkdir(mode=FOLDER_MODE, exist_ok=True)
+            in_cache.rename(moved)
+    return [in_cache, moved, current]
 
 
 def _compile(dirs: AppDirs, root: Path, earlier: Rulebook | None) -> Rulebook:
@@ -93,14 +125,17 @@ def _compile(dirs: AppDirs, root: Path, earlier: Rulebook | None) -> Rulebook:
     project = load_project(dirs, root)
     listing = Listing(project.memory_owner)
     sources |= _sources_of_listing(listing, root)
+    for file in listing.files.values():
+        if file.policy.indexed:  # Even one without rules may show that a value is a secret.
+            sources[str(file.path)] = _state_of_file(file.path)
+    secrets = _learn_secrets(dirs, listing) if project.settings.rules else ""
     files = {}
-    for file in _files_that_can_hold_rules(listing):
+    for file in files_that_can_hold_rules(listing):
         path = str(file.path)
-        sources[path] = _state_of_file(file.path)
         if not project.settings.rules:
             continue
         try:
-            files[path] = _compile_file(listing.project, file, earlier)
+            files[path] = _compile_file(listing.project, file, secrets, earlier)
         except (Busy, OSError):
             files[path] = CompiledFile(options="", rules=[], mentions={}, entries={})
             sources[path] = SourceState(signature=[], names=None)  # So the next call tries again.
@@ -109,6 +144,16 @@ def _compile(dirs: AppDirs, root: Path, earlier: Rulebook | None) -> Rulebook:
     if project.root != listing.project.root:
         memory += Listing(project).files
     return Rulebook(list(map(str, roots)), sources, files, gate, list(map(str, memory)))
+
+
+def _learn_secrets(dirs: AppDirs, listing: Listing) -> str:
+    """Have the project's secrets masked in what is compiled, and return a digest of them."""
+    try:
+        db = open_database(dirs.state, timeout=_HISTORY_SECONDS)
+    except (Error, OSError, sqlite3.Error):
+        return learn_secrets(None, listing).digest
+    with closing(db):
+        return learn_secrets(db, listing).digest
 
 
 def _state_of_file(path: Path) -> SourceState:
@@ -124,16 +169,6 @@ def _sources_of_listing(listing: Listing, root: Path) -> dict[str, SourceState]:
         names = names_in(folders.entries(path)) if path.is_dir() else None
         sources[str(path)] = SourceState(signature=stable_signature(seen), names=names)
     return sources
-
-
-def _files_that_can_hold_rules(listing: Listing) -> list[MemoryFile]:
-    """Return the files that are recalled, and the instructions at the root."""
-    at_root = {Path(os.path.realpath(path)) for path in listing.layout.instructions}
-    return [
-        file
-        for file in listing.files.values()
-        if file.policy.recalled or (file.policy.holds_instructions and file.path in at_root)
-    ]
 
 
 def _compile_gate(listing: Listing) -> Gate:
@@ -154,10 +189,10 @@ def _compile_gate(listing: Listing) -> Gate:
     return Gate(required=required, is_memory=is_memory)
 
 
-def _compile_file(project: Project, file: MemoryFile, earlier: Rulebook | None) -> CompiledFile:
+def _compile_file(project: Project, file: MemoryFile, secrets: str, earlier: Rulebook | None) -> CompiledFile:
     """Return a file's rules and the file names in its lessons, reusing what is known if it is unchanged."""
     path = str(file.path)
-    options = f"{file.name} {file.role} {project.settings.markers} {project.settings.codepages}"
+    options = f"{file.name} {file.role} {project.settings.markers} {project.settings.codepages} {secrets}"
     if earlier and path in earlier.files:
         known = earlier.files[path]
         if known["options"] == options and is_unchanged(path, earlier.sources[path]):
@@ -193,21 +228,29 @@ def _add_mentions(compiled: CompiledFile, document: Document, safe_lines: dict[i
 
 
 def _add_rules(compiled: CompiledFile, document: Document, safe_lines: dict[int, str]) -> None:
+    recommended: dict[str, list[Command]] = {}
     for entry, rule in read_rules(document):
         if rule.flaw:
             continue
-        compiled["rules"].append(_compile_rule(document.file, entry, rule))
-        text = _safe_text(_lines_with_remedy(document, entry), safe_lines, _RULE_CHARACTERS)
-        compiled["entries"][entry.id] = _with_place(document.file, entry, text)
+        if entry.id not in recommended:
+            lines = lines_of_lesson(document, entry)
+            recommended[entry.id] = [command for _line, command in recommended_commands(lines)]
+            text = _safe_text(lines, safe_lines, _RULE_CHARACTERS)
+            compiled["entries"][entry.id] = _with_place(document.file, entry, text)
+        compiled["rules"].append(_compile_rule(document.file, entry, rule, recommended[entry.id]))
 
 
-def _compile_rule(file: MemoryFile, entry: Entry, rule: Rule) -> CompiledRule:
+def _compile_rule(file: MemoryFile, entry: Entry, rule: Rule, recommended: list[Command]) -> CompiledRule:
     place = f"{printable(file.name)}:{rule.line.number}"
-    compiled = CompiledRule(kind=rule.kind, text=rule.text, place=place, entry=entry.id, words=[], literal="")
-    if rule.kind == "run":
-        compiled["words"] = words_of_command(rule.text)
-    else:
-        compiled["literal"] = max(re.split(_NOT_LITERAL_IN_GLOB, rule.text.lower()), key=len)
+    compiled = CompiledRule(kind=rule.kind, text=rule.text, place=place, entry=entry.id, key="")
+    if rule.kind == "edit":
+        compiled["key"] = max(re.split(_NOT_LITERAL_IN_GLOB, rule.text.lower()), key=len)
+        return compiled
+    words = words_of_command(rule.text)
+    compiled["words"] = words
+    compiled["key"] = key_of_rule(words)
+    if remedies := remedies_named(words, recommended):
+        compiled["remedies"] = remedies
     return compiled
 
 
@@ -219,29 +262,6 @@ def _file_names_in(entry: Entry) -> set[str]:
             name = code or word.rstrip(".")
             names.add(re.sub(_DOT_FOLDER_OR_LINE_NUMBER, "", name.replace("\\", "/")))
     return names
-
-
-def _lines_with_remedy(document: Document, entry: Entry) -> list[Line]:
-    """Return the lines to show for an entry's rule.
-
-    Where each item of a lesson is an entry, the remedy is in the labelled items beside the rule's own.
-    """
-    if entry.lines[0].syntax == "heading" or entry.tags.kind:
-        return entry.lines
-
-    def is_same_lesson(other: Entry) -> bool:
-        first = other.lines[0]
-        is_labelled = bool(label_of(first)) or may_hold_rules(first.raw)
-        return is_labelled and other.headings == entry.headings and is_current(other)
-
-    at = bisect_left(document.entries, entry.start, key=lambda other: other.start)
-    before = document.entries[max(0, at - _MAX_NEIGHBOURS) : at]
-    after = document.entries[at + 1 : at + 1 + _MAX_NEIGHBOURS]
-    above = list(takewhile(is_same_lesson, reversed(before)))
-    lines = list(entry.headings[-1:])
-    for part in (*reversed(above), entry, *takewhile(is_same_lesson, after)):
-        lines += part.lines
-    return lines
 
 
 def _safe_text(lines: list[Line], safe_lines: dict[int, str], max_characters: int) -> str:

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memwatchd.hooks.rulebook import is_named
-from memwatchd.hooks.shell import commands_in, removed_by, replaced_by, written_by
+from memwatchd.hooks.shell import removed_by, replaced_by, written_by
 from memwatchd.memory.rules import find_flaw, words_of_command
+from memwatchd.text.command_pattern import is_named, key_of_rule, keys_of
+from memwatchd.text.shell import commands_in
 
 DENIED = {
     "git tag": [
@@ -144,7 +145,10 @@ POWERSHELL = [
 
 def breaks(rule, script, powershell=False):
     commands = commands_in(script, powershell=powershell)
-    return any(is_named(words_of_command(rule), command) for command in commands)
+    words = words_of_command(rule)
+    named = [command for command in commands if is_named(words, command)]
+    assert all(key_of_rule(words) in keys_of(command) for command in named)
+    return bool(named)
 
 
 def changed(script, powershell=False):

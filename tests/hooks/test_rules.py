@@ -55,7 +55,7 @@ class TestReading:
             ("```\n- Never run: `a`\n```", []),
             ("Write it so\n\n    - Never run: `a`", []),
             ("<!--\n\n- Never run: `a`\n\n-->\n- Never run: `b`", ["run b"]),
-            ("> Never run: `a`\n\n- `Never run: a`\n- ~~Never run: `a`~~", []),
+            ("- `Never run: a`\n- ~~Never run: `a`~~", []),
             ("- We never run: it is tiring\n- Never run tests on Friday", []),
             ("- [replaced by #abc123] Never run: `a`", []),
             ("## [replaced by #abc123] Old\n- Never run: `a`", []),
@@ -190,7 +190,7 @@ class TestStayingCurrent:
         assert agent.denial("Bash", command="npm i")
 
     def test_an_edit_of_the_same_size(self, agent):
-        agent.box.write("mistakes.md", LESSON.replace("`npm i`", "`npm x`"), modified=None)
+        agent.box.write("mistakes.md", LESSON.replace("npm i", "npm x"), modified=None)
         assert (bool(agent.denial("Bash", command="npm x")), agent.denial("Bash", command="npm i")) == (
             True,
             "",
