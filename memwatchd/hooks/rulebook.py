@@ -23,7 +23,7 @@ from memwatchd.text.command_pattern import Remedy, follows, is_named, keys_of
 from memwatchd.text.formatting import cut
 from memwatchd.text.shell import Command
 
-_FORMAT = f"6 {__version__}"
+_FORMAT = f"7 {__version__}"
 _MAX_LESSONS_SHOWN = 5
 _MAX_CHANGED_FILES = 20_000
 _SEARCHING = ("grep", "rg", "ls")
@@ -76,6 +76,8 @@ class Rulebook(NamedTuple):
     """It is None if the gate is turned off."""
     memory: list[str]
     """The path of every memory file, whatever the settings."""
+    has_secrets: bool
+    """Some memory file holds a secret."""
 
     def is_current(self) -> bool:
         return all(is_unchanged(path, state) for path, state in self.sources.items())

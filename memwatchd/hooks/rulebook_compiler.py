@@ -40,12 +40,12 @@ from memwatchd.memory.selection import main_file
 from memwatchd.project.folders import signature, stable_signature
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.locate import main_twin
-from memwatchd.project.names import MARKDOWN_SUFFIXES, PROJECT_FILE
+from memwatchd.project.names import MARKDOWN_SUFFIXES, PROJECT_FILE, is_audit_log
 from memwatchd.project.project import Project, load_project
 from memwatchd.project.roles import ROLES
 from memwatchd.store.database import open_database
 from memwatchd.store.files import read
-from memwatchd.store.secrets import learn_secrets
+from memwatchd.store.secrets import Learnt, learn_secrets
 from memwatchd.text.command_pattern import key_of_rule, remedies_named
 from memwatchd.text.display import excerpt, printable, without_controls
 from memwatchd.text.markdown import Line
@@ -126,34 +126,34 @@ def _compile(dirs: AppDirs, root: Path, earlier: Rulebook | None) -> Rulebook:
     listing = Listing(project.memory_owner)
     sources |= _sources_of_listing(listing, root)
     for file in listing.files.values():
-        if file.policy.indexed:  # Even one without rules may show that a value is a secret.
+        if not is_audit_log(file.path.name):  # Even a file without rules may gain a secret.
             sources[str(file.path)] = _state_of_file(file.path)
-    secrets = _learn_secrets(dirs, listing) if project.settings.rules else ""
+    secrets = _learn_secrets(dirs, listing)
     files = {}
     for file in files_that_can_hold_rules(listing):
         path = str(file.path)
         if not project.settings.rules:
             continue
         try:
-            files[path] = _compile_file(listing.project, file, secrets, earlier)
+            files[path] = _compile_file(listing.project, file, secrets.digest, earlier)
         except (Busy, OSError):
             files[path] = CompiledFile(options="", rules=[], mentions={}, entries={})
             sources[path] = SourceState(signature=[], names=None)  # So the next call tries again.
-    gate = _compile_gate(listing) if project.settings.gate else None
+    gate = _compile_gate(listing, secrets) if project.settings.gate else None
     memory = list(listing.files)
     if project.root != listing.project.root:
         memory += Listing(project).files
-    return Rulebook(list(map(str, roots)), sources, files, gate, list(map(str, memory)))
+    return Rulebook(list(map(str, roots)), sources, files, gate, list(map(str, memory)), secrets.has_any)
 
 
-def _learn_secrets(dirs: AppDirs, listing: Listing) -> str:
-    """Have the project's secrets masked in what is compiled, and return a digest of them."""
+def _learn_secrets(dirs: AppDirs, listing: Listing) -> Learnt:
+    """Have the project's secrets masked in what is compiled, and return what is known of them."""
     try:
         db = open_database(dirs.state, timeout=_HISTORY_SECONDS)
     except (Error, OSError, sqlite3.Error):
-        return learn_secrets(None, listing).digest
+        return learn_secrets(None, listing)
     with closing(db):
-        return learn_secrets(db, listing).digest
+        return learn_secrets(db, listing)
 
 
 def _state_of_file(path: Path) -> SourceState:
@@ -171,7 +171,7 @@ def _sources_of_listing(listing: Listing, root: Path) -> dict[str, SourceState]:
     return sources
 
 
-def _compile_gate(listing: Listing) -> Gate:
+def _compile_gate(listing: Listing, secrets: Learnt) -> Gate:
     """Require at most one file of each gated role to be read, and let the memory always be edited."""
     required = {}
     for role, policy in ROLES.items():
@@ -186,7 +186,7 @@ def _compile_gate(listing: Listing) -> Gate:
             is_memory[str(path)] = False
         elif path.parent not in folders:
             is_memory[str(path)] = True
-    return Gate(required=required, is_memory=is_memory)
+    return Gate(required=required, is_memory=is_memory, has_secrets=secrets.has_any)
 
 
 def _compile_file(project: Project, file: MemoryFile, secrets: str, earlier: Rulebook | None) -> CompiledFile:
