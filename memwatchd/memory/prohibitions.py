@@ -87,15 +87,21 @@ _ORDERS = (
 )
 # Each item under such a title is an order without its "never".
 _NEVER_TITLE = r"(?i)\W*+(?:never(?: do)?|do not|don['’]?ts?|禁止(?:事项|操作)?)\W*+"
+# Each path that begins an item under such a title is not to be edited.
+_NEVER_EDIT_TITLE = (
+    r"(?i)\W*+(?:(?:auto-?)?generated (?:files|code)|files(?: to)?)?\W*+(?:never|do not|don['’]t) "
+    r"(?:edit|modify|touch)(?: directly| manually| by hand| these(?: files)?)?\W*+"
+)
 # Wherever one of these stands in the paragraph, the order may not always hold.
 _EXCEPTION = (
-    r"(?i)\b(?:unless|except|exceptions?|without|until|if|only (?:when|on|in|for|after)|ask|approval)\b"
-    r"|除非|除了|例外|未经|如果|若|确认|同意"
+    r"(?i)\b(?:unless|except|exceptions?|until|only (?:if|when|on|in|for|after)|approval|permission)\b"
+    r"|除非|除了|例外|未经|确认|同意"
 )
-# Nor may it after one of these, or under a title that has one.
+# Nor may it with one of these in its sentence, before that, or in a title above it.
 _OCCASION = (
-    r"(?i)\b(?:when|whenever|while|during|before|after|sub-?agents?|workers?|reviewers?|phase|step|mode"
-    r"|prod|production|windows|ci|server|container|main|master)\b|时|期间|阶段|之前|生产|本次|本轮"
+    r"(?i)\b(?:if|without|when|whenever|while|during|before|after|sub-?agents?|workers?|reviewers?|phase"
+    r"|step|mode|prod|production|windows|ci|server|container|main|master)\b"
+    r"|如果|若|时|期间|阶段|之前|生产|本次|本轮"
 )
 
 
@@ -144,12 +150,15 @@ def _paragraphs(lines: list[Line]) -> Iterator[list[Line]]:
 def _paragraph_text(entry: Entry, lines: list[Line]) -> str:
     """Return a paragraph on one line. An item such as "Run `x`" takes its "never" from the title above."""
     text = " ".join(read_tags(line.text).body.strip() for line in lines)
-    is_top_item = lines[0].syntax == "item" and not lines[0].indent
-    if is_top_item and entry.titles and re.fullmatch(_NEVER_TITLE, entry.titles[-1].text):
-        if re.match(r"(?i)(?:run|use|edit|modify) ", text):
-            return f"Never {text[0].lower()}{text[1:]}"
-        if text.startswith(("运行", "执行", "使用", "修改")):
-            return f"禁止{text}"
+    if lines[0].syntax != "item" or lines[0].indent or not entry.titles:
+        return text
+    title = entry.titles[-1].text
+    if re.fullmatch(_NEVER_TITLE, title) and re.match(r"(?i)(?:run|use|edit|modify) ", text):
+        return f"Never {text[0].lower()}{text[1:]}"
+    if re.fullmatch(_NEVER_TITLE, title) and text.startswith(("运行", "执行", "使用", "修改")):
+        return f"禁止{text}"
+    if re.fullmatch(_NEVER_EDIT_TITLE, title) and text.startswith("`"):
+        return f"Never edit {text}"
     return text
 
 
@@ -166,7 +175,8 @@ def _forbidden_by(paragraph: str) -> Iterator[tuple[str, str]]:
         return
     for kind, order, shape in _ORDERS:
         for match in re.finditer(_START + order + _END, words):
-            if re.search(_OCCASION, words[: match.end()]):
+            rest_of_sentence = re.split(r"[.!。！]", words[match.end() :])[0]
+            if re.search(_OCCASION, words[: match.end()] + rest_of_sentence):
                 break
             first = words.count("▯", 0, match.start("objects"))
             for written in codes[first : first + match["objects"].count("▯")]:
