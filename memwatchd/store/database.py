@@ -6,7 +6,8 @@ Its tables:
 - `snapshots`, `waiting` and `journal`: versions of a file, kept in `parts` and `part_data` (`store.texts`)
 - `standing`, `dismissed`, `told` and `spared`: open findings, dismissed ones, those that the person has
   been notified of, and text that must not be repaired (`store.files`)
-- `secrets` and `scanned`: the values known to be secrets, and where they were sought (`store.secrets`)
+- `secrets`, `erased` and `scanned`: the values known to be secrets, hashes of those that were erased, and
+  where they were sought (`store.secrets`)
 - `projects`: what a moved project can be recognised by (`store.moves`)
 - `handoffs` and `reminders`: when a handoff was written, and when a reminder was sent (`guard.handoff`)
 """
@@ -230,6 +231,12 @@ def _to_format_3(db: Database) -> None:
     db.execute(
         """CREATE TABLE scanned (
             project BLOB NOT NULL, path BLOB NOT NULL, stamp TEXT NOT NULL, PRIMARY KEY (project, path)
+        )"""
+    )
+    db.execute(
+        """CREATE TABLE erased (
+            project BLOB NOT NULL, length INTEGER NOT NULL, digest TEXT NOT NULL,
+            PRIMARY KEY (project, digest)
         )"""
     )
     _drop_client_settings(db)

@@ -11,16 +11,17 @@ from memwatchd.store.database import Database, to_path, transaction
 from memwatchd.store.secrets import values_around, values_in
 from memwatchd.text.edits import Trace
 from memwatchd.text.secrets import KnownSecrets, mask_bytes
+from memwatchd.text.secrets.known import fingerprint_of
 
 
 def scrub(
     db: Database,
     project: Path,
     paths: Iterable[Path],
-    known: Iterable[bytes],
+    known: Set[bytes],
     harmless: Set[bytes] = frozenset(),
 ) -> None:
-    """Mask the known values, and any other secret, in the project's history, and then forget the values.
+    """Mask the known values, and any other secret, in the project's history, and keep only their hashes.
 
     `paths` are its files, which may lie outside its folder. No copy is left in the database's
     files. Raises `Error` if another process keeps one there.
@@ -49,6 +50,8 @@ def scrub(
                 db.execute("DELETE FROM standing WHERE rowid = ?", (row,))
         for table in ("secrets", "scanned"):
             db.execute(f"DELETE FROM {table} WHERE project = ?", (project,))
+        fingerprints = [(project, *fingerprint_of(value)) for value in known]
+        db.executemany("INSERT OR IGNORE INTO erased VALUES (?, ?, ?)", fingerprints)
     drop_old_pages(db)
 
 

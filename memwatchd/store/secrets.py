@@ -25,7 +25,7 @@ from memwatchd.store.rewrite import read_file
 from memwatchd.text.edits import Edit, Trace, apply
 from memwatchd.text.encoding import find_damage, find_mojibake
 from memwatchd.text.secrets import KnownSecrets, keyed_secrets, use_secrets
-from memwatchd.text.secrets.known import Keys
+from memwatchd.text.secrets.known import Fingerprint, Keys, fingerprint_of
 from memwatchd.text.secrets.values import is_hex, is_scrambled
 
 _PUBLIC_KEY_HEADER = rb"(?:CERTIFICATE|PUBLIC KEY(?: BLOCK)?)-----"
@@ -55,7 +55,7 @@ class Learnt(NamedTuple):
     @property
     def digest(self) -> str:
         """A text that changes whenever the values do, for caches of masked text."""
-        return key_of(*sorted(self.known.values))
+        return key_of(*sorted(self.known.values), str(sorted(self.known.erased)))
 
 
 class _Scan(NamedTuple):
@@ -172,16 +172,18 @@ def _stamp(path: Path) -> str:
 
 
 def _scan_history(db: Database, root: Path, stamp: str | None) -> Iterator[_Scan]:
-    """Search the edits after the event in `stamp` and, the first time, the stored versions of files."""
+    """Search the edits after the event in `stamp` and, the first time, all that an older release stored."""
     (newest,) = db.execute("SELECT coalesce(max(id), 0) FROM events WHERE project = ?", (root,)).fetchone()
     if stamp == str(newest):
         return
     found: set[Sighting] = set()
     # A rerouted line is in the audit log too, and there can be very many.
-    query = """SELECT at, old, new, above, below FROM traces JOIN events ON id = event
+    query = """SELECT path, at, old, new, above, below FROM traces JOIN events ON id = event
         WHERE project = ? AND id > ? AND keep != 'routine'"""
-    for fields in db.execute(query, (root, int(stamp or 0))):
+    for path, *fields in db.execute(query, (root, int(stamp or 0))):
         trace = Trace(*fields)
+        if stamp is None and b"|" in trace.old:
+            trace = _under_its_header(trace, texts.snapshot(db, to_path(path)) or b"")
         # A value that is only in the context may have been cut short there.
         edited = trace.old + trace.new
         found |= {sighting for sighting in _sightings_around(trace) if sighting.value in edited}
@@ -192,16 +194,26 @@ def _scan_history(db: Database, root: Path, stamp: str | None) -> Iterator[_Scan
     yield _Scan(root, str(newest), found)
 
 
+def _under_its_header(trace: Trace, text: bytes) -> Trace:
+    """Widen the context of a removed row to its whole table, if `text` still has the rows above it."""
+    above, found, _below = text.partition(trace.left or b"\0")
+    if not found:
+        return trace
+    return trace._replace(left=above.rpartition(b"\n\n")[2] + found)
+
+
 def _save_and_use(db: Database | None, project: Project, scans: list[_Scan]) -> Learnt:
     """Store what the scans found, and mask that and all that was stored before."""
     global _current_root
     root = _root(project)
     keys = set(project.settings.dismissed)
     places: dict[Sighting, Path | None] = {}
+    erased: set[Fingerprint] = set()
     if db:
         with suppress(sqlite3.Error):
             keys = dismissed(db, project)
             places = _stored_places(db, root)
+            erased = set(db.execute("SELECT length, digest FROM erased WHERE project = ?", (root,)))
     scanned = {scan.path for scan in scans}
     updated = {sighting: None if path in scanned else path for sighting, path in places.items()}
     for scan in scans:
@@ -211,20 +223,23 @@ def _save_and_use(db: Database | None, project: Project, scans: list[_Scan]) -> 
     if db and (moved or any(scan.stamp for scan in scans)):
         with suppress(sqlite3.Error):  # They are searched again next time.
             _save(db, root, scans, moved)
-    learnt = _without_dismissed(updated, keys)
+    learnt = _without_dismissed(updated, erased, keys)
     use_secrets(learnt.known)
     _current_root = root
     return learnt
 
 
-def _without_dismissed(places: dict[Sighting, Path | None], dismissed_keys: set[str]) -> Learnt:
+def _without_dismissed(
+    places: dict[Sighting, Path | None], erased: set[Fingerprint], dismissed_keys: set[str]
+) -> Learnt:
     """Sort the values into known and dismissed. One that is still reported on another line stays known."""
     standing = {sighting for sighting in places if dismissed_keys.isdisjoint(sighting.keys)}
     reported = {sighting.value for sighting in standing if places[sighting]}
     harmless = {sighting.value for sighting in places.keys() - standing} - reported
     known = {value: keys for value, keys in sorted(standing) if value not in harmless}
     unreported = {value: keys for value, keys in known.items() if value not in reported}
-    return Learnt(KnownSecrets(known, unreported), harmless, has_any=bool(places))
+    secrets = KnownSecrets(known, unreported, erased - set(map(fingerprint_of, harmless)))
+    return Learnt(secrets, harmless, has_any=bool(places or erased))
 
 
 def _stored_places(db: Database, root: Path) -> dict[Sighting, Path | None]:

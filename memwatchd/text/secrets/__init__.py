@@ -54,7 +54,7 @@ def use_secrets(known: KnownSecrets) -> None:
 def also_mask(values: Iterable[bytes]) -> None:
     """Mask these values too, until `use_secrets` is called again."""
     if new := set(values) - _known.values:
-        use_secrets(KnownSecrets(_known.values | new, _known.unreported))
+        use_secrets(KnownSecrets(_known.values | new, _known.unreported, _known.erased))
 
 
 def mask(text: str) -> str:

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from memwatchd.base.findings import key_of
 from memwatchd.base.messages import _
 from memwatchd.text.secrets.values import MASK, Span, is_generated, is_password, is_scrambled
 
 COPY = _("a copy of a secret")
 
 Keys = tuple[str, ...]
+Fingerprint = tuple[int, str]
 
 _SHORTEST = 6  # bytes of a value that is looked for
 _SHORTEST_NUMBER = 8
@@ -24,7 +26,15 @@ class KnownSecrets:
     One that could also be an ordinary word or number is left out, since only a label makes it a secret.
     """
 
-    def __init__(self, values: Iterable[bytes] = (), unreported: Mapping[bytes, Keys] = {}) -> None:
+    def __init__(
+        self,
+        values: Iterable[bytes] = (),
+        unreported: Mapping[bytes, Keys] = {},
+        erased: Iterable[Fingerprint] = (),
+    ) -> None:
+        self.erased = frozenset(erased)
+        """What is left of the values that `fix --redact` has erased. Git may still hold those."""
+        self._erased_lengths = {length for length, _digest in self.erased}
         self.unreported = unreported
         """The values that no file gives away any longer, with the keys of the findings that they had."""
         self.values = frozenset(filter(_is_distinctive, values))
@@ -38,7 +48,7 @@ class KnownSecrets:
 
     def find(self, text: bytes) -> list[Span]:
         """Return where the copies are, sorted and disjoint."""
-        if not self.values:
+        if not self.values and not self.erased:
             return []
         spans = []
         for phrase in self._phrases:
@@ -69,6 +79,11 @@ class KnownSecrets:
                 end = start + length
                 if end <= len(word) and word[start:end] in self.values and _stands_apart(word, start, end):
                     spans.append((start, end))
+        for length in self._erased_lengths:
+            for start in range(len(word) - length + 1):
+                end = start + length
+                if _stands_apart(word, start, end) and fingerprint_of(word[start:end]) in self.erased:
+                    spans.append((start, end))
         for start, end in _merge_touching(pieces):
             piece = word[start:end]
             if piece in self.values or is_scrambled(piece, 3):
@@ -83,6 +98,11 @@ class KnownSecrets:
                     yield 0, length
                 if text.endswith(value[:length]):
                     yield len(text) - length, len(text)
+
+
+def fingerprint_of(value: bytes) -> Fingerprint:
+    """Return a value's length and a short hash, by which a whole copy can be found without keeping it."""
+    return len(value), key_of("erased", value)
 
 
 def _is_distinctive(value: bytes) -> bool:
