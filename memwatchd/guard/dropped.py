@@ -7,7 +7,7 @@ belongs, so that `undo` can put it there.
 """
 
 import re
-from bisect import bisect_left
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 
@@ -21,10 +21,10 @@ from memwatchd.memory.rules import may_hold_rules, read_rules
 from memwatchd.memory.templates import is_mostly_in, note_lines
 from memwatchd.project.listing import MemoryFile
 from memwatchd.store.events import HistoryEvent
-from memwatchd.store.undo import stripped_lines
 from memwatchd.text.display import excerpt
-from memwatchd.text.edits import Step, Trace, is_terminated, line_end, line_numbers, trace_at
+from memwatchd.text.edits import Step, Trace, is_terminated, line_end, line_numbers, removal_traces, trace_at
 from memwatchd.text.markdown import Line, read_lines
+from memwatchd.text.removals import Removal, find_changes, find_removals
 
 _MIN_LOST_WORDS = 6  # Fewer are a correction, not a loss.
 _SAMPLE_BYTES = 400_000
@@ -102,8 +102,8 @@ def _still_missing(step: Step, text: bytes) -> list[Trace]:
     """Return the traces whose placeholder is still in `text`, or whose lines are not all back in it."""
     if step.kind == "elided":
         return [trace for trace in step.traces if trace.new.strip() in text]
-    present = stripped_lines(text) | {b""}
-    return [trace for trace in step.traces if not stripped_lines(trace.old) <= present]
+    present = _stripped_lines(text) | {b""}
+    return [trace for trace in step.traces if not _stripped_lines(trace.old) <= present]
 
 
 def _elided_text(before: bytes, now: bytes) -> list[Trace]:
@@ -115,20 +115,17 @@ def _elided_text(before: bytes, now: bytes) -> list[Trace]:
     if not placeholders:
         return []
     old_lines = read_lines(before)
-    old_index = {line.raw.strip(): index for index, line in enumerate(old_lines) if line.syntax != "blank"}
-    survivors = [line for line in lines if line.raw.strip() in old_index]
+    changes = find_changes([line.raw.strip() for line in old_lines], [line.raw.strip() for line in lines])
+    unused = {placeholder.start for placeholder in placeholders[:_MAX_ENTRIES]}
 
     traces = []
-    for placeholder in placeholders[:_MAX_ENTRIES]:
-        below = bisect_left(survivors, placeholder.start, key=lambda line: line.start)
-        first = 0
-        if below > 0:
-            first = old_index[survivors[below - 1].raw.strip()] + 1
-        end = len(old_lines)
-        if below < len(survivors):
-            end = old_index[survivors[below].raw.strip()]
-        if text := _joined(old_lines[first:end]).strip(b"\r\n"):
-            traces.append(trace_at(now, placeholder.start, old=text + line_end(now), new=placeholder.raw))
+    for change in changes:
+        placeholder = next((lines[index] for index in change.new if lines[index].start in unused), None)
+        text = _joined(old_lines[change.old.start : change.old.stop])
+        if placeholder and text.strip():
+            if len(change.new) > 1:  # The edit has set the placeholder off in its own way.
+                text = text.strip(b"\r\n") + line_end(now)
+            traces.append(trace_at(now, placeholder.start, old=text, new=placeholder.raw))
     return traces
 
 
@@ -147,31 +144,18 @@ def _lost_rules(file: MemoryFile, before: bytes, now: bytes) -> list[Trace]:
     if not lost:
         return []
 
-    line_ends = {line.raw.strip(): line.end for line in reversed(read_lines(now)) if line.syntax != "blank"}
-    traces = []
+    removals = find_removals(before, now)
+    blocks = []
     for entry in islice(lost.values(), _MAX_ENTRIES):
-        if trace := _missing_part(entry, old.outline.lines, now, line_ends):
-            traces.append(trace)
-    return traces
+        blocks += _removals_of(entry, removals)
+    return removal_traces(now, sorted(set(blocks)))
 
 
-def _missing_part(
-    entry: Entry, old_lines: list[Line], now: bytes, line_ends: dict[bytes, int]
-) -> Trace | None:
-    """Return the lines of an entry that `now` lacks. `line_ends` says where each of its lines first ends.
-
-    An entry whose heading is gone goes back whole, at the end. Other lines go under the nearest one above.
-    """
-    own = [line for line in old_lines if entry.start <= line.start < entry.end]  # The entry's are masked.
-    if own[0].syntax == "heading" and own[0].raw.strip() not in line_ends:
-        gap = line_end(now) if now else b""
-        return _insertion(now, len(now), gap + _joined(own))
-    gone = [line for line in own if line.raw.strip() and line.raw.strip() not in line_ends]
-    if not gone:
-        return None
-    above = (line.raw.strip() for line in reversed(old_lines) if line.start < gone[0].start)
-    at = next((line_ends[text] for text in above if text in line_ends), len(now))
-    return _insertion(now, at, _joined(gone))
+def _removals_of(entry: Entry, removals: list[Removal]) -> list[Removal]:
+    """Return the removed blocks that are part of an entry, or that it is part of."""
+    return [
+        block for block in removals if block.start < entry.end and entry.start < block.start + len(block.text)
+    ]
 
 
 def _lost_lasting_entries(file: MemoryFile, before: bytes, now: bytes) -> list[Trace]:
@@ -179,7 +163,7 @@ def _lost_lasting_entries(file: MemoryFile, before: bytes, now: bytes) -> list[T
     possible_titles = (line for line in before.splitlines() if not line.startswith(b"- "))
     if not any(_is_lasting_title(line.decode(errors="replace")) for line in possible_titles):
         return []
-    present = stripped_lines(now)
+    present = _stripped_lines(now)
     gone = []
     for section, entry in _lasting_entries(file, before):
         if entry.lines[0].raw.strip() not in present:
@@ -191,11 +175,18 @@ def _lost_lasting_entries(file: MemoryFile, before: bytes, now: bytes) -> list[T
     added = _AddedText(before, now)
     newline = line_end(now)
     restored_titles = set()
+    deletions = [removal for removal in find_removals(before, now) if not removal.is_replaced]
+    deleted: set[Removal] = set()
     traces: list[Trace] = []
     for section, entry in gone[:_MAX_ENTRIES]:
         text = _joined(entry.lines)
         if added.rewords(text):
             continue
+        blocks = _removals_of(entry, deletions)
+        if blocks and blocks[0].start <= entry.start:
+            deleted.update(blocks)
+            continue
+        # The text around it has been rewritten, so it goes back under its title.
         at = _end_of_text_under(outline, section.title)
         if at is None and section.title.raw not in restored_titles:
             restored_titles.add(section.title.raw)
@@ -206,7 +197,7 @@ def _lost_lasting_entries(file: MemoryFile, before: bytes, now: bytes) -> list[T
         if at is None:
             at = len(now)
         traces.append(_insertion(now, at, text, follows_another=any(trace.at == at for trace in traces)))
-    return traces
+    return removal_traces(now, sorted(deleted)) + traces
 
 
 def _lasting_entries(file: MemoryFile, data: bytes) -> Iterator[tuple[Section, Entry]]:
@@ -255,6 +246,10 @@ def _insertion(now: bytes, at: int, text: bytes, *, follows_another: bool = Fals
     if not is_terminated(text):
         text += newline
     return trace_at(now, at, old=text)
+
+
+def _stripped_lines(data: bytes) -> set[bytes]:
+    return {line.strip() for line in data.removeprefix(BOM_UTF8).splitlines()}
 
 
 def _joined(lines: list[Line]) -> bytes:

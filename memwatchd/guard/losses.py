@@ -17,14 +17,12 @@ from memwatchd.base.messages import _
 from memwatchd.guard.dropped import dropped_finding, find_dropped, loses_most
 from memwatchd.memory.plan import Plan
 from memwatchd.memory.templates import is_mostly_in, note_lines
-from memwatchd.project.folders import signature
 from memwatchd.project.git import Repository, find_repository
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.names import CANARY_PREFIX
 from memwatchd.project.project import Project
 from memwatchd.store import events, texts
-from memwatchd.store.changes import Target
-from memwatchd.store.database import transaction
+from memwatchd.store.changes import Target, last_changed
 from memwatchd.store.events import EventKind, HistoryEvent
 from memwatchd.store.rewrite import read_file
 from memwatchd.store.rewrite.held import QUIET_SECONDS, seconds_until_quiet
@@ -149,8 +147,7 @@ class Losses:
             summary = _("lost text behind a placeholder; the text is kept here")
         else:
             summary = _("lost entries that were meant to last; the text is kept here")
-        with transaction(target.db, durable=True):
-            target.record("dropped", summary, [step._replace(traces=traces)])
+        target.record_loss("dropped", summary, [step._replace(traces=traces)])
 
     def _is_expected(self, target: Target, seen: bytes, text: bytes) -> bool:
         """Return whether the file is meant to be rewritten, as a handoff is, or its text has only moved."""
@@ -194,7 +191,7 @@ class Elsewhere:
 
     def is_fresh_for(self, scope: _Scope, path: Path) -> bool:
         """Return whether this is a recent reading of `scope`, made after `path` lost its text."""
-        return scope == self._scope and _last_changed(path) < self._started <= time.time() < self._expires
+        return scope == self._scope and last_changed(path) < self._started <= time.time() < self._expires
 
 
 def _is_read_by_agents(file: MemoryFile) -> bool:
@@ -207,13 +204,6 @@ def _is_log(file: MemoryFile) -> bool:
 
 def _is_not_log(file: MemoryFile) -> bool:
     return not _is_log(file)
-
-
-def _last_changed(path: Path) -> float:
-    """Return when a file last changed or, if it is gone, the nearest folder above it."""
-    signatures = (signature(place) for place in (path, *path.parents))
-    _inode, _size, _modified, changed = next(found for found in signatures if found)
-    return changed / 1e9
 
 
 def _finding_for(target: Target, event: HistoryEvent, text: bytes | None) -> Finding | None:
@@ -236,8 +226,7 @@ def _finding_for(target: Target, event: HistoryEvent, text: bytes | None) -> Fin
 
 def _keep_version(target: Target, version: bytes, kind: EventKind, what: str) -> None:
     summary = _("{what}; the previous version is kept here", what=what)
-    with transaction(target.db, durable=True):
-        target.record(kind, summary, events.saved_version(version))
+    target.record_loss(kind, summary, events.saved_version(version))
 
 
 def _repository_that_replaced(target: Target, seen: bytes, data: bytes | None) -> Repository | None:

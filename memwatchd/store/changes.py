@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeVar
 
 from memwatchd.base.errors import Busy, Error, Refused, describe
 from memwatchd.base.messages import _
+from memwatchd.project.folders import signature
 from memwatchd.project.git import find_repository
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.project import Project
@@ -29,6 +30,9 @@ RETRY_SECONDS = 0.2
 PATIENCE_SECONDS = 5
 """How long it goes on trying."""
 _LOCK_SECONDS = 2
+_LATE_SECONDS = (
+    86400  # A loss that is noticed later is dated now, so that it is kept and reported for as long.
+)
 
 _Result = TypeVar("_Result")
 
@@ -53,6 +57,21 @@ class Target(NamedTuple):
     def record(self, kind: EventKind, summary: str, steps: Sequence[Step] = ()) -> int:
         """Add an event about this file to its project's history, and return its id."""
         return events.record(self.db, self.project.main_or_self.root, self.path, kind, summary, steps)
+
+    def record_loss(self, kind: EventKind, summary: str, steps: Sequence[Step]) -> None:
+        """Add an event that keeps what someone else's edit has removed, and date it by that edit."""
+        when = last_changed(self.path)
+        if not 0 < time.time() - when < _LATE_SECONDS:
+            when = time.time()
+        with transaction(self.db, durable=True):
+            events.record(self.db, self.project.main_or_self.root, self.path, kind, summary, steps, when=when)
+
+
+def last_changed(path: Path) -> float:
+    """Return when a file last changed or, if it is gone, the nearest folder above it."""
+    signatures = (signature(place) for place in (path, *path.parents))
+    _inode, _size, _modified, changed = next(found for found in signatures if found)
+    return changed / 1e9
 
 
 def rewrite(

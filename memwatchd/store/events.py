@@ -53,9 +53,16 @@ class HistoryEvent(NamedTuple):
 
 
 def record(
-    db: Database, project: Path, path: Path, kind: EventKind, summary: str, steps: Sequence[Step] = ()
+    db: Database,
+    project: Path,
+    path: Path,
+    kind: EventKind,
+    summary: str,
+    steps: Sequence[Step] = (),
+    *,
+    when: float | None = None,
 ) -> int:
-    """Add an event, and return its id."""
+    """Add an event, which happened now unless `when` is given, and return its id."""
     shown = printable(summary)
     # `message` lets the summary be translated later. One that had to be masked is kept only as masked.
     message = json.dumps(pack(summary)) if shown == summary else None
@@ -68,7 +75,7 @@ def record(
     with transaction(db):
         event = db.execute(
             "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, ?)",
-            (time.time(), project, path, kind, shown, _retention(steps), size, message),
+            (when or time.time(), project, path, kind, shown, _retention(steps), size, message),
         ).lastrowid
         assert event
         db.executemany(

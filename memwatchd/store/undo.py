@@ -1,22 +1,32 @@
 """Reverse a change or someone else's edit, or redo an encoding repair from the bytes that it saved."""
 
-from codecs import BOM_UTF8
 from pathlib import Path
 
 from memwatchd.base.errors import Error
 from memwatchd.base.findings import Finding
 from memwatchd.base.messages import _
-from memwatchd.memory.templates import is_boilerplate
+from memwatchd.memory.templates import note_lines
 from memwatchd.project.names import AUDIT_LOG
 from memwatchd.store import events, texts
 from memwatchd.store.changes import Changer, Target, retry_while_busy
-from memwatchd.store.database import Database, transaction
+from memwatchd.store.database import Database
 from memwatchd.store.events import HistoryEvent
 from memwatchd.store.files import read
 from memwatchd.store.rewrite import read_file
-from memwatchd.text.edits import Edit, Step, Trace, apply, disjoint, line_numbers, restore, reverse
+from memwatchd.text.edits import (
+    Edit,
+    Step,
+    Trace,
+    apply,
+    disjoint,
+    line_numbers,
+    removal_traces,
+    restore,
+    reverse,
+)
 from memwatchd.text.encoding import Damage, decode_as, find_damage
 from memwatchd.text.formatting import plural
+from memwatchd.text.removals import find_removals
 
 _REPAIR_KINDS = ("encoding", "mojibake", "debris", "marker")
 _KEPT_TEXT_KINDS = ("wiped", "conflict", "dropped", "saved")
@@ -61,7 +71,9 @@ def undo(target: Target, event: HistoryEvent) -> int:
 
         def record() -> int:
             # The change replaces the snapshot, which may hold lines that no pass has missed yet.
-            keep_removed_lines(target, texts.last_seen(db, target.path), data + b"\n" + after)
+            seen = texts.last_seen(db, target.path)
+            if seen and not set(note_lines(seen)) <= {*note_lines(data), *note_lines(after)}:
+                keep_removed_lines(target, seen, after)
             undoing = target.record("undo", _("undid change {id}", id=event.id), steps)
             events.mark_undone(db, event, undoing, to_spare)
             return undoing
@@ -85,24 +97,19 @@ def undone(target: Target, event: HistoryEvent, data: bytes) -> tuple[bytes, lis
 
 
 def keep_removed_lines(target: Target, before: bytes | None, now: bytes) -> bool:
-    """Record the lines of `before` that are nowhere in `now`, and return whether there were any.
+    """Record the blocks of `before` that `now` lacks, and return whether there were any.
 
-    They are recorded as if we had removed them, so `undo` with the id puts each back in its place.
+    They are recorded as if we had removed them, so `undo` with the id puts each back whole, in its place.
     """
     if not before or now.startswith(before):
         return False
-    edits, count = _removals(before, now)
-    if not edits:
+    removals = find_removals(before, now)
+    count = sum(1 for _line in note_lines(b"".join(removal.text for removal in removals)))
+    if not count:
         return False
-    _rest, step = apply(before, "removed", edits)
-    with transaction(target.db, durable=True):
-        target.record("saved", _("an edit removed or changed {lines}", lines=plural(count, "line")), [step])
+    summary = _("an edit removed or changed {lines}", lines=plural(count, "line"))
+    target.record_loss("saved", summary, [Step("removed", removal_traces(now, removals))])
     return True
-
-
-def stripped_lines(data: bytes) -> set[bytes]:
-    """Return a text's distinct lines, without the white space around them."""
-    return {line.strip() for line in data.removeprefix(BOM_UTF8).splitlines()}
 
 
 def reread(target: Target, encoding: str) -> list[Finding]:
@@ -170,30 +177,6 @@ def _reversing_edits(data: bytes, step: Step) -> list[Edit]:
         return [Edit(0, len(data), restore(events.version_in([step]), data), sure=False)]
     # What an undo removes may exist nowhere else.
     return [edit._replace(sure=bool(edit.new)) for edit in reverse(data, step.traces)]
-
-
-def _removals(before: bytes, now: bytes) -> tuple[list[Edit], int]:
-    """Return edits that take out of `before` the lines that `now` lacks, and how many those are.
-
-    Each edit covers a run of such lines, with the blank lines among and after them.
-    """
-    present = stripped_lines(now)
-    runs: list[list[int]] = []
-    count = 0
-    end = len(BOM_UTF8) if before.startswith(BOM_UTF8) else 0
-    for line in before[end:].splitlines(keepends=True):
-        start = end
-        end += len(line)
-        text = line.strip()
-        is_gone = text not in present and not is_boilerplate(text.decode(errors="replace"))
-        follows_run = bool(runs) and runs[-1][1] == start
-        if is_gone:
-            count += 1
-        if follows_run and (is_gone or not text):
-            runs[-1][1] = end
-        elif is_gone:
-            runs.append([start, end])
-    return [Edit(start, end, b"", sure=False) for start, end in runs], count
 
 
 def _bytes_to_reread(data: bytes, damage: list[Damage], repairs: list[Trace]) -> list[Edit]:

@@ -1,11 +1,20 @@
 """Make edits to a file's bytes, and reverse them later, even after the file has changed again."""
 
 import re
+from bisect import bisect_left
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
+from memwatchd.text.markdown import Line, read_lines
+from memwatchd.text.removals import Removal, depth, find_removals
+
 _CONTEXT_BYTES = 64
+# Entries repeat each other's lines, so it takes more to tell where a removed one stood.
+_WIDE_CONTEXT_BYTES = 600
+_MAX_WIDE_TRACES = 50
+_MIN_LANDMARK_BYTES = 4
 # Searching the whole file for every trace would make a large undo quadratic.
 _MAX_FAR_SEARCHES = 256
 _NEAR_BYTES = 8192
@@ -56,21 +65,33 @@ def apply(data: bytes, kind: str, edits: Sequence[Edit]) -> tuple[bytes, Step]:
         growth += len(edit.new) - (edit.end - edit.start)
         position = edit.end
     result = b"".join([*pieces, data[position:]])
-    traces = [
-        trace_at(result, at, data[edit.start : edit.end], edit.new, edit.reading, sure=edit.sure)
-        for at, edit in zip(offsets, edits, strict=True)
-    ]
+    traces = []
+    is_routine = kind == "marker" or len(edits) > _MAX_WIDE_TRACES
+    for at, edit in zip(offsets, edits, strict=True):
+        trace = trace_at(
+            result, at, data[edit.start : edit.end], edit.new, wide=not is_routine and not edit.new
+        )
+        traces.append(trace._replace(reading=edit.reading, sure=edit.sure))
     return result, Step(kind, traces)
 
 
-def trace_at(
-    data: bytes, at: int, old: bytes, new: bytes = b"", reading: str = "", *, sure: bool = False
-) -> Trace:
-    """Return the trace of `new`, which stands at `at` in `data`, having replaced `old`."""
+def trace_at(data: bytes, at: int, old: bytes, new: bytes = b"", *, wide: bool = True) -> Trace:
+    """Return the trace of `new`, which stands at `at` in `data`, having replaced the only copy of `old`."""
+    width = _WIDE_CONTEXT_BYTES if wide else _CONTEXT_BYTES
     end = at + len(new)
-    left = data[max(0, at - _CONTEXT_BYTES) : at]
-    right = data[end : end + _CONTEXT_BYTES]
-    return Trace(at, old, new, left, right, reading, sure)
+    return Trace(at, old, new, data[max(0, at - width) : at], data[end : end + width], sure=False)
+
+
+def removal_traces(now: bytes, removals: Iterable[Removal]) -> list[Trace]:
+    """Return traces whose reversal puts these blocks back into `now`, as if we had removed them."""
+    texts: dict[int, list[bytes]] = {}
+    for removal in removals:
+        texts.setdefault(removal.at, []).append(removal.text)
+    traces = []
+    for at, blocks in sorted(texts.items()):
+        text = _as_own_lines(now, at, b"".join(blocks))
+        traces.append(trace_at(now, at, text, wide=len(texts) <= _MAX_WIDE_TRACES))
+    return traces
 
 
 def difference(old: bytes, new: bytes) -> list[Edit]:
@@ -94,10 +115,14 @@ def reverse(data: bytes, traces: Iterable[Trace]) -> list[Edit]:
     """
     edits = []
     lost_replacements = []
+    lines = cache(lambda: read_lines(data))
     for trace, at in _locate_all(data, traces):
-        removed_whole_lines = not trace.new and (is_terminated(trace.old) or not trace.right)
-        if removed_whole_lines:
-            edits.append(_reinsertion(data, trace, len(data) if at is None else at))
+        if _removed_whole_lines(trace):
+            if at is None:
+                at = len(data)
+            elif at < len(data) and not (trace.right and _stands_at(data, trace, at)):
+                at = _past_deeper_lines(lines(), trace, at)
+            edits.append(_reinsertion(data, trace, at))
         elif at is not None:
             edits.append(Edit(at, at + len(trace.new), trace.old))
         elif trace.new:
@@ -108,11 +133,12 @@ def reverse(data: bytes, traces: Iterable[Trace]) -> list[Edit]:
 
 
 def restore(saved: bytes, data: bytes) -> bytes:
-    """Return a saved version of a file, followed by whatever `data` adds to it."""
-    added = b"".join(edit.new for edit in difference(saved, data)).removeprefix(BOM_UTF8)
-    if added and not is_terminated(saved):
-        return saved + line_end(saved) + added
-    return saved + added
+    """Return a saved version of a file with the blocks that `data` adds. Any that replace text go last."""
+    additions = []
+    for addition in find_removals(data, saved):
+        additions.append(addition._replace(at=len(saved)) if addition.is_replaced else addition)
+    edits = [Edit(trace.at, trace.at, trace.old) for trace in removal_traces(saved, additions)]
+    return apply(saved, "", edits)[0]
 
 
 def disjoint(edits: Iterable[Edit]) -> list[Edit]:
@@ -193,19 +219,34 @@ def _stands_at(data: bytes, trace: Trace, at: int) -> bool:
     return data.startswith(trace.left + trace.new + trace.right, start)
 
 
+def _removed_whole_lines(trace: Trace) -> bool:
+    return not trace.new and (is_terminated(trace.old) or not trace.right)
+
+
 def _search(data: bytes, trace: Trace, expected: int, reach: int) -> int | None:
     """Return the offset nearest to `expected` of a trace with both its neighbours, with one, or alone."""
     first = max(0, expected - reach)
     last = max(0, expected) + len(trace.new) + reach
-    for left, right in ((trace.left, trace.right), (trace.left, b""), (b"", trace.right)):
-        if not left and not right:
-            continue
+
+    def nearest(left: bytes, right: bytes) -> int | None:
         wanted = left + trace.new + right
         guess = max(0, expected - len(left))
         after = data.find(wanted, guess, last)
         before = data.rfind(wanted, first, guess + len(wanted))
-        if found := [at for at in (after, before) if at >= 0]:
-            return min(found, key=lambda at: abs(at - guess)) + len(left)
+        found = [at for at in (after, before) if at >= 0]
+        if not found or not (left or right):
+            return None
+        return min(found, key=lambda at: abs(at - guess)) + len(left)
+
+    if (at := nearest(trace.left, trace.right)) is not None:
+        return at
+    if _removed_whole_lines(trace) and (at := _near_landmark(data, trace, first, last)) is not None:
+        return at
+    left = trace.left[-_CONTEXT_BYTES:]
+    right = trace.right[:_CONTEXT_BYTES]
+    for sides in ((left, right), (left, b""), (b"", right)):
+        if (at := nearest(*sides)) is not None:
+            return at
     if not trace.left and data.startswith(trace.new):
         return 0
     if trace.new and data.count(trace.new, first, last) == 1:
@@ -213,17 +254,80 @@ def _search(data: bytes, trace: Trace, expected: int, reach: int) -> int | None:
     return None
 
 
+def _near_landmark(data: bytes, trace: Trace, first: int, last: int) -> int | None:
+    """Return where removed lines belong, going by the nearest line around them that the file has only once."""
+    if b"\0" in trace.old:
+        return None
+    context = trace.left + trace.right
+    above = trace.left.splitlines(keepends=True)[::-1]
+    below = trace.right.splitlines(keepends=True)
+    candidates = []
+    for neighbours, direction in ((above, 1), (below, -1)):
+        for distance, line in enumerate(neighbours):
+            text = line.strip()
+            if len(text) >= _MIN_LANDMARK_BYTES and context.count(text) == data.count(text, first, last) == 1:
+                between = neighbours[:distance][::-1]
+                candidates.append(_walk(data, data.find(text, first, last), between, direction))
+                break
+    return min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
+
+
+def _walk(data: bytes, landmark: int, between: list[bytes], direction: int) -> tuple[int, int]:
+    """Go down (1) or up (-1) from the line at `landmark`, past those of the lines `between` that are left.
+
+    Returns how many of them were not found, and the offset reached.
+    """
+    start = data.rfind(b"\n", 0, landmark) + 1
+    if direction > 0:
+        lines = data[start : landmark + _NEAR_BYTES].splitlines(keepends=True)
+        at = start + len(lines.pop(0))
+    else:
+        lines = data[max(0, start - _NEAR_BYTES) : start].splitlines(keepends=True)[::-1]
+        at = start
+    matched = shared_length([line.strip() for line in lines], [line.strip() for line in between])
+    return len(between) - matched, at + direction * sum(map(len, lines[:matched]))
+
+
+def _past_deeper_lines(lines: list[Line], trace: Trace, at: int) -> int:
+    """Return the first place from `at` on where a removed block takes over no lines of the block above."""
+    own = [depth(line) for line in read_lines(trace.old) if line.syntax != "blank"]
+    following = [depth(line) for line in read_lines(trace.right) if line.syntax != "blank"]
+    if b"\0" in trace.old or not own or (following and following[0] > min(own)):
+        return at  # It was only a part of a block.
+    ends_with_blank = not trace.old.splitlines()[-1].strip()
+    for index in range(bisect_left(lines, at, key=lambda line: line.start), len(lines)):
+        line = lines[index]
+        if line.syntax == "blank":
+            if ends_with_blank:
+                at = line.end
+        elif depth(line) > own[0]:
+            at = line.end
+        else:
+            break
+    return at
+
+
 def _reinsertion(data: bytes, trace: Trace, at: int) -> Edit:
     """Return the edit that puts removed lines back, without joining them to a neighbour."""
     old = trace.old
     in_place = data.endswith(trace.left, 0, at) if trace.left else at == 0
-    if not in_place and at < len(data):
-        at = data.rfind(b"\n", 0, at) + 1
-    elif not in_place and not is_terminated(data):
-        old = line_end(data) + old
-    if at < len(data) and not is_terminated(old):
-        old += line_end(data)
-    return Edit(at, at, old)
+    if in_place and (trace.right or at == len(data)):
+        return Edit(at, at, old)
+    if not is_terminated(trace.left) and old.startswith((b"\n", b"\r\n")):  # It ended the last line.
+        old = old.partition(b"\n")[2]
+        at = data.find(b"\n", max(0, at - 1)) + 1 or len(data)
+    elif not in_place and at < len(data):
+        at = data.rfind(b"\n", 0, at) + 1 or len(data) - len(data.removeprefix(BOM_UTF8))
+    return Edit(at, at, _as_own_lines(data, at, old))
+
+
+def _as_own_lines(data: bytes, at: int, text: bytes) -> bytes:
+    """Return `text` with the line ends that keep it apart from its neighbours, if inserted at `at`."""
+    if at < len(data) and not is_terminated(text):
+        return text + line_end(data)
+    if at == len(data) and data != BOM_UTF8 and not is_terminated(data):
+        return line_end(data if b"\n" in data else text) + text
+    return text
 
 
 def _reverse_line_by_line(data: bytes, traces: list[Trace]) -> Iterator[Edit]:
