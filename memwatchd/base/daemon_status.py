@@ -44,6 +44,8 @@ class Report(TypedDict):
     projects: dict[str, ProjectReport]
     named_only: NotRequired[bool]
     """It was started on named projects, and so ignores registrations."""
+    git: NotRequired[str | None]
+    """The git on its own PATH, which a service does not share with a terminal."""
 
 
 # What commands and hooks ask.
@@ -71,10 +73,23 @@ def read_report(dirs: AppDirs) -> Report | None:
 
 
 def seems_to_guard(dirs: AppDirs, root: Path) -> bool | None:
-    """Return whether the daemon guards a project, or None if it is not running.
+    """Return whether the daemon guards a project, or None if none of this version is running."""
+    report = _living_report(dirs)
+    if report is None or report["version"] != __version__:
+        return None
+    return str(root) in report["projects"]
 
-    Hooks call this, so it goes by the report and never waits for the lock.
-    """
+
+def other_version(dirs: AppDirs) -> str | None:
+    """Return the running daemon's version if it is not ours. It may be unable to use the history."""
+    report = _living_report(dirs)
+    if report is None or report["version"] == __version__:
+        return None
+    return report["version"]
+
+
+def _living_report(dirs: AppDirs) -> Report | None:
+    """Return the report of a daemon that seems to run. Hooks need this, so it never waits for the lock."""
     report = read_report(dirs)
     if report is None or is_stalled(dirs):
         return None
@@ -85,7 +100,7 @@ def seems_to_guard(dirs: AppDirs, root: Path) -> bool | None:
             return None
         except PermissionError:
             pass
-    return str(root) in report["projects"]
+    return report
 
 
 def request_stop(dirs: AppDirs) -> None:
@@ -125,9 +140,10 @@ def stop_requested(dirs: AppDirs) -> bool:
 class Publisher:
     """Keeps the daemon's report up to date. The report's modification time is the heartbeat."""
 
-    def __init__(self, dirs: AppDirs, *, named_only: bool) -> None:
+    def __init__(self, dirs: AppDirs, *, named_only: bool, git: str | None) -> None:
         self._path = _report_file(dirs)
         self._named_only = named_only
+        self._git = git
         self._last: Report | None = None
 
     def publish(self, projects: dict[str, ProjectReport], notifications: str | None) -> None:
@@ -139,6 +155,7 @@ class Publisher:
             notifications=notifications,
             projects=projects,
             named_only=self._named_only,
+            git=self._git,
         )
         if report != self._last or not self._path.exists():
             with suppress(OSError):  # A full disk must not stop the guarding.

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import click
 
+from memwatchd import __version__
 from memwatchd.base.app_dirs import AppDirs, find_app_dirs
 from memwatchd.base.daemon_status import ProjectReport, is_running, is_stalled, read_report
 from memwatchd.base.errors import SettingsError
@@ -19,7 +20,7 @@ from memwatchd.checks.setting import find_in_settings
 from memwatchd.cli.history import describe_event, event_fields
 from memwatchd.cli.output import finding_fields, json_option, say, say_findings, say_json, translated
 from memwatchd.cli.targets import notice_move
-from memwatchd.daemon.service import restart_advice, start_command
+from memwatchd.daemon.service import replace_advice, restart_advice, start_command
 from memwatchd.hooks.rulebook_compiler import RuleStatus, rule_statuses
 from memwatchd.memory.selection import find_handoff
 from memwatchd.notes.index import Index, index_path
@@ -52,6 +53,8 @@ class DaemonState(NamedTuple):
     pid: int | None
     notification_problem: str | None
     projects: dict[Path, ProjectReport]
+    other_version: str | None = None
+    """Its version, if that is not ours. It then counts as guarding nothing."""
 
 
 class IndexStatus(NamedTuple):
@@ -124,7 +127,7 @@ def status(in_full: bool, as_json: bool) -> None:
             say(registry_problem, "red")
         _say_details(dirs, projects, projects if in_full else _worth_details(projects, here))
 
-    daemon_is_well = daemon.running and not daemon.stalled and not registry_problem
+    daemon_is_well = daemon.running and not (daemon.stalled or daemon.other_version or registry_problem)
     sys.exit(0 if daemon_is_well and all(project.is_well for project in projects) else 1)
 
 
@@ -135,8 +138,21 @@ def read_daemon_state(dirs: AppDirs) -> DaemonState:
     report = read_report(dirs) if running else None
     if report is None:
         return DaemonState(running, stalled, pid=None, notification_problem=None, projects={})
+    if report["version"] != __version__:
+        return DaemonState(running, stalled, report["pid"], None, {}, other_version=report["version"])
     projects = {Path(root): details for root, details in report["projects"].items()}
     return DaemonState(running, stalled, report["pid"], report["notifications"], projects)
+
+
+def describe_other_version(dirs: AppDirs, version: str) -> str:
+    """Say that the daemon is left from before an upgrade, and how to replace it."""
+    return _(
+        "The daemon is still version {running}, and cannot be relied on now that {installed} is installed. "
+        "{advice}",
+        running=version,
+        installed=__version__,
+        advice=replace_advice(dirs),
+    )
 
 
 def project_status(db: Database, dirs: AppDirs, root: Path, report: ProjectReport | None) -> ProjectStatus:
@@ -231,6 +247,7 @@ def _say_as_json(daemon: DaemonState, registry_problem: str | None, projects: li
             "running": daemon.running,
             "stalled": daemon.stalled,
             "pid": daemon.pid,
+            "other_version": daemon.other_version,
             "notifications": daemon.notification_problem,
             "registry": registry_problem,
         }
@@ -298,6 +315,8 @@ def _say_daemon(dirs: AppDirs, daemon: DaemonState) -> None:
     elif daemon.stalled:
         stalled = _("The daemon (pid {pid}) has stopped responding. {advice}")
         say(stalled.format(pid=daemon.pid, advice=restart_advice(dirs, daemon.pid)), "red")
+    elif daemon.other_version:
+        say(describe_other_version(dirs, daemon.other_version), "red")
     elif daemon.pid:
         say(_("The daemon is running (pid {pid}).", pid=daemon.pid), "green")
     else:

@@ -23,6 +23,8 @@ if sys.platform == "win32":
 
     from memwatchd.daemon.desktop import WINDOWS_APP_KEY
 
+_SYSTEM_FOLDERS = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")
+
 
 class LoginEntry(Protocol):
     """What the three ways of starting at login have in common."""
@@ -74,6 +76,15 @@ def _template(name: str) -> Path:
     return package / name if (package / name).exists() else package.parent / name
 
 
+def _service_variables(dirs: AppDirs) -> dict[str, str]:
+    """Return the service's environment. It must find this terminal's git, and not, say, Apple's stub."""
+    variables = carried_variables(dirs)
+    git = shutil.which("git")
+    if git and os.path.isabs(git):
+        variables["PATH"] = os.pathsep.join(dict.fromkeys([os.path.dirname(git), *_SYSTEM_FOLDERS]))
+    return variables
+
+
 def _read_if_present(path: Path) -> str | None:
     return path.read_text(encoding="utf-8", errors="replace") if path.exists() else None
 
@@ -108,7 +119,7 @@ class SystemdUnit:
     def wanted(self) -> str:
         command = " ".join(_quote_for_unit(word) for word in (*MEMWATCHD, "run"))
         lines = [f"ExecStart={command}"]
-        for name, value in carried_variables(self._dirs).items():
+        for name, value in _service_variables(self._dirs).items():
             lines.append("Environment=" + _quote_for_unit(f"{name}={value}"))
         template = _template(f"systemd/{_UNIT}").read_text(encoding="utf-8")
         return re.sub(r"(?m)^ExecStart=.*", lambda _: "\n".join(lines), template)
@@ -177,7 +188,7 @@ if sys.platform != "win32":
         def wanted(self) -> str:
             agent = plistlib.loads(_template(f"launchd/{_LABEL}.plist").read_bytes())
             agent["ProgramArguments"] = [*MEMWATCHD, "run"]
-            agent["EnvironmentVariables"] = carried_variables(self._dirs)
+            agent["EnvironmentVariables"] = _service_variables(self._dirs)
             agent["StandardErrorPath"] = str(self._dirs.logs / "crash.txt")
             return plistlib.dumps(agent).decode()
 

@@ -219,6 +219,10 @@ def _watches_for(listing: Listing) -> Iterator[Watch]:
         # limits, and a very deep folder would end the events of every project.
         single |= {folder for folder in listing.walked if not whole.isdisjoint([folder, *folder.parents])}
         whole = set()
+    elif sys.platform == "darwin":
+        # It has only recursive watches, so one on a folder of code would hear of every file that a build
+        # writes. The poll sees to the files in such a folder.
+        single &= {Path(os.path.realpath(store.folder)) for store in listing.stores} - {root, *root.parents}
     for folder in whole | single:
         if whole.isdisjoint(folder.parents) and (watch := Watch.of(folder, recursive=folder in whole)):
             yield watch

@@ -36,7 +36,7 @@ def run(dirs: AppDirs, roots: list[Path]) -> None:
 
     schedule.close()
     worker.agenda.close()
-    thread.join(timeout=10)  # If it is stuck in a change, the journal has that covered.
+    thread.join(timeout=10 if was_asked else 0)  # If it is stuck in a change, the journal has that covered.
     announcer.close()
     log("INFO", "stopped")
     if not was_asked:

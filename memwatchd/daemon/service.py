@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from memwatchd import __version__
 from memwatchd.base.app_dirs import AppDirs
@@ -111,9 +112,26 @@ def supervise(dirs: AppDirs) -> None:
 
     Windows needs this, because it has no service manager for a plain user.
     """
+    if sys.platform == "win32" and _has_unwanted_console():
+        python = str(Path(sys.executable).with_name("python.exe"))
+        start_detached([python, *MEMWATCHD[1:], "supervise"], cwd=dirs.state)
+        return
     with suppress(AlreadyRunning), sole_supervisor(dirs):
         while not stop_requested(dirs) and _run_daemon(dirs) != 0:
             time.sleep(_RESTART_SECONDS)
+
+
+if sys.platform == "win32":
+    import ctypes
+
+    def _has_unwanted_console() -> bool:
+        """Return whether this is a `pythonw.exe` that has opened a console, as those of uv before 0.12.4 do.
+
+        Closing that window would end the supervisor.
+        """
+        return Path(sys.executable).stem.lower() == "pythonw" and bool(
+            ctypes.windll.kernel32.GetConsoleWindow()
+        )
 
 
 def _run_daemon(dirs: AppDirs) -> int:

@@ -18,6 +18,7 @@ from memwatchd.guard import Guard, Outcome
 from memwatchd.guard.handoff import observe
 from memwatchd.notes.index import index_path
 from memwatchd.notes.queries import request_work
+from memwatchd.project.git import GitFailed
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.names import CANARY_PREFIX
 from memwatchd.store import events, files
@@ -129,7 +130,7 @@ class Visits:
         if pause is None:  # The longer it has been busy, the less often we look.
             pause = min((now - since) / 2, _LONGEST_RETRY_SECONDS)
         self._agenda.add(file.path, max(pause, rest))
-        if now - since > _STUCK_SECONDS:
+        if now - since > _STUCK_SECONDS or isinstance(busy, GitFailed):
             stuck = skipped(file.name, "stuck", reason=str(busy))
             self._announcer.announce_problems(tree.root, file.path, [stuck])
 

@@ -1,13 +1,13 @@
-"""The daemon's one worker: it polls projects, changes files, reminds of the handoff and starts scans."""
+"""The daemon's one worker: it polls projects, changes files and starts scans."""
 
 import os
 import re
+import shutil
 import socket
 import sqlite3
 import sys
 import time
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
 from memwatchd.base.app_dirs import AppDirs
@@ -17,12 +17,12 @@ from memwatchd.checks import describe_at_place
 from memwatchd.checks.stale.claims import can_be_stale
 from memwatchd.daemon.announcer import Announcer, log, log_fault
 from memwatchd.daemon.model_holder import ModelHolder
+from memwatchd.daemon.reminders import Reminders
 from memwatchd.daemon.roster import RegistryWatch, Roster, WatchedTree
 from memwatchd.daemon.scanner import ScanJob, Scanner, ScanResult
 from memwatchd.daemon.schedule import Agenda, Schedule
 from memwatchd.daemon.visits import Visits
 from memwatchd.daemon.watcher import LastSeen, Watch, Watcher
-from memwatchd.guard.handoff import remind, reminder_times, start_guarding
 from memwatchd.project.listing import Listing
 from memwatchd.project.names import PROJECT_FILE, is_markdown
 from memwatchd.store.database import open_database
@@ -35,7 +35,6 @@ _READ_FOLDERS_SECONDS = 30
 _PRUNE_SECONDS = 3600
 _SETTLE_SECONDS = 0.02  # New names come in bursts.
 _COLLECT_SECONDS = 0.25
-_REMINDER_REST_FACTOR = 10  # A project whose git is slow gets at most a tenth of our time.
 
 
 class Worker:
@@ -51,25 +50,27 @@ class Worker:
         self._roster = Roster(dirs)
         self._announcer = announcer
         self._db = open_database(dirs.state)
-        self._publisher = Publisher(dirs, named_only=bool(roots))
+        self._publisher = Publisher(dirs, named_only=bool(roots), git=shutil.which("git"))
         self._model_holder = ModelHolder(dirs)
         self._scanner = Scanner(dirs)
         self._visits = Visits(dirs, self._db, self.agenda, announcer, self._scanner)
         self._watcher = Watcher(self._on_file_event, self._on_new_name)
-        self._with_new_commits: list[WatchedTree] = []
-        self._reminder_rests: dict[Path, float] = {}
+        self._reminders = Reminders(
+            self._db, self._roster, announcer, self.agenda, lambda root: self._roots.get(root)
+        )
         self._scanned: set[Path] = set()
 
     def add_periodic_jobs(self, schedule: Schedule) -> None:
         schedule.every(POLL_SECONDS, self.agenda.add_first, self._send_heartbeat)
         schedule.every(POLL_SECONDS, self.agenda.add, self._poll)
-        schedule.every(POLL_SECONDS, self.agenda.add, self._look_for_commits)
+        schedule.every(POLL_SECONDS, self.agenda.add, self._reminders.look_soon)
         schedule.every(POLL_SECONDS, self.agenda.add, self._start_scans)
         schedule.every(_READ_FOLDERS_SECONDS, self.agenda.add, self._roster.suspect_all)
         schedule.every(_PRUNE_SECONDS, self.agenda.add, self._visits.prune_history)
 
     def run(self) -> None:
         """Work until the agenda is closed."""
+        self._reminders.start()
         self.agenda.add(self._poll)
         self.agenda.add(self._send_heartbeat)
         self.agenda.add(self._visits.prune_history, POLL_SECONDS)
@@ -86,6 +87,7 @@ class Worker:
                 else:
                     log_fault(task.__name__.lstrip("_"), error)
             self.tasks_done += 1
+        self._reminders.close()
         self._scanner.close()
         self._model_holder.close()
         self._watcher.close()
@@ -122,6 +124,7 @@ class Worker:
         listings_before = {root: tree.listing for root, tree in self._roster.trees.items()}
         if self._roster.refresh(self._roots):
             self._note_reloads(listings_before)
+            self._reminders.look_soon()
         self._model_holder.start_if_requested()
         self._renew_watches()
         for path, tree in self._visits.owners.items():
@@ -159,7 +162,6 @@ class Worker:
         self._announcer.announce_pass(self._db, project, project.root / PROJECT_FILE, findings)
         if tree.root in self._roots:
             note_fingerprint(self._db, tree.root)
-            start_guarding(self._db, project, self._roots[tree.root])
 
     def _renew_watches(self) -> None:
         """Watch the folders that are listed now, and tell the person if the system refuses."""
@@ -176,52 +178,13 @@ class Worker:
 
     def _report_on(self, tree: WatchedTree) -> ProjectReport:
         problems = tree.problems + self._announcer.problems_among(tree.files)
+        problems += self._reminders.problems.get(tree.root, [])
         waits = self._visits.waits
         return ProjectReport(
             polled=not self._watcher.covers(tree.watches),
             problems=[describe_at_place(problem) for problem in problems],
             waiting={str(path): wait.reason for path, wait in waits.items() if path in tree.files},
         )
-
-    # The commit reminder.
-
-    def _look_for_commits(self) -> None:
-        """Find the projects in which git has been at work. That takes a `stat` or two, and no git."""
-        now = time.monotonic()
-        self._with_new_commits = []
-        for root, tree in self._roster.trees.items():
-            is_resting = now < self._reminder_rests.get(root, 0)
-            is_in_git = tree.project and tree.project.repository
-            if is_in_git and not is_resting and tree.seen_by_reminder.is_outdated():
-                self._with_new_commits.append(tree)
-        self._remind_next()
-
-    def _remind_next(self) -> None:
-        """Judge one project's commits, and go to the back of the agenda for the next, behind any repair."""
-        if not self._with_new_commits:
-            return
-        tree = self._with_new_commits.pop()
-        started = time.monotonic()
-        self._remind(tree)
-        self._reminder_rests[tree.root] = started + _REMINDER_REST_FACTOR * (time.monotonic() - started)
-        self.agenda.add(self._remind_next)
-
-    def _remind(self, tree: WatchedTree) -> None:
-        """Remind the person of the handoff if the project's new commits call for it."""
-        project = tree.project
-        if project is None or project.repository is None:
-            return
-        seen = LastSeen.now(project.repository.traces_of_commits())
-        try:
-            if reminder_times(self._db, project.main_or_self.root) is None:
-                return  # It has yet to be noted when the guarding began.
-            if reminder := remind(self._db, project, datetime.now()):
-                self._announcer.announce(tree.root, [reminder])
-        except Busy:
-            return
-        except Exception as error:  # noqa: BLE001 - One project must never stop the rest.
-            log_fault(f"looking for commits in {tree.root}", error)
-        tree.seen_by_reminder = seen
 
     # Slow scans.
 

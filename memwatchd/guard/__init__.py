@@ -31,6 +31,7 @@ from memwatchd.store.changes import PATIENCE_SECONDS, RETRY_SECONDS, Changer, Ta
 from memwatchd.store.database import Database
 from memwatchd.store.rewrite import read_file
 from memwatchd.store.rewrite.held import QUIET_SECONDS, FileContent, seconds_until_quiet
+from memwatchd.store.secrets import note_secrets, use_stored_secrets
 from memwatchd.text.edits import is_terminated
 
 Mode = Literal["check", "fix", "hook", "watch"]
@@ -84,6 +85,7 @@ class Guard:
         """
         target = Target(self._db, self._state, project, file)
         try:
+            use_stored_secrets(self._db, project)
             outcome = Outcome(self._preview(target)) if self._mode == "check" else self._pass(target, overdue)
             return outcome._replace(findings=files.undismissed(self._db, project, outcome.findings))
         except Busy as busy:
@@ -126,8 +128,10 @@ class Guard:
         It may run in another process than the passes. Raises `Busy`, `Refused`, `OSError` or `sqlite3.Error`.
         """
         target = Target(self._db, self._state, project, file)
+        use_stored_secrets(self._db, project)
         document = self._document(target, _read(target), quiet=True)
-        findings = _run_checks(document, open_losses(target, document.text))
+        note_secrets(self._db, project, document)
+        findings = _run_checks(project, document, open_losses(target, document.text))
         # A pass has the last word on a file that has shrunk or vanished meanwhile.
         if len(document.data) <= LARGE_BYTES or file.path.stat().st_size > LARGE_BYTES:
             files.save_open_findings(self._db, file.path, findings, "review")
@@ -141,7 +145,13 @@ class Guard:
         plan = document.plan
         new_losses = self._losses.preview(target, plan)
         known_losses = open_losses(target, document.text)
-        return new_losses + plan.repairs + plan.reports + _run_checks(document, known_losses) + known_losses
+        return (
+            new_losses
+            + plan.repairs
+            + plan.reports
+            + _run_checks(target.project, document, known_losses)
+            + known_losses
+        )
 
     def _pass(self, target: Target, overdue: bool) -> Outcome:
         path = target.path
@@ -264,7 +274,8 @@ class Guard:
 
         is_put_off = needs_review and self._mode == "watch" and len(document.data) > LARGE_BYTES
         if needs_review and not is_put_off:
-            reviewed = _run_checks(document, losses)
+            note_secrets(self._db, target.project, document)
+            reviewed = _run_checks(target.project, document, losses)
             files.save_open_findings(self._db, target.path, reviewed, "review")
         else:
             reviewed = files.open_findings(self._db, target.path, "review")
@@ -289,10 +300,10 @@ def _read(target: Target) -> FileContent:
     return read_file(target.path)
 
 
-def _run_checks(document: Document, losses: list[Finding]) -> list[Finding]:
+def _run_checks(project: Project, document: Document, losses: list[Finding]) -> list[Finding]:
     """Return what the checks find, except a placeholder that `losses` already reports with its lost text."""
-    known = {loss.key for loss in losses}
-    return [finding for finding in checks.review(document) if finding.key not in known]
+    known = {loss.params.get("placeholder") for loss in losses}
+    return [finding for finding in checks.review(document, project) if finding.key not in known]
 
 
 def _version_of(target: Target, data: bytes) -> _Version:

@@ -86,14 +86,14 @@ def dropped_finding(name: str, event: HistoryEvent, step: Step, text: bytes) -> 
     for trace in missing:
         lost += [line for line in trace.old.splitlines() if line.strip()]
     notes = [line for line in lost if not line.startswith(b"#")] or lost[:1]
-    params = {"event": event.id, "lines": len(notes)}
+    params: dict[str, str | int] = {"event": event.id, "lines": len(notes)}
     first = missing[0]
     offset = max(0, text.find(first.left + first.new)) + len(first.left)
     (number,) = line_numbers(text, [offset])
 
     if step.kind == "elided":
-        key = elision_key(read_lines(first.new)[0])
-        return Finding(name, number, "debris", "elided", params, key=key, remedy="")
+        params["placeholder"] = elision_key(read_lines(first.new)[0])
+        return Finding(name, number, "debris", "elided", params, key=key_of("elided", *lost), remedy="")
     quote = excerpt(notes[0].decode(errors="replace"), 100)
     return Finding(name, number, "dropped", step.kind, params, quote, key_of("dropped", *lost), remedy="")
 
@@ -160,14 +160,7 @@ def _removals_of(entry: Entry, removals: list[Removal]) -> list[Removal]:
 
 def _lost_lasting_entries(file: MemoryFile, before: bytes, now: bytes) -> list[Trace]:
     """Return the entries that stood under a title such as "Never revert", and that `now` has lost."""
-    possible_titles = (line for line in before.splitlines() if not line.startswith(b"- "))
-    if not any(_is_lasting_title(line.decode(errors="replace")) for line in possible_titles):
-        return []
-    present = _stripped_lines(now)
-    gone = []
-    for section, entry in _lasting_entries(file, before):
-        if entry.lines[0].raw.strip() not in present:
-            gone.append((section, entry))
+    gone = list(_lasting_entries_gone(file, before, now))
     if not gone:
         return []
 
@@ -200,15 +193,19 @@ def _lost_lasting_entries(file: MemoryFile, before: bytes, now: bytes) -> list[T
     return removal_traces(now, sorted(deleted)) + traces
 
 
-def _lasting_entries(file: MemoryFile, data: bytes) -> Iterator[tuple[Section, Entry]]:
-    """Yield each entry that is meant to last, after the innermost section whose title says so."""
-    for entry in entries_of(file, read_outline(data)):
+def _lasting_entries_gone(file: MemoryFile, before: bytes, now: bytes) -> Iterator[tuple[Section, Entry]]:
+    """Yield each lost entry that was meant to last, after the innermost section whose title says so."""
+    possible_titles = (line for line in before.splitlines() if not line.startswith(b"- "))
+    if not any(_is_lasting_title(line.decode(errors="replace")) for line in possible_titles):
+        return
+    present = _stripped_lines(now)
+    for entry in entries_of(file, read_outline(before)):
         sections = [section for section in entry.sections if _is_lasting_title(section.title.text)]
         if not sections or entry.lines[0].syntax == "heading" or entry.tags.replaced_by:
             continue
         last = entry.lines[-1]
         is_title_itself = last.syntax == "text" and is_label(last) and _is_lasting_title(last.text)
-        if not is_title_itself:
+        if not is_title_itself and entry.lines[0].raw.strip() not in present:
             yield sections[-1], entry
 
 

@@ -63,13 +63,16 @@ class ReminderTimes(NamedTuple):
     reminded: float
 
 
-def start_guarding(db: Database, project: Project, since: float) -> None:
-    """Note when a project was first guarded, unless that is known. Raises `Busy` if git hangs."""
+def start_guarding(db: Database, project: Project, since: float, commits: list[Commit] | None = None) -> None:
+    """Note when a project was first guarded, unless that is known. `commits` are as for `remind`."""
     root = project.main_or_self.root
     if reminder_times(db, root):
         return
     # Git counts in whole seconds, so the time alone cannot exclude a commit made just before.
-    commits = commits_since(project.repository, project.root, since) if project.repository else []
+    if commits is None:
+        commits = []
+        with suppress(Busy):  # At worst, a commit of this very second gets a reminder.
+            commits = recent_commits(project, datetime.now())
     with transaction(db):
         mark_guarded(db, root, since)
         for commit in commits:
@@ -95,10 +98,13 @@ def reminder_times(db: Database, root: Path) -> ReminderTimes | None:
     return ReminderTimes(*row) if row else None
 
 
-def remind(db: Database, project: Project, now: datetime) -> Finding | None:
+def remind(
+    db: Database, project: Project, now: datetime, commits: list[Commit] | None = None
+) -> Finding | None:
     """Judge the commits not judged before, and return the reminder that is due, if any.
 
-    `now` is local time. Raises `Busy` while git is at work.
+    `now` is local time, and `commits` are the `recent_commits`, if they have been read already.
+    Raises `Busy` while git is at work, or fails.
     """
     root = project.main_or_self.root
     times = reminder_times(db, root)
@@ -107,10 +113,10 @@ def remind(db: Database, project: Project, now: datetime) -> Finding | None:
     listing = Listing(project.memory_owner)
     observe(db, listing)
 
-    since = min(_start_of(now), now - _GRACE).timestamp()
+    if commits is None:
+        commits = recent_commits(project, now)
     if times.guarded_since <= now.timestamp():  # Otherwise the clock has been set back.
-        since = max(since, times.guarded_since)
-    commits = commits_since(project.repository, project.root, since)
+        commits = [commit for commit in commits if commit.time >= int(times.guarded_since)]
     with transaction(db):
         new_commits = [commit for commit in commits if files.mark_notified(db, root, commit.id)]
         if not new_commits or not is_due(db, listing, new_commits[-1], times.reminded, now):
@@ -177,6 +183,13 @@ def handoff_updated(db: Database, root: Path, until: float = math.inf) -> float:
     """Return when the handoff's text last changed, up to the time `until`, or 0."""
     query = "SELECT max(time) FROM handoffs WHERE project = ? AND time <= ?"
     return float(db.execute(query, (root, until)).fetchone()[0] or 0)
+
+
+def recent_commits(project: Project, now: datetime) -> list[Commit]:
+    """Return the commits that can still call for a reminder, which are today's. Raises `GitFailed`."""
+    if project.repository is None:
+        return []
+    return commits_since(project.repository, project.root, min(_start_of(now), now - _GRACE).timestamp())
 
 
 def commits_since(repository: Repository, root: Path, since: float) -> list[Commit]:

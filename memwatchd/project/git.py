@@ -1,14 +1,18 @@
 """Ask git about a project without changing anything in it."""
 
 import os
+import re
 import time
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from memwatchd.base.errors import Busy
+from memwatchd.base.errors import Busy, describe
 from memwatchd.base.messages import _
 from memwatchd.project.folders import stable_state
+
+if TYPE_CHECKING:
+    from subprocess import CompletedProcess
 
 _OPERATIONS = {
     "rebase-merge": _("a rebase"),
@@ -25,6 +29,24 @@ _CACHED_ANSWERS = 256
 _NO_HELPERS = ("-c", "core.fsmonitor=false", "-c", "log.showSignature=false")
 # A git hook that runs us passes these on, and they would point git at another repository.
 _LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_ANSWER_SECONDS = 30
+_FATAL_STATUS = 126
+_REASON_CHARACTERS = 200
+_REMARK = rb"warning: |hint: |Use '--' |'git <command> |\s*$"
+# Git exits with one status for all that is fatal. These are answers, and any other message is a failure.
+_NO_SUCH_THING = (
+    rb"(?i)does not exist|exists on disk, but not in|but not at stage"
+    rb"|(?:invalid|not a valid) (?:object|commit)"
+    rb"|(?:unknown|bad|invalid) revision|bad object [0-9a-f]{40}|does not have any commits|no such section"
+    rb"|beyond a symbolic link|is in submodule|promisor remote|transport '\w+' not allowed"
+)
+
+
+class GitFailed(Busy):
+    """Git is there but gave no answer, which is therefore unknown. It must never be taken for a no."""
+
+    def __init__(self, reason: str, retry_in: float = 5) -> None:
+        super().__init__(_("git fails ({reason})", reason=reason), retry_in)
 
 
 class Repository(NamedTuple):
@@ -34,24 +56,42 @@ class Repository(NamedTuple):
     private: Path
     common: Path
 
-    def run(self, *arguments: str | Path, stdin: bytes = b"") -> bytes | None:
-        """Return git's output, or None if git says no or is not installed."""
+    def run(self, *arguments: str | Path, stdin: bytes = b"", timeout: float | None = None) -> bytes | None:
+        """Return git's output, or None if git says no or is not installed. Raises `GitFailed` if it fails."""
+        try:
+            done = self._start(arguments, stdin, timeout)
+            if done.returncode == 0:
+                return done.stdout
+            complaints = [line for line in done.stderr.splitlines() if not re.match(_REMARK, line)]
+            if complaints and all(re.search(_NO_SUCH_THING, line) for line in complaints):
+                return None
+            # Many of git's commands say no by their exit status alone, and so could a broken git.
+            is_silent_no = not complaints and 0 < done.returncode < _FATAL_STATUS
+            if is_silent_no and self._start(("rev-parse", "--git-dir"), b"", timeout).returncode == 0:
+                return None
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise GitFailed(describe(error)) from None
+        reason = complaints[0].decode(errors="replace")[:_REASON_CHARACTERS] if complaints else ""
+        raise GitFailed(reason or _("exit status {returncode}", returncode=done.returncode))
+
+    def _start(
+        self, arguments: tuple[str | Path, ...], stdin: bytes, timeout: float | None
+    ) -> "CompletedProcess[bytes]":
+        """Run git to its end, with its messages in English."""
         # The hook before a tool call finds the repository but never runs git, and cannot afford these.
         from subprocess import TimeoutExpired
 
         from memwatchd.base.programs import run_program
 
         environment = {name: value for name, value in os.environ.items() if name not in _LOCATING}
-        environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
+        environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "LANGUAGE": "C"}
+        command: list[str | Path] = ["git", *_NO_HELPERS, "-C", self.top, *arguments]
         try:
-            done = run_program(
-                ["git", *_NO_HELPERS, "-C", self.top, *arguments], env=environment, stdin=stdin
-            )
-        except FileNotFoundError:
-            return None
+            return run_program(command, env=environment, stdin=stdin, timeout=timeout or _ANSWER_SECONDS)
         except TimeoutExpired:
-            raise Busy(_("git is not answering"), retry_in=60) from None
-        return done.stdout if done.returncode == 0 else None
+            raise GitFailed(_("it is not answering"), retry_in=300) from None
 
     def name(self, path: Path) -> str:
         return path.relative_to(self.top).as_posix()
@@ -106,7 +146,7 @@ class Repository(NamedTuple):
             return
         marks = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
         answer = self.run("cat-file", "--batch-check", stdin="\n".join(marks).encode() + b"\n")
-        if answer is None:  # The git that we found is older than the one that made the repository.
+        if answer is None:  # There is no git to ask.
             raise Busy(_("git seems to be in the middle of a cherry-pick or revert"))
         for mark, line in zip(marks, answer.splitlines(), strict=False):
             if not line.endswith(b" missing"):

@@ -28,6 +28,10 @@ _PATH_COLUMNS = (
     ("handoffs", "project"),
     ("reminders", "project"),
     ("projects", "root"),
+    ("secrets", "project"),
+    ("secrets", "path"),
+    ("scanned", "project"),
+    ("scanned", "path"),
 )
 
 

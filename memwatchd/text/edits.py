@@ -255,7 +255,7 @@ def _search(data: bytes, trace: Trace, expected: int, reach: int) -> int | None:
 
 
 def _near_landmark(data: bytes, trace: Trace, first: int, last: int) -> int | None:
-    """Return where removed lines belong, going by the nearest line around them that the file has only once."""
+    """Return where removed lines belong, going by the nearest line that the file has only once."""
     if b"\0" in trace.old:
         return None
     context = trace.left + trace.right

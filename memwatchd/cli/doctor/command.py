@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from subprocess import TimeoutExpired
 
 import click
 
@@ -29,10 +30,11 @@ from memwatchd.daemon.desktop import NotShown, show
 from memwatchd.daemon.login_entries import login_entry
 from memwatchd.daemon.service import replace_advice, restart_advice, start_command
 from memwatchd.merge.registration import driver_problem
+from memwatchd.project.git import GitFailed
 from memwatchd.project.layout import Layout
 from memwatchd.project.listing import Listing
 from memwatchd.project.locate import find_root
-from memwatchd.project.names import CANARY_PREFIX
+from memwatchd.project.names import CANARY_PREFIX, PROJECT_FILE
 from memwatchd.project.project import Project, load_project
 from memwatchd.project.registry import registered, registry_warning
 from memwatchd.project.settings import choose_language, read_settings
@@ -73,8 +75,9 @@ def _check_everything(dirs: AppDirs) -> Iterator[Result]:
     report = read_report(dirs) if is_running(dirs) else None
     yield _check_service(dirs)
     yield _check_daemon(dirs, report)
+    is_working = report is not None and report["version"] == __version__ and not is_stalled(dirs)
     for root in _roots_to_check(dirs, report):
-        yield from _check_project(dirs, root, None if is_stalled(dirs) else report)
+        yield from _check_project(dirs, root, report if is_working else None)
     yield _check_notifications(dirs, report)
     yield from check_model(dirs)
     setups = all_setups(dirs)
@@ -168,7 +171,7 @@ def _roots_to_check(dirs: AppDirs, report: Report | None) -> list[Path]:
 
 
 def _check_project(dirs: AppDirs, root: Path, report: Report | None) -> Iterator[Result]:
-    """Test one project. `report` is None unless the daemon is running and responds."""
+    """Test one project. `report` is None unless a daemon of this version is running and responds."""
     argument = quoted(str(root))
     if not os.path.isdir(root):
         fix = _("If it has moved, run `memwatchd init` there. Otherwise run `memwatchd remove {argument}`.")
@@ -183,7 +186,10 @@ def _check_project(dirs: AppDirs, root: Path, report: Report | None) -> Iterator
     listing = Listing(project)
     yield from _check_files(listing, report)
     yield check_briefing(dirs, project)
-    yield _check_git(project)
+    git = _check_git(dirs, project, report)
+    yield git
+    if git.fix:  # Each of the remaining tests would only fail for the same reason.
+        return
     if project.root in registered(dirs) and (problem := driver_problem(listing)):
         fix = _("Run `memwatchd init --no-templates {argument}`.", argument=argument)
         yield Result(_("merge"), problem, fix)
@@ -221,16 +227,33 @@ def _check_files(listing: Listing, report: Report | None) -> Iterator[Result]:
         yield Result(name, _("{files} readable", files=plural(len(listing.files), "file")))
 
 
-def _check_git(project: Project) -> Result:
+def _check_git(dirs: AppDirs, project: Project, report: Report | None) -> Result:
+    """Test this terminal's git, and then the daemon's, which may be another."""
     if project.repository is None:
         return Result("git", _("not a repository, so there is no handoff reminder"))
-    if not shutil.which("git"):
+    own_git = shutil.which("git")
+    if not own_git:
         fix = _("Install git, and put it on the PATH.")
         return Result("git", _("not installed, so commits go unnoticed"), fix)
-    done = run_program(["git", "-C", project.root, "rev-parse", "--git-dir"])
-    if done.returncode:
-        return Result("git", error_output(done), _("Make `git status` work in the project."))
+    try:
+        project.repository.run("ls-files", "--", PROJECT_FILE)
+    except GitFailed as error:
+        return Result("git", str(error), _("Make `git status` work in the project."))
+    daemons_git = report.get("git") if report else own_git
+    if daemons_git is None:
+        return Result("git", _("the daemon finds no git"), replace_advice(dirs))
+    if daemons_git != own_git and (reason := _why_git_fails(daemons_git, project.root)):
+        detail = _("the daemon finds {git}, which fails: {reason}", git=daemons_git, reason=reason)
+        return Result("git", detail, replace_advice(dirs))
     return Result("git", _("reads the repository"))
+
+
+def _why_git_fails(git: str, root: Path) -> str | None:
+    try:
+        done = run_program([git, "-C", root, "rev-parse", "--git-dir"])
+    except (OSError, TimeoutExpired) as error:
+        return describe(error)
+    return error_output(done) if done.returncode else None
 
 
 def _check_guarding(dirs: AppDirs, project: Project, report: Report) -> Result:
