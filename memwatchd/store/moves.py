@@ -32,6 +32,7 @@ _PATH_COLUMNS = (
     ("secrets", "path"),
     ("scanned", "project"),
     ("scanned", "path"),
+    ("erased", "project"),
 )
 
 
