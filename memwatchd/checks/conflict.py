@@ -16,7 +16,9 @@ _SIDE_AFTER = {b"<<<<<<<": "one side", b"|||||||": None, b"=======": "the other 
 def _find(document: Document) -> Iterator[Finding]:
     file = document.file
     if original := original_of_conflict_copy(file.path.name):
-        yield Finding(file.name, 0, "conflict", "copy", {"original": original}, key=key_of("copy", file.name))
+        params = {"original": original, "former_key": key_of("copy", file.name)}
+        key = key_of("copy", file.name, *document.text.split())
+        yield Finding(file.name, 0, "conflict", "copy", params, key=key)
     elif file.policy.read_by_agents and may_have_conflicts(document.text):
         for lines in find_conflicts(document.outline.lines):
             key = key_of("conflict", *(line.raw.strip() for line in lines))

@@ -30,6 +30,7 @@ _TOOL_TAGS = (
     rb"replace_in_file|file_content|final_file_content|file_text|new_string|new_str|line_count|think|diff"
 )
 _TAG = rb"</(?:\w++:)?(?P<tag>%b)>|<(?:\w++:)?(?:parameter|invoke) name=\"\w++\">" % _TOOL_TAGS
+_OPENING_TAG = rb"<(?:\w++:)?(?!(?:parameter|invoke) name=)(%b)[\s>]" % _TOOL_TAGS
 _TOKEN = r"<(?:\||｜)(?:[a-z_]|▁|(?!)){3,30}+(?:\||｜)>".encode()
 # Alone on a line, or stuck to the end of one. After a space, a sentence is speaking of it.
 _MARKUP = rb"(?:^[ \t]*+|(?<=[^\s>]))(?:(?:%b|%b)[ \t]*+|(?!)){1,20}+(?![^\r\n])" % (_TAG, _TOKEN)
@@ -115,7 +116,7 @@ def _find_markup(lines: list[Line]) -> Iterator[Fault]:
         if line.syntax in ("fence", "code") or b"<" not in line.raw:
             continue
         prose = outside_code(line.raw)
-        opened.update(re.findall(rb"<(%b)>" % _TOOL_TAGS, prose))
+        opened.update(re.findall(_OPENING_TAG, prose))
         match = re.search(_MARKUP, prose)
         if match and match["tag"] not in opened:
             yield Fault(line, *match.span()) if match.start() else Fault.whole_line(line)
@@ -141,9 +142,9 @@ def _find_metadata(lines: list[Line]) -> Iterator[Fault]:
 
 
 def _envelope_fault(line: Line, start: int, end: int) -> Fault:
-    """Return the fault for an envelope: the whole line, if the rest only says who was speaking."""
+    """Return the fault for an envelope: the whole line, unless the rest says something, such as who spoke."""
     rest = line.raw[:start] + line.raw[end:]
-    if re.sub(rb"(?i)[\s*:-]++|user|candidate", b"", rest):
+    if re.sub(rb"(?i)[\s*:-]++|candidate(?:: user)?", b"", rest):
         return Fault(line, start, end)
     return Fault.whole_line(line)
 
@@ -160,7 +161,7 @@ def _find_line_numbers(lines: list[Line]) -> Iterator[Fault]:
     """Yield consecutive numbers in front of Markdown. In front of anything else they may be a listing."""
     numbered = []
     for index, line in enumerate(lines):
-        if line.syntax != "fence" and (match := re.match(_NUMBERS, line.raw)):
+        if line.syntax not in ("fence", "table") and (match := re.match(_NUMBERS, line.raw)):
             # Consecutive numbers on consecutive lines all differ from their index by the same amount.
             numbered.append((index - int(match[1]), line))
     for _difference, run in groupby(numbered, key=lambda pair: pair[0]):
@@ -187,7 +188,8 @@ def _find_literal_newlines(lines: list[Line]) -> Iterator[Fault]:
             continue
         line_end = b"\r\n" if line.raw.endswith(b"\r\n") else b"\n"
         for match in re.finditer(_NEWLINE, prose):
-            yield Fault(line, *match.span(), line_end)
+            may_be_a_path = prose[match.end() : match.end() + 1].islower()  # As in web\node_modules.
+            yield Fault(line, *match.span(), None if may_be_a_path else line_end)
 
 
 def _find_here_document_ends(lines: list[Line]) -> Iterator[Fault]:
@@ -236,7 +238,7 @@ def _eaten_letter(raw: bytes, control: re.Match[bytes]) -> bytes | None:
     after = raw[control.end() : control.end() + 1]
     if control[0] == b"\b" and before in (b"_", after):  # A manual page underlines and emboldens so.
         return None
-    if control[0] == b"\t" and re.search(rb"\t\s|\s\s\t", raw):  # It lines up columns.
+    if control[0] == b"\t" and re.search(rb"\t\s|\s\s\t|(?::|^\s*+[-*+]|\d\.) \t", raw):  # It lines up text.
         return None
     is_in_path = before.isalnum() or before in (b":", b".")
     letter = _LETTERS[control[0]]

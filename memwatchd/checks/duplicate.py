@@ -1,9 +1,10 @@
 """This check finds the same block written again and again in the same place.
 
-Equal text under different headings, such as each day's "Next steps", says different things. The agent
-needs no filter, because the briefing and recall give each entry once.
+Equal text under different headings or labels, such as each day's "Next steps", says different things.
+The agent needs no filter, because the briefing and recall give each entry once.
 """
 
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
@@ -13,7 +14,7 @@ from memwatchd.base.findings import Finding, key_of
 from memwatchd.base.messages import _
 from memwatchd.checks.check import Check
 from memwatchd.memory.document import Document
-from memwatchd.memory.outline import Outline, Section
+from memwatchd.memory.outline import Outline, Section, is_label
 from memwatchd.text.dates import find_date
 from memwatchd.text.edits import Edit
 from memwatchd.text.markdown import Line
@@ -30,42 +31,66 @@ class _Part(NamedTuple):
     """With the blank lines that follow it."""
     section: Section | None = None
 
+    @property
+    def start(self) -> int:
+        return self.lines[0].start
+
+    @property
+    def text(self) -> bytes:
+        return b"\n".join(line.raw.rstrip() for line in self.lines).strip()
+
+
+class _Copies(NamedTuple):
+    """These are equal parts of one section."""
+
+    parts: list[_Part]
+    can_be_deleted: bool
+    """Only other copies stand between them. After any other text, a copy may say something of that."""
+
 
 def _find(document: Document) -> Iterator[Finding]:
     for key, copies in _copies(document).items():
-        first, second = copies[0].lines, copies[1].lines
+        first, second = copies.parts[0].lines, copies.parts[1].lines
         yield Finding(
             document.file.name,
             second[0].number,
             "duplicate",
             "copies",
-            {"first": first[0].number, "count": len(copies)},
+            {"first": first[0].number, "count": len(copies.parts)},
             key=key,
             span=(second[0].start, second[-1].end),
-            remedy="",
+            remedy="" if copies.can_be_deleted else None,
         )
 
 
 def _mend(document: Document, finding: Finding) -> list[Edit]:
     """Return the edits that delete every copy but the first."""
-    copies = _copies(document).get(finding.key, [])
-    return [Edit(copy.lines[0].start, copy.lines[-1].end, b"") for copy in copies[1:]]
+    copies = _copies(document).get(finding.key)
+    if copies is None or not copies.can_be_deleted:
+        return []
+    return [Edit(copy.start, copy.lines[-1].end, b"") for copy in copies.parts[1:]]
 
 
-def _copies(document: Document) -> dict[str, list[_Part]]:
+def _copies(document: Document) -> dict[str, _Copies]:
     """Return each set of equal parts that is worth reporting, by the key of its finding."""
     counts = Counter(line.strip() for line in document.text.splitlines() if len(line) >= _LONG_LINE)
     repeated = {line for line, count in counts.items() if count > 1}
     if not repeated:  # The usual case, settled without reading the Markdown.
         return {}
-    found: dict[str, list[_Part]] = {}
+    found: dict[str, _Copies] = {}
     pending = [("", document.outline.root)]
     for place, section in pending:
         parts = _parts_of(section, document.outline)
         titles = Counter(part.lines[0].raw.strip() for part in parts)
+        texts = Counter(part.text for part in parts)
+        unique = [part.start for part in parts if texts[part.text] == 1]
+        labels = [part.start for part in parts if not part.section and any(map(is_label, part.lines))]
         for text, copies in _group_by_text(parts, repeated).items():
             if _is_worth_reporting(copies) and not _is_field(copies, titles):
-                found[key_of("duplicate", place, text)] = copies
+                if not _any_between(labels, copies):
+                    found[key_of("duplicate", place, text)] = _Copies(
+                        copies, not _any_between(unique, copies)
+                    )
             else:
                 inner_place = f"{place}\n{copies[0].lines[0].text}"
                 pending += [(inner_place, copy.section) for copy in copies if copy.section]
@@ -98,9 +123,16 @@ def _group_by_text(parts: list[_Part], repeated: set[bytes]) -> dict[bytes, list
     groups: dict[bytes, list[_Part]] = defaultdict(list)
     for part in parts:
         if any(line.raw.strip() in repeated for line in part.lines):
-            text = b"\n".join(line.raw.rstrip() for line in part.lines).strip()
-            groups[text].append(part)
+            groups[part.text].append(part)
     return groups
+
+
+def _any_between(offsets: list[int], copies: list[_Part]) -> bool:
+    """Tell whether one of the sorted offsets lies after one copy and before the next."""
+    return any(
+        bisect_right(offsets, one.start) < bisect_left(offsets, other.start)
+        for one, other in pairwise(copies)
+    )
 
 
 def _is_worth_reporting(copies: list[_Part]) -> bool:
@@ -125,7 +157,7 @@ def _is_field(copies: list[_Part], titles: Counter[bytes]) -> bool:
     title = copies[0].lines[0]
     if titles[title.raw.strip()] <= len(copies) or find_date(title.text):
         return False
-    return any(one.lines[-1].end != other.lines[0].start for one, other in pairwise(copies))
+    return any(one.lines[-1].end != other.start for one, other in pairwise(copies))
 
 
 DUPLICATE = Check(

@@ -10,20 +10,24 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from itertools import groupby
 
+from memwatchd.base.errors import Busy, Refused
 from memwatchd.base.findings import Finding, key_of
 from memwatchd.base.messages import _
 from memwatchd.checks.check import AddMarker, Check
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import is_newest_first, read_entries
-from memwatchd.memory.markers import is_marked
+from memwatchd.memory.markers import find_marked, is_marked
 from memwatchd.memory.outline import Section, outline_of
+from memwatchd.project.listing import Listing
+from memwatchd.project.project import Project
+from memwatchd.store.files import read
 from memwatchd.text.dates import MONTHS
 from memwatchd.text.markdown import LEAD, PROSE, Line, prose_of
 
 _MIN_REPEATS = 5
 _MAX_LINE = 1000
 _SAMPLED = 200  # Lines of one shape are too alike for more of them to rule a marker out.
-_MAX_SUGGESTED = 20  # Checking a marker reads the whole file, so the rest wait until these are gone.
+_MAX_SUGGESTED = 20  # Checking a marker reads every file, so the rest wait until these are gone.
 
 _VARYING = (
     r"(?=[0-9a-fA-Z\xe5\xe6])(?:"  # Most bytes begin none of these, and are passed over in one test.
@@ -53,7 +57,7 @@ _SHORTEST_MARKER = 6
 _LinesByShape = dict[bytes, list[Line]]
 
 
-def _find(document: Document) -> Iterator[Finding]:
+def _find(document: Document, project: Project | None) -> Iterator[Finding]:
     shapes = _shapes(document.text.removeprefix(BOM_UTF8))
     if not _repeated(shapes):  # The usual case, settled without reading the Markdown.
         return
@@ -61,16 +65,17 @@ def _find(document: Document) -> Iterator[Finding]:
     already_marked = {line.start for line in document.plan.moved}
     groups = _group_by_shape(lines, shapes, already_marked)
     blocks = _noisy_blocks(lines, groups)
-    noise: set[int] = set()
-    for shape in set().union(*blocks.values()):
-        noise.update(line.start for line in groups[shape])
-    notes = [line for line in lines if line.syntax in PROSE and line.start not in noise]
+    if not blocks:
+        return
+    noise: set[bytes] = set().union(*blocks.values())
+    reached = _files_in_reach(document, project)
     for shape in list(blocks)[:_MAX_SUGGESTED]:
-        yield _finding(document, shape, groups[shape], notes)
+        marker = _marker_for(document, groups[shape][-_SAMPLED:], noise, reached) if reached else None
+        yield _finding(document, shape, groups[shape], marker)
 
 
-def _finding(document: Document, shape: bytes, group: list[Line], notes: list[Line]) -> Finding:
-    """Return the finding for the lines of one shape, with a marker as its remedy if one would do."""
+def _finding(document: Document, shape: bytes, group: list[Line], marker: str | None) -> Finding:
+    """Return the finding for the lines of one shape, with the marker as its remedy if there is one."""
     first = group[0]
     finding = Finding(
         document.file.name,
@@ -78,12 +83,12 @@ def _finding(document: Document, shape: bytes, group: list[Line], notes: list[Li
         "noise",
         "unmarkable",
         {"count": len(group)},
-        key=key_of(shape),
+        key=key_of(shape),  # What is dismissed is the script's line, whatever its next time and count.
         span=(first.start, first.end),
     )
     if not document.file.policy.moves_marked_lines:
         return finding._replace(code="unmovable")
-    if marker := _marker_for(group[-_SAMPLED:], notes):
+    if marker:
         return finding._replace(code="markable", quote=f'"{marker}"', remedy=marker)
     return finding
 
@@ -241,18 +246,43 @@ def _is_log_line(group: list[Line], in_a_row: int) -> bool:
     return words >= 3 and (starts_with_date or re.search(_MEASURE, prose) is not None)
 
 
-def _marker_for(group: list[Line], notes: list[Line]) -> str | None:
-    """Return a marker that would move every line of the group, and none of the notes."""
+def _files_in_reach(document: Document, project: Project | None) -> list[Document]:
+    """Return the files that a new marker would apply to: none if one is unreadable, or this is not one."""
+    file = document.file
+    if not file.policy.moves_marked_lines or file.is_loaded_by_client:
+        return []
+    if project is None:
+        return [document]
+    others = [other for other in Listing(project).files.values() if other.path != file.path]
+    try:
+        return [document, *(read(project, other) for other in others if other.policy.moves_marked_lines)]
+    except (OSError, Busy, Refused):
+        return []
+
+
+def _marker_for(
+    document: Document, group: list[Line], noise: set[bytes], reached: list[Document]
+) -> str | None:
+    """Return a marker that would move every line of the group, and only lines with a shape in `noise`."""
+    # A marker is written to the settings, which are committed. Part of a secret would not be masked there.
+    if not set(group) <= set(document.lines):
+        return None
     for marker in _possible_markers(group[0]):
         if len(marker.encode()) < _SHORTEST_MARKER or re.fullmatch(_LOG_LEVEL, marker):
             continue
         if not all(is_marked(prose_of(line.raw), marker) for line in group):
             continue
-        folded = marker.casefold()
-        mentions = (line for line in notes if folded in line.text.casefold())
-        if not any(is_marked(prose_of(line.raw), marker) for line in mentions):
+        if all(_moves_only(noise, marker, other) for other in reached):
             return marker
     return None
+
+
+def _moves_only(noise: set[bytes], marker: str, document: Document) -> bool:
+    """Tell whether each line that a marker would take from a file, nested ones too, has one of the shapes."""
+    moved = []
+    for block in find_marked(document.plan.after, [marker]).blocks:
+        moved += [line.raw.rstrip() for line in block.lines if line.syntax != "blank"]
+    return noise.issuperset(_shapes(b"\n".join(moved)))
 
 
 def _possible_markers(line: Line) -> list[str]:
@@ -309,7 +339,7 @@ NOISE = Check(
             "file, as no line is moved out of this one"
         ),
     },
-    find=_find,
+    find_in_project=_find,
     remedy=lambda finding: AddMarker(str(finding.remedy)),
     for_briefing=_with_latest_only,
 )

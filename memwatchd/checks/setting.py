@@ -25,7 +25,6 @@ SETTING = Check(
         "names-nothing": _('has "{value}" in `{name}`, which names nothing. Correct it or remove it'),
     },
     title=_("a setting needs a look"),
-    command="doctor",
 )
 
 # Whoever has to pass something over makes one of these, with `findings.skipped`.

@@ -5,6 +5,7 @@ gives no advice, and a rule that stops nothing.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from memwatchd.base.findings import Finding, key_of
@@ -45,7 +46,10 @@ def _find_too_long(document: Document) -> Iterator[Finding]:
     file = document.file
     if excess := _over_client_limit(document) or _over_briefing_room(document):
         code, params = excess
-        yield Finding(file.name, 0, "size", code, params, key=key_of("size", file.name))
+        # Such a file is edited daily, so a dismissal holds for its size: until that passes the next doubling.
+        doublings = (int(params["size"]) // int(params["limit"])).bit_length() - 1
+        key = key_of("size", file.name, str(doublings)) if doublings > 0 else key_of("size", file.name)
+        yield Finding(file.name, 0, "size", code, params, key=key)
 
 
 def _over_client_limit(document: Document) -> tuple[str, dict[str, str | int]] | None:
@@ -116,14 +120,17 @@ def _find_lessons_without_advice(document: Document) -> Iterator[Finding]:
     """Yield a finding for each lesson that says what went wrong, but not what to do instead."""
     if document.file.tier == SERIES:  # Such a file is one lesson, whose advice may be in any section.
         return
-    for lines in _lessons(document.outline):
+    lessons = [[line for line in lines if line.syntax != "blank"] for lines in _lessons(document.outline)]
+    titles = Counter(lines[0].raw.strip() for lines in lessons if lines)
+    for lines in lessons:
         parts = _filled_parts(lines)
         if not parts or "remedy" in parts or _advises_without_label(lines):
             continue
-        first = next(line for line in lines if line.syntax != "blank")
-        key = key_of("lesson", first.raw.strip())
-        span = first.start, lines[-1].end
-        yield Finding(document.file.name, first.number, "lesson", "no-remedy", key=key, span=span)
+        title = lines[0].raw.strip()
+        params = {"former_key": key_of("lesson", title)} if titles[title] == 1 else {}
+        key = key_of("lesson", *(line.raw.strip() for line in lines))
+        span = lines[0].start, lines[-1].end
+        yield Finding(document.file.name, lines[0].number, "lesson", "no-remedy", params, key=key, span=span)
 
 
 def _filled_parts(lines: list[Line]) -> set[str]:

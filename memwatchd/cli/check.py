@@ -1,7 +1,7 @@
 """`check` reports what is wrong with the memory, and `dismiss` silences a finding."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -87,13 +87,18 @@ def stale_findings(db: Database, dirs: AppDirs, targets: Targets) -> list[Findin
 
 
 def findings_named(findings: list[Finding], name: str) -> list[Finding]:
-    """Return the findings that have `name` as their id or their PATH:LINE, one for each id."""
+    """Return the findings that have `name` as their id or their PATH:LINE, as `distinct_findings` does."""
     name = name.replace("\\", "/")
-    by_id: dict[str, Finding] = {}
+    return distinct_findings(finding for finding in findings if name in (finding.key, finding.place))
+
+
+def distinct_findings(findings: Iterable[Finding]) -> list[Finding]:
+    """Return the first finding with each id in each file. The same text has the same id in any file."""
+    first: dict[tuple[str, str], Finding] = {}
     for finding in findings:
-        if finding.key and name in (finding.key, finding.place):
-            by_id.setdefault(finding.key, finding)
-    return list(by_id.values())
+        if finding.key:
+            first.setdefault((finding.path, finding.key), finding)
+    return list(first.values())
 
 
 def run_pass(work: Pass, paths: tuple[Path, ...], *, everywhere: bool, as_json: bool) -> NoReturn:

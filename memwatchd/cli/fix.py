@@ -21,6 +21,7 @@ from memwatchd.cli.check import (
     PassResult,
     all_option,
     check_paths,
+    distinct_findings,
     findings_named,
     run_pass,
     stale_findings,
@@ -43,7 +44,7 @@ from memwatchd.guard.handoff import observe
 from memwatchd.guard.repair import redact
 from memwatchd.notes.index import purge_index
 from memwatchd.notes.notebook import open_notebook
-from memwatchd.notes.remedies import find_remedy, settle
+from memwatchd.notes.remedies import find_remedy, record_loss, settle
 from memwatchd.project.names import PROJECT_FILE
 from memwatchd.store import events, files
 from memwatchd.store.changes import Target
@@ -138,9 +139,9 @@ def review() -> None:
         )
     session = _ReviewSession()
     findings = session.check()
-    queue = {finding.key: finding for finding in findings if finding.key}
+    queue = distinct_findings(findings)
     chosen = Counter[str]()
-    for number, finding in enumerate(queue.values(), 1):
+    for number, finding in enumerate(queue, 1):
         action = session.ask(finding, f"[{number}/{len(queue)}]")
         if action == "quit":
             break
@@ -245,6 +246,8 @@ def _require_open(findings: list[Finding], name: str) -> list[Finding]:
 def _accept(dirs: AppDirs, finding: Finding, as_json: bool = False) -> None:
     """Apply a finding's remedy, and print it with the repairs that follow from it."""
     with open_notebook(dirs, require_project(dirs)) as book:
+        if _is_unrecorded_loss(finding):
+            finding = record_loss(book, finding)
         remedy = find_remedy(book, finding)
         change = remedy.accept()
     with open_notebook(dirs, require_project(dirs)) as book:  # The settings may have changed.
@@ -273,7 +276,13 @@ def _preview(dirs: AppDirs, finding: Finding, as_json: bool) -> None:
         _say_diff(diff)
 
 
+def _is_unrecorded_loss(finding: Finding) -> bool:
+    return check_of(finding).reports_loss and finding.event is None
+
+
 def _remedy_diff(dirs: AppDirs, finding: Finding) -> list[str]:
+    if _is_unrecorded_loss(finding):  # Its remedy is known once it is recorded, which a preview must not do.
+        return []
     with open_notebook(dirs, require_project(dirs)) as book:
         remedy = find_remedy(book, finding)
     return unified_lines(remedy.name, remedy.before, remedy.after)
@@ -316,8 +325,14 @@ class _ReviewSession:
                     _open_in_editor(path, finding.line)
             except (Error, click.ClickException) as error:
                 say(str(error), "red")
-            self._rechecked[finding.path] = self.check(path) if path.exists() else []
+            self._rechecked[finding.path] = self._recheck(finding, path)
         return action
+
+    def _recheck(self, finding: Finding, path: Path) -> list[Finding]:
+        """Return the findings that a file has now. Those about the settings come only with the project's."""
+        if path.suffix == ".toml" or not path.exists():
+            return [other for other in self.check() if other.path == finding.path]
+        return self.check(path)
 
     def _show(self, finding: Finding, path: Path, progress: str) -> list[str]:
         """Print a finding with its lines and its remedy, and return the actions that apply to it."""
@@ -329,7 +344,7 @@ class _ReviewSession:
         actions = ["dismiss", "skip", "quit"]
         if path.is_file():
             actions.insert(0, "edit")
-        if finding.remedy is None:
+        if finding.remedy is None and not _is_unrecorded_loss(finding):
             return actions
         try:
             diff = _remedy_diff(self._dirs, finding)

@@ -18,6 +18,7 @@ from memwatchd.project.project import Project, load_project
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.files import undismissed, vanished_files
 from memwatchd.store.moves import follow_move
+from memwatchd.store.secrets import learn_secrets
 
 _DIRECTORY = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -119,4 +120,5 @@ class Targets:
     def _listing_of(self, project: Project) -> Listing:
         if project.root not in self.listings:
             self.listings[project.root] = Listing(project)
+            learn_secrets(self._db, self.listings[project.root])
         return self.listings[project.root]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memwatchd.base.errors import Error, Refused
 from memwatchd.base.findings import Finding
 from memwatchd.base.messages import _
-from memwatchd.checks import AddMarker, EditText, UndoEvent, remedy_edits, remedy_of
+from memwatchd.checks import AddMarker, EditText, UndoEvent, remedy_edits, remedy_of, review
 from memwatchd.checks.stale.scan import find_stale
 from memwatchd.memory.document import Document
 from memwatchd.notes.notebook import Notebook
@@ -38,6 +38,7 @@ def find_remedy(book: Notebook, finding: Finding) -> Remedy:
         case UndoEvent(event):
             return _undo_event(book, _file_of(book, finding), event)
         case AddMarker(marker):
+            _require_still_offered(book, finding)
             return _add_marker(book, marker)
         case EditText():
             return _edit_text(book, _file_of(book, finding), finding)
@@ -60,6 +61,18 @@ def settle(book: Notebook, finding: Finding) -> list[Finding]:
 
 def _file_of(book: Notebook, finding: Finding) -> MemoryFile:
     return book.file_at(book.project.root / finding.path)
+
+
+def record_loss(book: Notebook, loss: Finding) -> Finding:
+    """Have the history keep a loss that only `check` has seen so far, and return it with its remedy."""
+    return next((found for found in book.guard(_file_of(book, loss)) if found.key == loss.key), loss)
+
+
+def _require_still_offered(book: Notebook, finding: Finding) -> None:
+    """Raise `Error` unless the check would offer the same remedy for the project as it is now."""
+    now = review(book.read(_file_of(book, finding)), book.project)
+    if not any(found.key == finding.key and found.remedy == finding.remedy for found in now):
+        raise Error(_("The notes have changed since they were checked. Run `memwatchd check` again."))
 
 
 def _edit_text(book: Notebook, file: MemoryFile, finding: Finding) -> Remedy:

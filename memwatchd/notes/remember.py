@@ -1,8 +1,8 @@
-"""Write a new entry: word it, choose its file and its place there, and mark the entry that it replaces."""
+"""Write a new entry: word it, store it unless it is a repeat, and mark the entry that it replaces."""
 
 import os
 import re
-from codecs import BOM_UTF8
+from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
@@ -11,24 +11,24 @@ from memwatchd.base.errors import Error
 from memwatchd.base.messages import _, join
 from memwatchd.checks.upkeep import RULE_ADVICE
 from memwatchd.memory.document import Document
-from memwatchd.memory.entries import Entry, is_newest_first
+from memwatchd.memory.entries import Entry
 from memwatchd.memory.markers import find_marked
-from memwatchd.memory.outline import Section, read_outline
+from memwatchd.memory.outline import read_outline
 from memwatchd.memory.rules import carries_rule, find_flaw, rule_texts, write_rules
-from memwatchd.memory.selection import find_handoff, holds_notes, todays_note
 from memwatchd.memory.tags import NOTE_KINDS, read_tags, write_tag
-from memwatchd.memory.templates import FILE_NAMES
 from memwatchd.notes.index import is_unspaced
 from memwatchd.notes.notebook import LOCK_SECONDS, Notebook, describe_change, open_notebook
+from memwatchd.notes.placement import file_for, insertion
 from memwatchd.notes.queries import Hit, describe_hit
+from memwatchd.project.git import find_repository
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.project import Project
-from memwatchd.project.roles import MAIN, SECONDARY
-from memwatchd.text.dates import find_date
+from memwatchd.store.secrets import learn_secrets
 from memwatchd.text.display import excerpt, printable, without_controls
-from memwatchd.text.edits import Edit, disjoint, is_terminated, line_end
+from memwatchd.text.edits import Edit, disjoint, line_end
 from memwatchd.text.markdown import LEAD, PROSE
 from memwatchd.text.secrets import mask
+from memwatchd.text.words import essential_words
 
 _MAX_CHARACTERS = 4000
 _ENGLISH_LABELS = ("What went wrong: ", "Why: ", "Do instead: ")
@@ -60,6 +60,10 @@ class Remembered(NamedTuple):
     is_new: bool
     replaced: str | None
     masked: bool
+    retagged: bool
+    """It was there already, and has been given the note's kind or importance."""
+    is_tracked: bool
+    """Git tracks its file, so the next commit may share it."""
     closest: list[Hit]
     """What the entry may contradict. A caller that can search fills this in afterwards."""
 
@@ -72,6 +76,7 @@ def store_note(dirs: AppDirs, project: Project, note: Note, patience: float = LO
         old = _find_replaceable(book, note.replaces) if note.replaces else None
         kind, importance = _kind_and_importance(note, old)
         unmasked = _entry_text(note, kind, write_tag(today, kind, importance, new_id))
+        learn_secrets(book.db, book.listing)
         text = mask(unmasked)
         _refuse_if_marked(book, text)
         file = file_for(book, kind)
@@ -84,6 +89,7 @@ def store_note(dirs: AppDirs, project: Project, note: Note, patience: float = LO
             _mark_replaced(book, old, stored.id, lifted_rules)
         else:
             stored = _add_entry(book, file, kind, text, today, replacing=old)
+        retagged = stored.id != new_id and _retag(book, stored, note, today)
     if (note.never_run or note.never_edit) and not carries_rule(stored):
         raise Error(
             _(
@@ -101,6 +107,8 @@ def store_note(dirs: AppDirs, project: Project, note: Note, patience: float = LO
         is_new=stored.id == new_id,
         replaced=old.id if old and old.id != stored.id else None,
         masked=text != unmasked,
+        retagged=retagged,
+        is_tracked=_is_tracked(file),
         closest=[],
     )
 
@@ -114,6 +122,11 @@ def describe_remembered(done: Remembered, separator: str = "\n") -> str:
         lines = [_("Already remembered as #{id} at {place}.", id=done.id, place=place)]
     if done.replaced:
         lines.append(_("It replaces #{replaced}.", replaced=done.replaced))
+    if done.retagged:
+        lines.append(_("It now has the kind and importance that you gave."))
+    if done.is_tracked:
+        shared = _("git tracks {path}, so once that is committed, anyone with the repository can read this.")
+        lines.append(shared.format(path=printable(done.path)))
     if done.masked:
         lines.append(_("A secret in it was masked."))
     if done.closest:
@@ -121,14 +134,12 @@ def describe_remembered(done: Remembered, separator: str = "\n") -> str:
     return join(separator, [*lines, *(describe_hit(hit, 300) for hit in done.closest)])
 
 
-def file_for(book: Notebook, kind: str) -> MemoryFile:
-    """Return the file that takes an entry of this kind. It may not exist yet."""
-    if kind == "handoff":
-        return _handoff_file(book)
-    if kind == "diary":
-        return _diary_file(book)
-    role = "lessons" if kind == "mistake" else "notes"
-    return _single_file(book, role) or _new_file(book, role)
+def _is_tracked(file: MemoryFile) -> bool:
+    """Tell whether git is known to track a file. The note is stored by now, whatever git says."""
+    repository = find_repository(file.path.parent)
+    with suppress(Error, OSError):
+        return repository is not None and repository.is_tracked(file.path)
+    return False
 
 
 # The entry's words.
@@ -223,7 +234,7 @@ def _add_entry(
 ) -> Entry:
     """Add the entry unless the file has it already, and return it. `replacing` is marked in one change."""
     tags = read_tags(text)
-    words = tags.body.split()
+    words = essential_words(tags.body)
     # The same work on another day is another diary entry, and the same state is news of the handoff.
     is_about_today = kind in ("diary", "handoff")
 
@@ -231,13 +242,16 @@ def _add_entry(
         for entry in document.entries:
             if is_about_today and entry.date != today:
                 continue
-            if entry.tags.body.split() == words and not entry.tags.replaced_by:
+            # To replace an entry with nearly the same words is to correct it.
+            if replacing and entry.id == replacing.id and entry.tags.body.split() != tags.body.split():
+                continue
+            if not entry.tags.replaced_by and essential_words(entry.tags.body) == words:
                 return entry
         return None
 
     def edits(document: Document) -> list[Edit]:
         same = find_same(document)
-        changes = [] if same else [_insertion(document, kind, text, today)]
+        changes = [] if same else [insertion(document, kind, text, today)]
         if replacing:
             changes += _tag_as_replaced(document, replacing.id, same.id if same else str(tags.id))
         return disjoint(changes)
@@ -253,6 +267,28 @@ def _add_entry(
     )
 
 
+def _retag(book: Notebook, entry: Entry, note: Note, today: str) -> bool:
+    """Give an entry that was there already the kind and importance that a note asks for, if it lacks them."""
+    kind = note.kind or entry.tags.kind or "decision"
+    importance = note.importance or entry.tags.importance
+    if note.kind in (None, entry.kind) and importance == entry.tags.importance:
+        return False
+
+    def edits(document: Document) -> list[Edit]:
+        current = next((other for other in document.entries if other.id == entry.id), None)
+        if current is None:
+            return []
+        tag = write_tag(entry.date or today, kind, importance, entry.id)
+        if current.tags.kind is None:
+            return [_tag_insertion(document, current, tag)]
+        start, end = document.spans(current)[0]
+        tag_start = document.data.index(b"[", start, end)
+        return [Edit(tag_start, document.data.index(b"]", tag_start, end) + 1, tag.encode())]
+
+    summary = _("changed the kind or importance of #{id}", id=entry.id)
+    return book.change(entry.file, "remember", summary, edits) is not None
+
+
 def _mark_replaced(book: Notebook, old: Entry, new_id: str, lifted_rules: set[str]) -> None:
     kind, summary = describe_change("remember", _("marked #{id} as replaced", id=old.id), lifted_rules)
     book.change(old.file, kind, summary, lambda document: _tag_as_replaced(document, old.id, new_id))
@@ -263,141 +299,15 @@ def _tag_as_replaced(document: Document, old_id: str, new_id: str) -> list[Edit]
     entry = next((entry for entry in document.entries if entry.id == old_id), None)
     if entry is None or old_id == new_id:
         return []
+    return [_tag_insertion(document, entry, f"[replaced by #{new_id}]")]
+
+
+def _tag_insertion(document: Document, entry: Entry, tag: str) -> Edit:
+    """Return the edit that puts a tag before an entry's words."""
     first_line = entry.lines[0]
     at, _end = document.spans(entry)[0]
     if bullet := re.match(LEAD, first_line.text):
         at += bullet.end()
     # On the line of a fence or of a table's row, the tag would break it.
     separator = b" " if first_line.syntax in PROSE else line_end(document.data)
-    return [Edit(at, at, f"[replaced by #{new_id}]".encode() + separator)]
-
-
-# Its file.
-
-
-def _handoff_file(book: Notebook) -> MemoryFile:
-    """Return the file that the commit reminder asks to be updated."""
-    handoff = find_handoff(book.listing)
-    if handoff is None:
-        return _new_file(book, "handoff")
-    if handoff.policy.holds_days:
-        return book.file_at(todays_note(handoff))
-    return handoff
-
-
-def _diary_file(book: Notebook) -> MemoryFile:
-    """Return today's note where the diary is kept by the day, unless a single diary has newer entries."""
-    single = _single_file(book, "diary")
-    newest_day = next((file for file in book.listing.of_role("diary") if file.date), None)
-    if newest_day is None:
-        return single or _new_file(book, "diary")
-    if single and any((entry.date or "") > str(newest_day.date) for entry in book.read(single).entries):
-        return single
-    return book.file_at(todays_note(newest_day))
-
-
-def _single_file(book: Notebook, role: str) -> MemoryFile | None:
-    """Return the role's file that is not one of a series, preferring one that holds notes."""
-    home = book.listing.layout.home
-    # A NOTES.md that merely lies beside the README is somebody's own.
-    files = [
-        file
-        for file in book.listing.of_role(role)
-        if file.tier == MAIN or (file.tier == SECONDARY and file.path.parent == home)
-    ]
-    if not files:
-        return None
-    return next(filter(holds_notes, files), files[0])
-
-
-def _new_file(book: Notebook, role: str) -> MemoryFile:
-    return book.file_at(book.listing.layout.own_file(FILE_NAMES.get(role, "notes.md")))
-
-
-# Its place in the file.
-
-
-def _insertion(document: Document, kind: str, text: str, today: str) -> Edit:
-    """Return the edit that adds an entry.
-
-    It goes on top in a handoff, and where a diary or a list of mistakes runs newest first. A diary's goes
-    under today's heading. Any other goes at the end.
-    """
-    data = document.data
-    if kind in NOTE_KINDS:
-        return _insert_at(document, len(data), text)
-    if kind == "handoff" and not document.file.policy.holds_days:
-        return _insert_under_title(document, text)
-    days = _dated_sections(document)
-    if kind != "mistake":
-        end_of_today = _end_of_day(data, days, today)
-        if end_of_today is not None:
-            return _insert_at(document, end_of_today, text)
-        text = _heading_for_today(document, days, today) + text
-    if days and not document.file.date and is_newest_first(document.entries):
-        return _insert_at(document, days[0].start, f"{text}\n")
-    return _insert_at(document, len(data), text)
-
-
-def _dated_sections(document: Document) -> list[Section]:
-    """Return the sections whose own heading holds a date, except those that a script has marked."""
-    marked = find_marked(document.data, document.options.markers).blocks
-    marked_starts = {block.lines[0].start for block in marked}
-    return [
-        section
-        for section in read_outline(document.data).sections
-        if not section.is_label and section.start not in marked_starts and find_date(section.title.text)
-    ]
-
-
-def _end_of_day(data: bytes, days: list[Section], day: str) -> int | None:
-    """Return the offset just past a day's last line of text, or None if the day has no heading."""
-    starts = [section.start for section in days if find_date(section.title.text) == day]
-    if not starts:
-        return None
-    next_day = next((section.start for section in days if section.start > starts[-1]), len(data))
-    last_newline = data.find(b"\n", len(data[:next_day].rstrip()))
-    return len(data) if last_newline < 0 else last_newline + 1
-
-
-def _heading_for_today(document: Document, days: list[Section], today: str) -> str:
-    """Return a heading like those of the other days. A day's own note needs one only while it is empty."""
-    if document.file.date:
-        return "" if document.data else f"# {today}\n\n"
-    level = days[0].level if days else 2
-    return f"{'#' * level} {today}\n\n"
-
-
-def _insert_under_title(document: Document, text: str) -> Edit:
-    """Return the edit that adds an entry on top, which a briefing keeps even when it lacks room."""
-    data = document.data
-    blocks = [block for block in read_outline(data).blocks if block.syntax != "front"]
-    if blocks and blocks[0].lines[0].level == 1:
-        del blocks[0]
-    at = _above_marked_headings(document, blocks[0].start if blocks else len(data))
-    if at < len(data) and not data.startswith(b"- ", at):
-        text += "\n"
-    return _insert_at(document, at, text)
-
-
-def _insert_at(document: Document, offset: int, text: str) -> Edit:
-    """Return the edit that adds text in the file's line ends, after a blank line unless it joins a list."""
-    at = _above_marked_headings(document, offset)
-    newline = line_end(document.data)
-    above = document.data[:at].removeprefix(BOM_UTF8)
-    last_line = above.rstrip().rpartition(b"\n")[2]
-    joins_list = text.startswith("-") and last_line.startswith((b"- ", b"  "))
-    gap = b"" if is_terminated(above) else newline
-    if last_line and not joins_list and not above.endswith(newline * 2):
-        gap += newline
-    return Edit(at, at, gap + text.encode().replace(b"\n", newline))
-
-
-def _above_marked_headings(document: Document, at: int) -> int:
-    """Move an offset above any script's heading that waits to be moved out and would take the entry along."""
-    data = document.data
-    for block in reversed(find_marked(data, document.options.markers).blocks):
-        first = block.lines[0]
-        if first.syntax == "heading" and first.start < at and not data[block.lines[-1].end : at].strip():
-            at = first.start
-    return at
+    return Edit(at, at, tag.encode() + separator)

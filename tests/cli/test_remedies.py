@@ -125,3 +125,15 @@ def test_review_takes_one_key_for_each_finding(box, monkeypatch):
     left = [finding["path"][-4:] for finding in box.json("check")]
     assert len(left) == 2
     assert sorted(box.read(f"{name}.md").count("</content>") for name in "abcde") == [0, 0, 1, 1, 1]
+
+
+def test_an_id_is_mended_in_each_file_that_has_it_and_a_loss_needs_no_fix_first(box):
+    box.write(
+        "MEMORY.md", text := "".join(f"- Fact {name} is worth keeping for long.\n" for name in "abcdef")
+    )
+    box.visit("MEMORY.md")
+    box.write("MEMORY.md", "")
+    for name in ("a.md", "b.md"):
+        box.write(name, f"{NOTE}</content>\n")
+    box.cli("fix", "--accept", *ids(box).values())
+    assert (box.read("MEMORY.md"), box.read("a.md"), box.read("b.md")) == (text, NOTE, NOTE)

@@ -20,7 +20,7 @@ from memwatchd.project.project import Project
 from memwatchd.store.database import Database
 from memwatchd.store.files import open_findings, undismissed
 from memwatchd.text.display import printable
-from memwatchd.text.edits import Edit
+from memwatchd.text.edits import Edit, disjoint
 from memwatchd.text.markdown import Line
 
 SOURCE: Final = "scan"
@@ -87,13 +87,21 @@ def _stands_alone(name: str, line: str) -> bool:
 
 
 def _mend(document: Document, finding: Finding) -> list[Edit]:
-    """Return the edit that writes the new name, if the line is as it was when it was scanned."""
-    for claim in claims_in(document):
-        if claim.key == finding.key and claim.start is not None and finding.remedy is not None:
-            written = claim.written.encode()
-            if document.text.startswith(written, claim.start):
-                return [Edit(claim.start, claim.start + len(written), finding.remedy.encode())]
-    return []
+    """Return the edits that write the new name, if the line is as it was when it was scanned.
+
+    The line may have the name again, as in a link's label.
+    """
+    claim = next((claim for claim in claims_in(document) if claim.key == finding.key), None)
+    if claim is None or claim.start is None or finding.remedy is None:
+        return []
+    written = claim.written.encode()
+    if not document.text.startswith(written, claim.start):
+        return []
+    line = next(line for line in document.outline.lines if claim.start < line.end)
+    # A name that goes on, as a folder's does in a longer path, is a claim of its own.
+    pattern = rb"(?<![\w./\\:-])%b(?![\w/\\-]|\.\w)" % re.escape(written)
+    starts = {claim.start, *(line.start + match.start() for match in re.finditer(pattern, line.raw))}
+    return disjoint(Edit(start, start + len(written), finding.remedy.encode()) for start in sorted(starts))
 
 
 STALE = Check(

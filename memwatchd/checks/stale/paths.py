@@ -14,6 +14,7 @@ from memwatchd.checks.stale.git_history import GitHistory, HeadTree
 _MAX_MOVES = 5
 # Any folder may have one, so the bare name means no file in particular.
 _GENERIC_NAME = r"[A-Za-z]+\.md|(?:index|main|mod|page|route|layout|types|utils|config|__init__)\.\w+"
+_NEEDS_NO_QUOTES = r"[\w./+@\[\]-]++"
 _UNSAFE_IN_LINK = r"[ ()<>#?%]"
 
 
@@ -75,13 +76,18 @@ class PathTracer:
         """Return a path as it is shown: relative to the project's root."""
         return _relative(path, self._root)
 
-    def respelled(self, claim: Claim, folder: str, old: str, new: str) -> str:
-        """Return the new path, written in the way that the claim writes the old one."""
+    def respelled(self, claim: Claim, folder: str, old: str, new: str) -> str | None:
+        """Return the new path, written in the way that the claim writes the old one, if it can be."""
         name = _normalised(claim)
         base = self._base_of(name, folder, old)
-        if claim.kind == "path" and not name.startswith("..") and _relative(new, base).startswith(".."):
+        if claim.kind == "link":
+            return _in_style_of(claim, _relative(new, base))
+        if not name.startswith("..") and _relative(new, base).startswith(".."):
+            if base not in (folder, self._root):  # The text around it says or implies where it starts from.
+                return None
             base = self._root
-        return _in_style_of(claim, _relative(new, base))
+        path = _relative(new, base)
+        return _in_style_of(claim, path) if re.fullmatch(_NEEDS_NO_QUOTES, path) else None
 
     def _find_candidates(self, claim: Claim, folder: str) -> list[str]:
         name = _normalised(claim)

@@ -5,7 +5,10 @@ commits at which the note came to say it, and asks whether the thing existed the
 """
 
 import posixpath
+import re
+from bisect import bisect_right
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from memwatchd.base.findings import key_of
@@ -19,6 +22,12 @@ from memwatchd.project.names import INSTRUCTION_FILES
 from memwatchd.project.project import Project
 
 _MAX_EARLIER_PATHS = 4
+_LINES_OF_A_COMMAND = 100
+# In another folder, on another machine, or at another commit.
+_RUNS_ELSEWHERE = (
+    r"(?a)(?<![\w/.-])(?:cd|pushd|Set-Location|ssh|scp|-C|--cwd|--prefix"
+    r"|(?:docker|kubectl)(?: compose)? (?:exec|run)|git (?:show|checkout|restore|log|diff|mv))[ =]"
+)
 
 
 class ScannedNote:
@@ -61,7 +70,7 @@ class Removal(NamedTuple):
     new_name: str | None = None
     """Where it has moved to, from the project's root."""
     remedy: str | None = None
-    """The new name as the note would write it."""
+    """The new name as the note would write it, if that is certain to be right there."""
 
 
 class _UntrueClaims(NamedTuple):
@@ -173,8 +182,10 @@ class RemovalFinder:
         new_name = self._paths.from_root(new_path)
         remedy = self._paths.respelled(claim, untrue.folder, path, new_path)
         in_same_line = {other.name.rstrip("/") for other in untrue.note.claims if other.line == claim.line}
-        if new_name in in_same_line or remedy.rstrip("/") in in_same_line:
+        if new_name in in_same_line or (remedy or "").rstrip("/") in in_same_line:
             return None
+        if claim.kind == "path" and _is_used_unlike(untrue.note.document, claim, path, new_path):
+            remedy = None
         return Removal(commit, new_name, remedy)
 
 
@@ -255,6 +266,22 @@ class _NoteHistory:
                 return first
         # The rest are not committed, so all that is known is that they were written by the last save.
         return first | dict.fromkeys(pending, self._history.head_at(modified))
+
+
+def _is_used_unlike(document: Document, claim: Claim, old: str, new: str) -> bool:
+    """Tell whether the new path may be wrong where the note has the old one.
+
+    The program that runs one type of file may not run another, and after `cd` a path starts elsewhere.
+    """
+    if claim.start is None:
+        return True
+    lines = document.outline.lines
+    line = lines[bisect_right(lines, claim.start, key=attrgetter("start")) - 1]
+    stands_alone = f"`{claim.written}`" in line.text
+    if posixpath.splitext(old)[1] != posixpath.splitext(new)[1] and not stands_alone:
+        return True
+    above = [other.text for other in document.outline.block_at(line).lines if other.start <= line.start]
+    return re.search(_RUNS_ELSEWHERE, "\n".join(above[-_LINES_OF_A_COMMAND:])) is not None
 
 
 def _paths_over_time(path: str, tree: HeadTree, cache: ScanCache) -> set[str]:

@@ -1,0 +1,80 @@
+"""What `remember` takes for a repeat, and what its reply says."""
+
+import pytest
+
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.notes.remember import Note, describe_remembered, store_note
+from memwatchd.text.words import essential_words
+
+
+def remember(box, text, **fields):
+    return store_note(find_app_dirs(), box.load(), Note(text, **fields))
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Releases are cut from stable.", "releases are cut from STABLE!"),
+        ("Use `pnpm`, not npm", "use pnpm - not npm..."),
+        ('Don\'t say "done"', "Don’t say “done”."),
+        ("我们用 pnpm，不用 npm。", "我们用pnpm, 不用npm"),
+    ],
+)
+def test_case_and_punctuation_make_no_new_note(one, other):
+    assert essential_words(one) == essential_words(other)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "v1.2|v12",
+        "-f|f",
+        "-f|-F",
+        ".env|env",
+        "C++|C",
+        "C#|C",
+        "1,5|15",
+        "git add .|git add",
+        "`!ok`|`ok`",
+        "`Foo`|`foo`",
+        "*.log|log",
+        "a != b|a = b",
+        "5%|5",
+        "3 - 1|3 1",
+        "src/App|src/app",
+        "不用|用",
+    ],
+)
+def test_a_mark_that_means_something_does(pair):
+    one, other = pair.split("|")
+    assert essential_words(f"Use {one}") != essential_words(f"Use {other}")
+
+
+@pytest.mark.parametrize("replacing", [True, False])
+def test_a_repeat_takes_the_kind_and_importance_that_are_given(box, replacing):
+    first = remember(box, "We use pnpm.")
+    replaces = first.id if replacing else None
+    again = remember(box, "We use pnpm.", kind="convention", importance="high", replaces=replaces)
+    assert (again.id, again.is_new, again.retagged) == (first.id, False, True)
+    assert not remember(box, "we use pnpm").retagged
+    assert box.read("notes.md").endswith(f" convention high #{first.id}] We use pnpm.\n")
+    assert box.read("notes.md").count("pnpm") == 1
+
+
+def test_a_hand_written_entry_gets_a_tag_and_keeps_its_id(box):
+    box.write("notes.md", "- We use pnpm.\r\n")
+    entry_id = remember(box, "We use pnpm.").id
+    assert remember(box, "We use pnpm.", importance="high").id == entry_id
+    assert box.read("notes.md").endswith(f" decision high #{entry_id}] We use pnpm.\r\n")
+
+
+def test_replacing_an_entry_corrects_its_case(box):
+    first = remember(box, "We host on github")
+    assert remember(box, "We host on GitHub.", replaces=first.id).replaced == first.id
+
+
+def test_the_reply_says_when_git_tracks_the_file(box):
+    box.commit()
+    assert "git tracks" not in describe_remembered(remember(box, "We use pnpm."))
+    box.git("add", "--force", "memory/notes.md")
+    assert "git tracks memory/notes.md" in describe_remembered(remember(box, "We deploy on Fridays."))
