@@ -18,10 +18,11 @@ from memwatchd.checks.damage import DROPPED, ENCODING, MARKER, MOJIBAKE, WIPED
 from memwatchd.checks.debris import DEBRIS
 from memwatchd.checks.duplicate import DUPLICATE
 from memwatchd.checks.noise import NOISE
+from memwatchd.checks.rules import RULE
 from memwatchd.checks.setting import SETTING, SKIPPED
 from memwatchd.checks.stale import STALE
 from memwatchd.checks.unsafe_text import HIDDEN, SECRET
-from memwatchd.checks.upkeep import HANDOFF, LESSON, RULE, SIZE
+from memwatchd.checks.upkeep import HANDOFF, LESSON, SIZE
 from memwatchd.memory.document import Document
 from memwatchd.project.names import is_audit_log
 from memwatchd.project.project import Project

@@ -1,7 +1,7 @@
 """These checks ask the writer to keep the memory useful.
 
-They tell of a handoff that lags behind the commits, a file too long to reach the agent, a lesson that
-gives no advice, and a rule that stops nothing.
+They tell of a handoff that lags behind the commits, a file too long to reach the agent, and a lesson that
+gives no advice.
 """
 
 import re
@@ -14,9 +14,7 @@ from memwatchd.checks.check import Check
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import label_of, split_lessons
 from memwatchd.memory.outline import Outline, Section
-from memwatchd.memory.rules import MAX_FILE_BYTES, may_hold_rules, read_rules
 from memwatchd.project.roles import MAIN, SERIES
-from memwatchd.text.display import excerpt
 from memwatchd.text.formatting import units
 from memwatchd.text.markdown import PROSE, Line
 
@@ -199,40 +197,4 @@ LESSON = Check(
     find=_find_lessons_without_advice,
     applies_to=lambda policy: policy.holds_lessons,
     title=None,
-)
-
-RULE_ADVICE = {
-    "empty": _("name a command or a file"),
-    "prose": _("put each command or file in backticks, directly after the colon"),
-    "long": _("keep each command or file to one short line"),
-    "not-words": _("give one program and its words, with no pipe, variable or regular expression"),
-    "not-a-glob": _("give a path from the project's root, with only *, ** and ? as wildcards"),
-    "large": _("move it to a file of less than {size} MB", size=MAX_FILE_BYTES // 10**6),
-}
-"""How to mend a rule, by its flaw."""
-
-
-def _find_unreadable_rules(document: Document) -> Iterator[Finding]:
-    if not may_hold_rules(document.text):
-        return
-    for _entry, rule in read_rules(document):
-        flaw = "large" if len(document.data) > MAX_FILE_BYTES else rule.flaw
-        if flaw:
-            yield Finding(
-                document.file.name,
-                rule.line.number,
-                "rule",
-                flaw,
-                {"advice": RULE_ADVICE[flaw]},
-                quote=excerpt(rule.text, 80),
-                key=key_of("rule", rule.kind, rule.text),
-                span=(rule.line.start, rule.line.end),
-            )
-
-
-RULE = Check(
-    "rule",
-    dict.fromkeys(RULE_ADVICE, _("has a rule that stops nothing; {advice}")),
-    find=_find_unreadable_rules,
-    title=_("a rule cannot be read"),
 )

@@ -15,6 +15,7 @@ from memwatchd.checks.stale.scan import find_stale
 from memwatchd.cli.output import UsageError, finding_fields, json_option, say, say_findings, say_json, warn
 from memwatchd.cli.targets import Targets, require_project
 from memwatchd.guard import Guard
+from memwatchd.project.listing import Listing
 from memwatchd.project.registry import registered
 from memwatchd.store import files
 from memwatchd.store.database import Database, open_database, transaction
@@ -84,6 +85,13 @@ def stale_findings(db: Database, dirs: AppDirs, targets: Targets) -> list[Findin
             warning = _("Some notes were not checked against the code: {reason}. Run this again.")
             warn(warning.format(reason=scan.unfinished))
     return findings
+
+
+def suggestions(db: Database, dirs: AppDirs) -> list[Finding]:
+    """Return the rules that the project's prose suggests. They are no faults, so `check` leaves them out."""
+    from memwatchd.notes.suggestions import find_suggestions  # `check` itself can spare it.
+
+    return find_suggestions(db, Listing(require_project(dirs).memory_owner))
 
 
 def findings_named(findings: list[Finding], name: str) -> list[Finding]:
@@ -181,6 +189,8 @@ def _findings_to_dismiss(db: Database, dirs: AppDirs, names: tuple[str, ...]) ->
     for _project, file in Targets(db, dirs).files:
         findings += files.open_findings(db, file.path)
     findings += check_paths(db, dirs).findings
+    if not all(findings_named(findings, name) for name in names):
+        findings += suggestions(db, dirs)
 
     chosen = {}
     for name in names:

@@ -25,6 +25,7 @@ from memwatchd.cli.check import (
     findings_named,
     run_pass,
     stale_findings,
+    suggestions,
 )
 from memwatchd.cli.diffs import lines_around, masked_lines, unified_lines
 from memwatchd.cli.output import (
@@ -34,6 +35,7 @@ from memwatchd.cli.output import (
     say,
     say_findings,
     say_json,
+    say_text,
     translated,
     warn,
 )
@@ -45,6 +47,8 @@ from memwatchd.guard.repair import redact
 from memwatchd.notes.index import purge_index
 from memwatchd.notes.notebook import open_notebook
 from memwatchd.notes.remedies import find_remedy, record_loss, settle
+from memwatchd.notes.remember import describe_remembered
+from memwatchd.notes.suggestions import accept_suggestion, is_suggestion, rule_line
 from memwatchd.project.names import PROJECT_FILE
 from memwatchd.store import events, files
 from memwatchd.store.changes import Target
@@ -138,7 +142,7 @@ def review() -> None:
             )
         )
     session = _ReviewSession()
-    findings = session.check()
+    findings = session.findings
     queue = distinct_findings(findings)
     chosen = Counter[str]()
     for number, finding in enumerate(queue, 1):
@@ -158,7 +162,7 @@ def review() -> None:
     left_for_fix = [finding for finding in findings if not finding.key]
     if left_for_fix:
         say(_("`memwatchd fix` sees to {others:,} more.", others=len(left_for_fix)))
-    sys.exit(1 if left or left_for_fix else 0)
+    sys.exit(0 if all(map(is_suggestion, session.findings)) else 1)
 
 
 def _fix_paths(db: Database, dirs: AppDirs, paths: tuple[Path, ...], *, redacting: bool) -> PassResult:
@@ -218,7 +222,10 @@ def _require_codec(encoding: str) -> str:
 def _accept_all(names: list[str], *, dry_run: bool, as_json: bool) -> bool:
     """Apply or show the remedy of each finding named, even if another is refused. Return whether none was."""
     dirs = find_app_dirs()
-    findings = check_paths(open_database(dirs.state), dirs).findings
+    db = open_database(dirs.state)
+    findings = check_paths(db, dirs).findings
+    if not all(findings_named(findings, name) for name in names):
+        findings += suggestions(db, dirs)
     is_complete = True
     for name in dict.fromkeys(names):
         try:
@@ -245,6 +252,13 @@ def _require_open(findings: list[Finding], name: str) -> list[Finding]:
 
 def _accept(dirs: AppDirs, finding: Finding, as_json: bool = False) -> None:
     """Apply a finding's remedy, and print it with the repairs that follow from it."""
+    if is_suggestion(finding):
+        stored = accept_suggestion(dirs, require_project(dirs), finding)
+        if as_json:
+            say_json(finding_fields(finding._replace(fixed=True)))
+        else:
+            say_text(describe_remembered(stored))
+        return
     with open_notebook(dirs, require_project(dirs)) as book:
         if _is_unrecorded_loss(finding):
             finding = record_loss(book, finding)
@@ -281,6 +295,8 @@ def _is_unrecorded_loss(finding: Finding) -> bool:
 
 
 def _remedy_diff(dirs: AppDirs, finding: Finding) -> list[str]:
+    if is_suggestion(finding):
+        return [f"+{rule_line(finding)}"]
     if _is_unrecorded_loss(finding):  # Its remedy is known once it is recorded, which a preview must not do.
         return []
     with open_notebook(dirs, require_project(dirs)) as book:
@@ -294,28 +310,28 @@ def _say_diff(lines: Iterable[str]) -> None:
 
 
 class _ReviewSession:
-    """Asks the person about findings, and checks a file again after each change to it."""
+    """Asks the person about findings, and checks the project again after each change."""
 
     def __init__(self) -> None:
         self._dirs = find_app_dirs()
         self._db = open_database(self._dirs.state)
         self._project = require_project(self._dirs).memory_owner
-        self._rechecked: dict[str, list[Finding]] = {}
-        """The current findings of each file that has been changed in this review."""
+        self._check()
 
-    def check(self, *paths: Path) -> list[Finding]:
-        """Return the findings in these files or, with none, in the whole project."""
-        return check_paths(self._db, self._dirs, paths).findings
+    def _check(self) -> None:
+        """Set `findings` to those that are open now, and then the suggested rules."""
+        self.findings = check_paths(self._db, self._dirs).findings + suggestions(self._db, self._dirs)
 
     def ask(self, finding: Finding, progress: str) -> str:
         """Ask about a finding for as long as it stays open, and return the last action chosen."""
         path = self._project.root / finding.path
-        action = "edit"  # If it is gone already, an earlier change to its file has mended it.
-        while still_open := findings_named(self._rechecked.get(finding.path, [finding]), finding.key):
-            finding = still_open[0]
+        action = "edit"  # If it is gone already, an earlier change has mended it.
+        while still_open := self._current(finding):
+            finding = still_open
             action = _read_action(self._show(finding, path, progress))
             if action == "dismiss":
                 files.dismiss(self._db, self._project.main_or_self.root, finding.key)
+                self.findings = [other for other in self.findings if other.key != finding.key]
             if action in ("dismiss", "skip", "quit"):
                 break
             try:
@@ -325,14 +341,13 @@ class _ReviewSession:
                     _open_in_editor(path, finding.line)
             except (Error, click.ClickException) as error:
                 say(str(error), "red")
-            self._rechecked[finding.path] = self._recheck(finding, path)
+            self._check()
         return action
 
-    def _recheck(self, finding: Finding, path: Path) -> list[Finding]:
-        """Return the findings that a file has now. Those about the settings come only with the project's."""
-        if path.suffix == ".toml" or not path.exists():
-            return [other for other in self.check() if other.path == finding.path]
-        return self.check(path)
+    def _current(self, finding: Finding) -> Finding | None:
+        """Return a finding as it stands now, or None if it is gone."""
+        same = findings_named(self.findings, finding.key)
+        return next((other for other in same if other.path == finding.path), None)
 
     def _show(self, finding: Finding, path: Path, progress: str) -> list[str]:
         """Print a finding with its lines and its remedy, and return the actions that apply to it."""
@@ -340,7 +355,7 @@ class _ReviewSession:
         say(f"{progress} " + describe_at_place(finding), "yellow")
         if finding.line:
             with suppress(OSError, Error):
-                _say_lines_around(path, finding.line)
+                _say_lines_around(path, finding)
         actions = ["dismiss", "skip", "quit"]
         if path.is_file():
             actions.insert(0, "edit")
@@ -358,9 +373,13 @@ class _ReviewSession:
         return ["accept", *actions]
 
 
-def _say_lines_around(path: Path, line_number: int) -> None:
-    for number, line in lines_around(masked_lines(read_file(path).data), line_number):
-        pointer = ">" if number == line_number else " "
+def _say_lines_around(path: Path, finding: Finding) -> None:
+    """Print the lines of a finding, such as both sides of a conflict, with their neighbours."""
+    data = read_file(path).data
+    start, end = finding.span or (0, 0)
+    last = finding.line + min(data[start:end].rstrip().count(b"\n"), _MAX_DIFF_LINES)
+    for number, line in lines_around(masked_lines(data), finding.line, last):
+        pointer = ">" if finding.line <= number <= last else " "
         say(f"{pointer} {number:>5} | {excerpt(line, _MAX_LINE_LENGTH)}")
 
 

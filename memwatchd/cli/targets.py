@@ -10,6 +10,7 @@ from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import Error, Refused
 from memwatchd.base.findings import Finding, skipped
 from memwatchd.base.messages import _
+from memwatchd.checks.rules import find_in_rules
 from memwatchd.checks.setting import find_in_settings
 from memwatchd.cli.output import warn
 from memwatchd.project.listing import Listing, MemoryFile
@@ -60,7 +61,7 @@ class Targets:
 
     def __init__(self, db: Database, dirs: AppDirs, paths: tuple[Path, ...] = ()) -> None:
         self.findings: list[Finding] = []
-        """What could not be reached, and what is wrong with the settings."""
+        """What could not be reached, and what is wrong with the settings or among the rules."""
         self.listings: dict[Path, Listing] = {}
         """The listing of each project that is involved, by its root."""
         self._files: dict[Path, tuple[Project, MemoryFile]] = {}
@@ -97,7 +98,7 @@ class Targets:
         for file in files:
             self._files[file.path] = (listing.project, file)
         self.findings += listing.problems
-        self.findings += undismissed(self._db, project, list(find_in_settings(listing)))
+        self.findings += undismissed(self._db, project, [*find_in_settings(listing), *find_in_rules(listing)])
 
     def _add_file(self, given: Path) -> None:
         """Add one file. Outside any project, its folder serves as one."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import Error
 from memwatchd.base.messages import _, join
-from memwatchd.checks.upkeep import RULE_ADVICE
+from memwatchd.checks.rules import RULE_ADVICE
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry
 from memwatchd.memory.markers import find_marked

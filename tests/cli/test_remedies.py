@@ -137,3 +137,12 @@ def test_an_id_is_mended_in_each_file_that_has_it_and_a_loss_needs_no_fix_first(
         box.write(name, f"{NOTE}</content>\n")
     box.cli("fix", "--accept", *ids(box).values())
     assert (box.read("MEMORY.md"), box.read("a.md"), box.read("b.md")) == (text, NOTE, NOTE)
+
+
+def test_a_suggested_rule_is_accepted_or_dismissed_and_fails_no_check(box):
+    box.write("MEMORY.md", "- Never run `git stash`.\n- Never run `npm install`.\n")
+    box.cli("check")
+    stash, install = (suggestion["id"] for suggestion in box.json("rules", "--suggest"))
+    box.cli("fix", "--accept", stash)
+    box.cli("dismiss", install)
+    assert ("Never run: `git stash`" in box.read("notes.md"), box.json("rules", "--suggest")) == (True, [])
