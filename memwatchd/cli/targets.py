@@ -51,6 +51,10 @@ def notice_move(dirs: AppDirs, root: Path) -> None:
     with closing(open_database(dirs.state)) as db:
         if former := follow_move(db, dirs, root):
             warn(_("This project has moved from {former}. Its history has followed.", former=former))
+            from memwatchd.clients.stranded import note_stranded_memory  # It loads every client's adapter.
+
+            for warning in note_stranded_memory(db, dirs, former, root):
+                warn(warning)
 
 
 class Targets:

@@ -25,8 +25,8 @@ _ENTRY_BEFORE_WEIGHT = 0.3  # For a term that only the entry before it has: a su
 _SECTION_WEIGHT = 0.4  # Times the best score in its section: neighbours share a topic.
 _ANSWER_WEIGHT = 0.6  # Times the lead of a question just before it: an answer rarely repeats its question.
 
-_CLOSE_SCORE = 0.9
-_CLOSE_COVERAGE = 0.5
+_CLOSE_SCORE = 0.73  # Unrelated notes have cosines of up to 0.7.
+_CLOSE_COVERAGE = 0.33  # For an entry with no vector.
 
 _DIMENSIONS = 384
 _SPARE_SLOTS = 2048
@@ -61,7 +61,7 @@ class Scores(NamedTuple):
     def are_close(self) -> Flags:
         """Return whether each entry is about the same thing as the query, so that it may contradict it."""
         by_meaning = self.cosine + _KEYWORDS_WEIGHT * self.coverage >= _CLOSE_SCORE
-        close: Flags = by_meaning | (self.coverage >= _CLOSE_COVERAGE)
+        close: Flags = np.where(self.cosine != 0, by_meaning, self.coverage >= _CLOSE_COVERAGE)
         return close
 
 
