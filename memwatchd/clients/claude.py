@@ -2,12 +2,26 @@
 
 import json
 import os
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from memwatchd.clients import Client, Event, Hooks, Json, Launch, Reply, Server, SettingsFile, Setup
+from memwatchd.base.messages import _
+from memwatchd.clients import (
+    Client,
+    Event,
+    Hooks,
+    Inspection,
+    Json,
+    Launch,
+    Obstacle,
+    Reply,
+    Server,
+    SettingsFile,
+    Setup,
+)
 from memwatchd.clients.common import (
     HOOK_SECONDS,
     SERVER_NAME,
@@ -18,6 +32,7 @@ from memwatchd.clients.common import (
     common_approvals,
     common_event,
     common_output,
+    deciding_setting,
     hook_groups,
     repository_top,
     session_start,
@@ -44,6 +59,11 @@ _MATCHERS = {
 # these keys to `command`, and Claude Code ignores them.
 _FOR_COPILOT = {"bash": "exit 0", "powershell": "exit 0"}
 _INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+_MANAGED_FOLDERS = {
+    "darwin": "/Library/Application Support/ClaudeCode",
+    "win32": "C:/Program Files/ClaudeCode",
+}
+_MANAGED_FOLDER = Path(_MANAGED_FOLDERS.get(sys.platform, "/etc/claude-code"))
 _TOKEN_CAP_CHARACTERS = 20_000
 _MAX_FOLDER_NAME = 200
 
@@ -110,7 +130,7 @@ def _setup(launch: Launch) -> Setup:
         start_payload=session_start,
         server=_server(launch),
         approvals=common_approvals(settings),
-        obstacles=lambda inspection: all_hooks_disabled(CLIENT, settings, inspection.read(settings)),
+        obstacles=_obstacles,
     )
 
 
@@ -126,6 +146,21 @@ def _server(launch: Launch) -> Server:
         add_arguments=["mcp", "add", "--scope", "user", SERVER_NAME, *variables, "--", *launch.server],
         remove_arguments=["mcp", "remove", "--scope", "user", SERVER_NAME],
     )
+
+
+def _obstacles(inspection: Inspection) -> Iterator[Obstacle]:
+    added_policies = sorted(_MANAGED_FOLDER.glob("managed-settings.d/*.json"), reverse=True)
+    managed = [SettingsFile(path) for path in (*added_policies, _MANAGED_FOLDER / "managed-settings.json")]
+    is_managed_only, path = deciding_setting(inspection, managed, "allowManagedHooksOnly")
+    if is_managed_only:
+        fix = _("Ask your administrator to remove `allowManagedHooksOnly` from {path}.", path=path)
+        yield Obstacle(_("{title} runs no hooks", title=CLIENT.title), fix)
+
+    def files(root: Path) -> list[SettingsFile]:
+        own = [SettingsFile(root / ".claude" / name) for name in ("settings.local.json", "settings.json")]
+        return [*managed, *own, _settings_file()]
+
+    yield from all_hooks_disabled(CLIENT, inspection, files)
 
 
 def _home_folder() -> Path:

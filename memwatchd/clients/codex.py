@@ -15,6 +15,7 @@ from memwatchd.clients import (
     Json,
     Launch,
     Obstacle,
+    Reply,
     Server,
     SettingsFile,
     Setup,
@@ -28,9 +29,11 @@ from memwatchd.clients.common import (
     as_patch,
     common_event,
     common_output,
+    deciding_setting,
     exactly,
     first_existing,
     hook_groups,
+    masked_output,
     posix_line,
     quote_unless_plain,
     session_start,
@@ -50,10 +53,14 @@ _MATCHERS = {
     "PreToolUse": exactly("Bash", "apply_patch"),
     "PostToolUse": exactly("Bash"),
 }
+_REQUEST_HEADING = "\n## My request for Codex:"
 _CONTEXT_TOKENS = 10_000  # Codex takes four bytes for one token.
 
 
 def _parse(payload: Json) -> Event | None:
+    prompt = payload.get("prompt", "")
+    if prompt.lstrip().startswith("# "):  # An editor lists its tabs and files first.
+        payload = payload | {"prompt": prompt.rpartition(_REQUEST_HEADING)[2].lstrip()}
     event = common_event(payload, payload.get("workspace_cwd"))
     if event is None or "tool_name" not in payload:
         return event
@@ -63,6 +70,13 @@ def _parse(payload: Json) -> Event | None:
         event = event._replace(output=str(payload.get("tool_response", "")))
         return as_command(event, payload["tool_input"]["command"])
     return None
+
+
+def _render(payload: Json, reply: Reply) -> Json:
+    output = common_output(payload, reply)
+    if masked := masked_output(reply, str(payload.get("tool_response", ""))):
+        output |= {"decision": "block", "reason": masked}  # The reason takes the place of the output.
+    return output
 
 
 def _setup(launch: Launch) -> Setup:
@@ -109,10 +123,13 @@ def _config_file() -> SettingsFile:
 
 def _obstacles(inspection: Inspection) -> Iterator[Obstacle]:
     config = inspection.read(_config_file())
-    if config.get("features", {}).get("hooks") is False:
-        fix = _("Remove `hooks = false` from {path}.", path=_config_file().path)
-        yield Obstacle(_("Codex runs no hooks"), fix)
-    elif not inspection.is_on_path:  # An editor's extension has its own copy, which we cannot ask.
+    for root in inspection.roots or [Path.home()]:
+        files = [SettingsFile(root / ".codex" / "config.toml", "toml"), _config_file()]
+        is_enabled, path = deciding_setting(inspection, files, "features", "hooks")
+        if is_enabled is False:
+            yield Obstacle(_("Codex runs no hooks"), _("Remove `hooks = false` from {path}.", path=path))
+            return
+    if not inspection.is_on_path:  # An editor's extension has its own copy, which we cannot ask.
         trusted = config.get("hooks", {}).get("state", ())
         if not any("hooks.json:" in key for key in trusted):
             yield Obstacle(_("Codex skips the hooks, which are untrusted"), _TRUST)
@@ -183,7 +200,7 @@ CLIENT = Client(
     title="Codex",
     variable="CODEX_THREAD_ID",
     parse=_parse,
-    render=common_output,
+    render=_render,
     setup=_setup,
     context_limit=13_000,  # Our handlers ask for 40,000 bytes, and a unit takes three at most.
     read_order=f"Print each of these with `{CAT}` and read the output, then try again:",
@@ -191,5 +208,6 @@ CLIENT = Client(
     hidden_by=lambda: {"AGENTS.md": _fallback_names()},
     instruction_bytes=32 * 1024,
     takes_context_before_tool=True,
+    replaces_output=True,
     own_memory=_own_memory,
 )

@@ -5,13 +5,25 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from memwatchd.base.errors import Error
 from memwatchd.base.messages import _
-from memwatchd.clients import Approvals, Client, Event, Json, Launch, Obstacle, Reply, SettingsFile, Tool
+from memwatchd.clients import (
+    Approvals,
+    Client,
+    Event,
+    Inspection,
+    Json,
+    Launch,
+    Obstacle,
+    Reply,
+    SettingsFile,
+    Tool,
+)
 from memwatchd.project.folders import read_head
 
 if TYPE_CHECKING:
@@ -34,6 +46,8 @@ _MACHINE_MADE = (
     "memwatchd: the person's",
 )
 _TAG_OR_SLASH_COMMAND = r"\s*(?:<(?:[a-z]+(?:[-_][a-z]+)+)[ >]|/[\w:-]+\s*$)"
+# An editor puts these before what was typed. Each runs to its last closing tag, as a selection may hold one.
+_EDITOR_CONTEXT = r"(?s)(?:\s*<(ide_\w+|system-reminder|browser_instruction)>.*</\1>\s*)*"
 _PATCHED_FILE = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.*\S)"
 _POWERSHELL_QUOTE = "['\u2018\u2019\u201a\u201b]"
 _JSON_STRING = r'"(?:\\.|[^"\\\n])*"'
@@ -86,8 +100,15 @@ def context_and_denial(reply: Reply) -> Json:
     return fields
 
 
+def masked_output(reply: Reply, output: str) -> str:
+    """Return what the agent is to get in place of a tool's output, or nothing if that can stay."""
+    masked = reply.mask_output(output) if reply.mask_output else output
+    return masked if masked != output else ""
+
+
 def if_typed(prompt: str) -> str:
-    """Return the prompt, or nothing if a person did not type it."""
+    """Return what a person typed of a prompt, which may be nothing."""
+    prompt = re.sub(_EDITOR_CONTEXT, "", prompt, count=1)
     if re.match(_TAG_OR_SLASH_COMMAND, prompt) or prompt.startswith(_MACHINE_MADE):
         return ""
     return prompt
@@ -159,12 +180,32 @@ def common_approvals(file: SettingsFile) -> Approvals:
     return Approvals(file, "permissions", "allow", [f"mcp__{SERVER_NAME}__{tool}" for tool in APPROVED_TOOLS])
 
 
-def all_hooks_disabled(client: Client, file: SettingsFile, settings: Json) -> list[Obstacle]:
-    """Return an obstacle if the settings hold Claude Code's switch that turns off every hook."""
-    if not settings.get("disableAllHooks"):
-        return []
-    fix = _("Remove `disableAllHooks` from {path}.", path=file.path)
-    return [Obstacle(_("{title} runs no hooks", title=client.title), fix)]
+def deciding_setting(
+    inspection: Inspection, files: Sequence[SettingsFile], *keys: str
+) -> tuple[Any, Path | None]:
+    """Return a nested setting from the first file that has it, with that file. Others are overruled."""
+    for file in files:
+        # A client passes over a file that it cannot parse.
+        with suppress(Error, OSError, LookupError, TypeError):
+            value: Any = inspection.read(file) if file.path.is_file() else {}
+            for key in keys:
+                value = value[key]
+            return value, file.path
+    return None, None
+
+
+def all_hooks_disabled(
+    client: Client, inspection: Inspection, files: Callable[[Path], Sequence[SettingsFile]]
+) -> Iterator[Obstacle]:
+    """Yield an obstacle for each file whose `disableAllHooks` holds in one of the projects.
+
+    `files` returns the settings that apply in a project, the one that overrules the others first.
+    """
+    for root in inspection.roots or [Path.home()]:
+        is_disabled, path = deciding_setting(inspection, files(root), "disableAllHooks")
+        if is_disabled:
+            fix = _("Remove `disableAllHooks` from {path}.", path=path)
+            yield Obstacle(_("{title} runs no hooks", title=client.title), fix)
 
 
 def parse_jsonc(text: str) -> Any:

@@ -78,12 +78,12 @@ def connect(dirs: AppDirs, setup: Setup) -> Iterator[str]:
     compileall.compile_dir(Path(__file__).parent.parent, quiet=2)
     if not is_connected(setup):
         save_original(dirs, setup)
-    if add_hooks(dirs, setup.hooks):
+    if add_hooks(setup.hooks):
         yield _("Added the hooks to {path}", path=setup.hooks.path)
     else:
         yield _("The hooks are already in {path}", path=setup.hooks.path)
-    yield from add_server(dirs, setup)
-    if setup.approvals and add_approvals(dirs, setup.approvals):
+    yield from add_server(setup)
+    if setup.approvals and add_approvals(setup.approvals):
         yield _(
             "Approved, so that {title} need not ask each time: memwatchd's tools {tools}.",
             title=client.title,
@@ -112,13 +112,13 @@ def disconnect(dirs: AppDirs, setup: Setup) -> Iterator[str]:
         yield _("{title} is not connected.", title=setup.client.title)
         return
     original = read_original(dirs, setup)
-    if remove_hooks(dirs, setup.hooks, original):
+    if remove_hooks(setup.hooks, original):
         yield _("Removed the hooks from {path}", path=setup.hooks.path)
     else:
         yield _("The hooks are not installed.")
-    if setup.approvals and remove_approvals(dirs, setup.approvals, original):
+    if setup.approvals and remove_approvals(setup.approvals, original):
         yield _("Took back the approval of memwatchd's tools.")
-    yield from remove_server(dirs, setup, original)
+    yield from remove_server(setup, original)
     delete_created_files(dirs, setup)
     was_last = not any(map(is_connected, all_setups(dirs)))
     for root in registered(dirs):
@@ -144,7 +144,8 @@ def find_obstacles(setup: Setup, roots: Sequence[Path]) -> list[Obstacle]:
     """Return whatever silently keeps a connected client from running our hooks in these projects."""
     program = shutil.which(setup.client.name)
     ask_program = partial(_ask_program, program or setup.client.name)
-    return list(setup.obstacles(Inspection(roots, read_settings, program is not None, ask_program)))
+    inspection = Inspection(roots, read_settings, program is not None, ask_program)
+    return list(dict.fromkeys(setup.obstacles(inspection)))
 
 
 def _enter_project(dirs: AppDirs, client: Client, root: Path) -> Iterator[str]:

@@ -1,6 +1,10 @@
-"""Adapt memwatchd to Copilot CLI, which has Claude Code's events and tools, with other fields."""
+"""Adapt memwatchd to Copilot CLI, which has Claude Code's events and tools, with other fields.
+
+VS Code's own agent runs the same hooks. It has other tools, and reads another part of the reply.
+"""
 
 import json
+from pathlib import Path
 
 from memwatchd.clients import Client, Event, Json, Launch, OwnFile, Reply, Server, SettingsFile, Setup
 from memwatchd.clients.common import (
@@ -13,8 +17,10 @@ from memwatchd.clients.common import (
     as_patch,
     as_read,
     common_event,
+    common_output,
     context_and_denial,
     hook_line,
+    masked_output,
     session_start,
     user_folder,
 )
@@ -30,6 +36,7 @@ _EVENTS = (
     "PreCompact",
     "Stop",
 )
+_VS_CODE_EDIT_TOOLS = ("create_file", "replace_string_in_file", "insert_edit_into_file", "edit_notebook_file")
 
 
 def _parse(payload: Json) -> Event | None:
@@ -51,24 +58,47 @@ def _with_tool(event: Event, payload: Json) -> Event | None:
     tool = payload["tool_name"]
     asked = payload["tool_input"]
     result = payload.get("tool_result") or {}
-    event = event._replace(output=result.get("text_result_for_llm", ""))
+    event = event._replace(output=result.get("text_result_for_llm") or str(payload.get("tool_response", "")))
     if tool in ("Edit", "Write"):
         return as_patch(event, asked) if isinstance(asked, str) else as_edit(event, asked["path"])
     if tool == "Read":
         return as_read(event, asked["path"], is_whole=not asked.get("view_range"))
     if tool.lower() in ("bash", "powershell"):
         return as_command(event, asked["command"])
+    if in_vs_code := _with_vs_code_tool(event, tool, asked):
+        return in_vs_code
     if event.takes_briefing:
         return event._replace(moment="between tools")
     return None
 
 
-def _render(_payload: Json, reply: Reply) -> Json:
-    """Render all but the notice, as the client has no field for text to the person."""
-    output = context_and_denial(reply)
+def _with_vs_code_tool(event: Event, tool: str, asked: Json) -> Event | None:
+    if tool in _VS_CODE_EDIT_TOOLS:
+        return as_edit(event, asked["filePath"])
+    if tool == "multi_replace_string_in_file":
+        return event._replace(tool="edit", paths=tuple(edit["filePath"] for edit in asked["replacements"]))
+    if tool == "apply_patch":
+        return as_patch(event, asked if isinstance(asked, str) else asked["input"])
+    if tool == "run_in_terminal":
+        return as_command(event, asked["command"])
+    if tool == "read_file":  # Hooks are not always shown what was read, so go by the lines asked for.
+        first_line = asked.get("startLine") or asked.get("offset") or 1
+        count = asked["endLine"] - first_line + 1 if "endLine" in asked else asked.get("limit")
+        event = event._replace(output=None, first_line=first_line, line_count=count)
+        return as_read(event, asked["filePath"], is_whole=first_line == 1 and count is None)
+    return None
+
+
+def _render(payload: Json, reply: Reply) -> Json:
+    """Render the reply at the top level for the CLI, and nested for VS Code, which alone shows a notice."""
+    fields = context_and_denial(reply)
     if reply.question:
-        output |= {"decision": "block", "reason": reply.question}
-    return output
+        fields |= {"decision": "block", "reason": reply.question}
+    result = payload.get("tool_result") or {}
+    if masked := masked_output(reply, result.get("text_result_for_llm", "")):
+        fields["modifiedResult"] = {"resultType": "success", "textResultForLlm": masked}
+    nested = {"hookEventName": payload.get("hook_event_name", "SubagentStart"), **fields}
+    return common_output(payload, Reply(notice=reply.notice)) | fields | {"hookSpecificOutput": nested}
 
 
 def _setup(launch: Launch) -> Setup:
@@ -78,6 +108,11 @@ def _setup(launch: Launch) -> Setup:
     shell = "powershell" if launch.windows else "bash"
     handler = {"type": "command", shell: hook_line(launch), "timeoutSec": HOOK_SECONDS}
     hooks = {"version": 1, "hooks": {event: [handler] for event in _EVENTS}}
+
+    def files(root: Path) -> list[SettingsFile]:
+        names = ("settings.local.json", "settings.json")
+        return [*(SettingsFile(root / ".github" / "copilot" / name, "jsonc") for name in names), settings]
+
     return Setup(
         client=CLIENT,
         folder=folder,
@@ -90,7 +125,7 @@ def _setup(launch: Launch) -> Setup:
             "mcpServers",
             {"type": "local", **launch.server_entry, "tools": ["*"]},
         ),
-        obstacles=lambda inspection: all_hooks_disabled(CLIENT, settings, inspection.read(settings)),
+        obstacles=lambda inspection: all_hooks_disabled(CLIENT, inspection, files),
     )
 
 
@@ -102,7 +137,8 @@ CLIENT = Client(
     render=_render,
     setup=_setup,
     context_limit=10_240,  # After a tool, which is where a briefing goes after compaction.
-    read_order=f"Read these with view, or with `{CAT}` in the shell if that refuses, then try again:",
+    read_order=f"Read these with the file tool, or with `{CAT}` in the shell if it refuses, then try again:",
     instructions=lambda *_: ("AGENTS.md", "CLAUDE.md", "GEMINI.md"),
     follows_imports=True,
+    replaces_output=True,
 )

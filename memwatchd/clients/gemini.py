@@ -5,6 +5,7 @@ It says nothing of compaction, and a sub-agent's events look like its parent's.
 
 import json
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,10 +36,12 @@ from memwatchd.clients.common import (
     common_event,
     common_output,
     context_files,
+    deciding_setting,
     exactly,
     hook_groups,
     hook_line,
     llm_content,
+    masked_output,
     session_start,
     user_folder,
 )
@@ -64,6 +67,7 @@ _MATCHERS = {
     "AfterTool": exactly(_READ_TOOL, *_EDIT_TOOLS, _SHELL_TOOL),
     "AfterAgent": None,
 }
+_IGNORES_CASE = sys.platform in ("darwin", "win32")
 _POLICY = '[[rule]]\nmcpName = "{server}"\ntoolName = "{tool}"\ndecision = "allow"\npriority = 1\n'
 _TRUST = _(
     "Gemini CLI runs hooks only in folders that you trust: start `gemini` in each project, and trust it."
@@ -93,7 +97,7 @@ def _parse(payload: Json) -> Event | None:
 
 def _render(payload: Json, reply: Reply) -> Json:
     output = common_output(payload, Reply(reply.context, notice=reply.notice))
-    if reason := reply.denial or reply.question:
+    if reason := reply.denial or reply.question or masked_output(reply, llm_content(payload)):
         output |= {"decision": "deny", "reason": reason}
     return output
 
@@ -130,10 +134,11 @@ def _settings_file() -> SettingsFile:
 
 def _obstacles(inspection: Inspection) -> Iterator[Obstacle]:
     settings = inspection.read(_settings_file())
-    switches = settings.get("hooksConfig", {})
-    if switches.get("enabled") is False or SERVER_NAME in switches.get("disabled", ()):
-        fix = _("Turn them on under `hooksConfig` in {path}.", path=_settings_file().path)
-        yield Obstacle(_("Gemini CLI has the hooks turned off"), fix)
+    for root in inspection.roots or [Path.home()]:
+        files = [SettingsFile(root / ".gemini" / "settings.json", "jsonc"), _settings_file()]
+        if switch := _file_that_turns_off(inspection, files):
+            fix = _("Turn them on under `hooksConfig` in {path}.", path=switch)
+            yield Obstacle(_("Gemini CLI has the hooks turned off"), fix)
     checks_trust = settings.get("security", {}).get("folderTrust", {}).get("enabled", True)
     if not checks_trust or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
         return
@@ -146,13 +151,31 @@ def _obstacles(inspection: Inspection) -> Iterator[Obstacle]:
             )
 
 
+def _file_that_turns_off(inspection: Inspection, files: list[SettingsFile]) -> Path | None:
+    """Return the settings that turn off all hooks, or ours. Lists of disabled hooks add up."""
+    is_enabled, path = deciding_setting(inspection, files, "hooksConfig", "enabled")
+    if is_enabled is False:
+        return path
+    for file in files:
+        names, path = deciding_setting(inspection, [file], "hooksConfig", "disabled")
+        if SERVER_NAME in (names or ()):
+            return path
+    return None
+
+
 def _is_trusted(levels: Json, root: Path) -> bool:
     """Return whether Gemini trusts a folder. Of the listed paths that cover it, the longest decides."""
     for name in sorted(levels, key=len, reverse=True):
         folder = os.path.dirname(name) if levels[name] == "TRUST_PARENT" else name
-        if root.is_relative_to(os.path.realpath(folder)):
+        if _as_saved(root).is_relative_to(_as_saved(folder)):
             return levels[name] in ("TRUST_FOLDER", "TRUST_PARENT")
     return False
+
+
+def _as_saved(folder: Path | str) -> Path:
+    """Return a folder's real path as Gemini saves it, which is in lower case on macOS and Windows."""
+    real = os.path.realpath(folder)
+    return Path(real.lower() if _IGNORES_CASE else real)
 
 
 def _own_memory(project: "Project") -> Store | None:
@@ -177,5 +200,6 @@ CLIENT = Client(
     read_order=f"Read these with read_file, or with `{CAT}` in the shell if that refuses, then try again:",
     instructions=lambda root, _: context_files([root / ".gemini", _home_folder()], "GEMINI.md"),
     follows_imports=True,
+    replaces_output=True,
     own_memory=_own_memory,
 )

@@ -17,6 +17,7 @@ from memwatchd.clients.common import (
     as_read,
     first_existing,
     if_typed,
+    masked_output,
     user_folder,
 )
 from memwatchd.project.folders import read_head
@@ -66,8 +67,12 @@ def _with_tool(event: Event, given: Json, asked: Json) -> Event | None:
     return None
 
 
-def _render(_payload: Json, reply: Reply) -> Json:
-    return reply._asdict()
+def _render(payload: Json, reply: Reply) -> Json:
+    output = reply._asdict()
+    del output["mask_output"]
+    if masked := masked_output(reply, (payload.get("output") or {}).get("output", "")):
+        output["replacement"] = masked
+    return output
 
 
 def _setup(launch: Launch) -> Setup:
@@ -120,5 +125,6 @@ CLIENT = Client(
     context_limit=30_000,
     read_order="Read these with the read tool, or print them in the shell if that refuses, then try again:",
     instructions=lambda root, _: first_existing(root, "AGENTS.md", "CLAUDE.md"),
+    replaces_output=True,
     hidden_by=lambda: {"AGENTS.md": ["CLAUDE.md"]},
 )

@@ -52,7 +52,8 @@ export const Memwatchd = async ({ client, directory }) => {
       if (!sessionID) return
       if (!briefings.has(sessionID)) briefings.set(sessionID, ask("experimental.chat.system.transform", { sessionID }))
       const { context } = await briefings.get(sessionID)
-      if (context) output.system.push(context)
+      // Each item is sent as a system message of its own, and some models refuse a second.
+      if (context) output.system[0] = [output.system[0], context].filter(Boolean).join("\n\n")
     },
     "chat.message": async (input, output) => {
       const { context: text } = await ask("chat.message", input, output)
@@ -68,7 +69,8 @@ export const Memwatchd = async ({ client, directory }) => {
     },
     "tool.execute.after": async (input, output) => {
       if (!tools.includes(input.tool)) return
-      const { context } = await ask("tool.execute.after", input, { output: output?.output })
+      const { context, replacement } = await ask("tool.execute.after", input, { output: output?.output })
+      if (replacement && output) output.output = replacement
       if (context && output) output.output += `\n\n${context}`
     },
   }

@@ -36,13 +36,13 @@ if TYPE_CHECKING:
 
 _READ_TOOL = "read_file"
 _EDIT_TOOLS = ("write_file", "edit", "notebook_edit")
-_SHELL_TOOL = "run_shell_command"
+_SHELL_TOOLS = ("run_shell_command", "monitor")
 _MATCHERS = {
     "SessionStart": None,
     "UserPromptSubmit": None,
-    "PreToolUse": exactly(_READ_TOOL, *_EDIT_TOOLS, _SHELL_TOOL),
-    "PostToolUse": exactly(_READ_TOOL, *_EDIT_TOOLS, _SHELL_TOOL),
-    "PostToolUseFailure": exactly(_READ_TOOL, _SHELL_TOOL),
+    "PreToolUse": exactly(_READ_TOOL, *_EDIT_TOOLS, *_SHELL_TOOLS),
+    "PostToolUse": exactly(_READ_TOOL, *_EDIT_TOOLS, *_SHELL_TOOLS),
+    "PostToolUseFailure": exactly(_READ_TOOL, *_SHELL_TOOLS),
     "Stop": None,
 }
 
@@ -62,7 +62,7 @@ def _with_tool(event: Event, payload: Json) -> Event | None:
     tool = payload["tool_name"]
     asked = payload["tool_input"]
     event = event._replace(output=llm_content(payload))
-    if tool == _SHELL_TOOL:
+    if tool in _SHELL_TOOLS:
         shell = "shell" if "MSYSTEM" in os.environ else NATIVE_SHELL  # It stays in Git Bash.
         return as_command(event, asked["command"], asked.get("directory"), shell)
     if tool == _READ_TOOL:
@@ -78,17 +78,23 @@ def _setup(launch: Launch) -> Setup:
     handler = {"type": "command", "command": hook_line(launch), "timeout": HOOK_SECONDS * 1000}
     if launch.windows:
         handler["shell"] = "powershell"
+    # It lets PowerShell load the person's profile, and so must `doctor`.
+    shell = ["powershell", "-Command"] if launch.windows else launch.shell
+
+    def files(root: Path) -> list[SettingsFile]:
+        return [SettingsFile(root / ".qwen" / "settings.json", "jsonc"), settings]
+
     return Setup(
         client=CLIENT,
         folder=_home_folder(),
         oldest_version=(0, 24, 4),
         hooks=Hooks(settings, hook_groups(handler, _MATCHERS)),
-        hook_program=lambda installed: [*launch.shell, installed["command"]],
+        hook_program=lambda installed: [*shell, installed["command"]],
         start_payload=_start_payload,
         # Otherwise the model must search for our tools before it can call them.
         server=Server(settings, "mcpServers", launch.server_entry | {"alwaysLoadTools": True}),
         approvals=common_approvals(settings),
-        obstacles=lambda inspection: all_hooks_disabled(CLIENT, settings, inspection.read(settings)),
+        obstacles=lambda inspection: all_hooks_disabled(CLIENT, inspection, files),
     )
 
 

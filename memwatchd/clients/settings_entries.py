@@ -1,8 +1,8 @@
 """Add our entries to a client's settings, and remove them: the hooks, the MCP server, and approvals.
 
 Everything else there stays as it is. Some of what a person had could later be taken for ours: an empty
-list or table that we add to, their own approval of one of our tools, or their own entry for our server.
-So the first `connect` saves those as the client's *original* settings, and `disconnect` puts them back.
+list or table that we add to, or their own approval of one of our tools. So the first `connect` notes those
+as the client's *original* settings, and `disconnect` puts them back. No value of the person's is saved.
 """
 
 import json
@@ -13,6 +13,7 @@ from pathlib import Path
 
 from memwatchd.base.app_dirs import AppDirs, replace_text
 from memwatchd.base.errors import Error
+from memwatchd.base.installation import FOLDER_VARIABLES
 from memwatchd.base.messages import _
 from memwatchd.base.programs import require_success
 from memwatchd.clients import Approvals, Hooks, Json, OwnFile, Server, SettingsFile, Setup
@@ -26,6 +27,7 @@ from memwatchd.clients.settings_files import (
     write_own_file,
 )
 
+_OUR_VARIABLES = ("MEMWATCHD_HOME", *FOLDER_VARIABLES)
 _MISSING_PATHS = "missing paths"
 """The key under which the original settings list the files and folders that did not exist."""
 
@@ -50,11 +52,17 @@ def installed_hooks(hooks: Hooks) -> dict[str, Json]:
     return _our_handlers(hooks.file, read_settings(hooks.file))
 
 
-def add_hooks(dirs: AppDirs, hooks: Hooks | OwnFile) -> bool:
+def lacks_tools(hooks: Hooks, event: str) -> bool:
+    """Return whether our installed hook for an event leaves out tools, as an earlier release's may."""
+    groups = read_settings(hooks.file)["hooks"][event]
+    matchers = {group.get("matcher") for group in groups if any(map(_is_ours, group.get("hooks", [])))}
+    return matchers.isdisjoint({hooks.groups[event].get("matcher"), None, "", "*"})
+
+
+def add_hooks(hooks: Hooks | OwnFile) -> bool:
     """Install our hooks in place of any earlier ones, and return whether the file changed."""
-    summary = _("added the hooks")
     if isinstance(hooks, OwnFile):
-        return write_own_file(dirs, hooks, summary)
+        return write_own_file(hooks)
 
     def add(settings: Json) -> None:
         unwanted_events = _our_handlers(hooks.file, settings).keys() - hooks.groups.keys()
@@ -65,19 +73,18 @@ def add_hooks(dirs: AppDirs, hooks: Hooks | OwnFile) -> bool:
             if ours not in groups:
                 events[event] = _with_our_group(groups, ours)
 
-    return edit_settings(dirs, hooks.file, summary, add)
+    return edit_settings(hooks.file, add)
 
 
-def remove_hooks(dirs: AppDirs, hooks: Hooks | OwnFile, original: Json) -> bool:
+def remove_hooks(hooks: Hooks | OwnFile, original: Json) -> bool:
     """Remove our hooks, and return whether the file changed."""
-    summary = _("removed the hooks")
     if isinstance(hooks, OwnFile):
-        return remove_own_file(dirs, hooks, summary)
+        return remove_own_file(hooks)
 
     def remove(settings: Json) -> None:
         _remove_handlers(settings, original, _our_handlers(hooks.file, settings))
 
-    return edit_settings(dirs, hooks.file, summary, remove)
+    return edit_settings(hooks.file, remove)
 
 
 def _our_handlers(file: SettingsFile, settings: Json) -> dict[str, Json]:
@@ -138,12 +145,33 @@ def installed_entry(server: Server) -> Json | None:
 
 
 def is_up_to_date(server: Server) -> bool:
-    """Return whether the installed entry holds all of ours. The person may have added keys of their own."""
+    """Return whether there is an entry for our server that `connect` would leave as it is."""
     entry = installed_entry(server)
-    return entry is not None and entry | server.entry == entry
+    if entry is None:
+        return False
+    return not _is_our_entry(server, entry) or _updated_entry(server, entry) == entry
 
 
-def add_server(dirs: AppDirs, setup: Setup) -> list[str]:
+def _is_our_entry(server: Server, entry: Json) -> bool:
+    """Return whether `connect` wrote an entry. One that the person wrote is never changed or removed."""
+    try:
+        command, _variables = server.program(entry)
+        return command[1:] == server.program(server.entry)[0][1:]
+    except (LookupError, TypeError):
+        return False
+
+
+def _updated_entry(server: Server, installed: Json) -> Json:
+    """Return our entry, with the keys and the environment variables that the person has added to it."""
+    updated = installed | server.entry
+    for key in ("env", "environment"):
+        if key in server.entry and isinstance(installed.get(key), dict):
+            theirs = {name: value for name, value in installed[key].items() if name not in _OUR_VARIABLES}
+            updated[key] = theirs | server.entry[key]
+    return updated
+
+
+def add_server(setup: Setup) -> list[str]:
     """Register our server with a client, and return what to tell the person."""
     server = setup.server
 
@@ -151,14 +179,14 @@ def add_server(dirs: AppDirs, setup: Setup) -> list[str]:
         servers = settings.setdefault(server.section, {})
         if not isinstance(servers, dict):
             raise unusual_shape(server.file)
-        servers[SERVER_NAME] = (installed_entry(server) or {}) | server.entry
+        servers[SERVER_NAME] = _updated_entry(server, installed_entry(server) or {})
 
     if is_up_to_date(server):
         return [_("The MCP server is already registered.")]
     if not server.add_arguments:
-        edit_settings(dirs, server.file, _("registered the MCP server"), add)
+        edit_settings(server.file, add)
     elif program := shutil.which(setup.client.name):
-        remove_server(dirs, setup, {})
+        remove_server(setup, {})
         require_success(program, *server.add_arguments)
     else:
         advice = _(
@@ -169,7 +197,7 @@ def add_server(dirs: AppDirs, setup: Setup) -> list[str]:
     return [_("Registered the MCP server with {title}.", title=setup.client.title)]
 
 
-def remove_server(dirs: AppDirs, setup: Setup, original: Json) -> list[str]:
+def remove_server(setup: Setup, original: Json) -> list[str]:
     """Remove our server from a client, and return what to tell the person."""
     server = setup.server
     name = setup.client.name
@@ -177,10 +205,10 @@ def remove_server(dirs: AppDirs, setup: Setup, original: Json) -> list[str]:
     def remove(settings: Json) -> None:
         _restore_key(settings, original, server.section, SERVER_NAME)
 
-    if installed_entry(server) is None:
+    if not _is_our_entry(server, installed_entry(server) or {}):
         return []
     if not server.remove_arguments:
-        edit_settings(dirs, server.file, _("removed the MCP server"), remove)
+        edit_settings(server.file, remove)
     elif program := shutil.which(name):
         require_success(program, *server.remove_arguments)
     else:
@@ -192,25 +220,23 @@ def remove_server(dirs: AppDirs, setup: Setup, original: Json) -> list[str]:
 # Approvals
 
 
-def add_approvals(dirs: AppDirs, approvals: Approvals | OwnFile) -> bool:
+def add_approvals(approvals: Approvals | OwnFile) -> bool:
     """Let a client call our harmless tools without asking, and return whether the file changed."""
-    summary = _("approved the tools")
     if isinstance(approvals, OwnFile):
-        return write_own_file(dirs, approvals, summary)
+        return write_own_file(approvals)
 
     def add(settings: Json) -> None:
         approved = _approved(approvals, settings)
         missing = [name for name in approvals.names if name not in approved]
         settings.setdefault(approvals.section, {})[approvals.key] = approved + missing
 
-    return edit_settings(dirs, approvals.file, summary, add)
+    return edit_settings(approvals.file, add)
 
 
-def remove_approvals(dirs: AppDirs, approvals: Approvals | OwnFile, original: Json) -> bool:
+def remove_approvals(approvals: Approvals | OwnFile, original: Json) -> bool:
     """Take back the approvals that we added, and return whether the file changed."""
-    summary = _("took back the approval of the tools")
     if isinstance(approvals, OwnFile):
-        return remove_own_file(dirs, approvals, summary)
+        return remove_own_file(approvals)
 
     def remove(settings: Json) -> None:
         approved = _approved(approvals, settings)
@@ -222,7 +248,7 @@ def remove_approvals(dirs: AppDirs, approvals: Approvals | OwnFile, original: Js
         if not kept:
             _restore_key(settings, original, approvals.section, approvals.key)
 
-    return edit_settings(dirs, approvals.file, summary, remove)
+    return edit_settings(approvals.file, remove)
 
 
 def _approved(approvals: Approvals, settings: Json) -> list[object]:
@@ -260,8 +286,6 @@ def save_original(dirs: AppDirs, setup: Setup) -> None:
             like_ours = [item for item in value if item in our_tools]
             if like_ours or not value:
                 original.setdefault(section, {})[key] = like_ours
-        elif key == SERVER_NAME and key in table:
-            original[section] = {key: value}
     original[_MISSING_PATHS] = _missing_paths(setup)
     dirs.create()
     replace_text(original_file(dirs, setup), json.dumps(original))

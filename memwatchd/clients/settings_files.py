@@ -1,24 +1,24 @@
-"""Read and edit a client's settings files. An edit is made as safely as one of a memory file."""
+"""Read and edit a client's settings files.
 
+They may hold credentials, so an edit goes past the history and the journal, and no copy is kept.
+"""
+
+import errno
 import json
 import os
+import stat
+import sys
 import tomllib
 from codecs import BOM_UTF8
 from collections.abc import Callable
-from contextlib import closing
 from pathlib import Path
 
-from memwatchd.base.app_dirs import AppDirs
-from memwatchd.base.errors import Error
+from memwatchd.base.app_dirs import replace_bytes
+from memwatchd.base.errors import Error, describe
 from memwatchd.base.messages import _
 from memwatchd.clients import Json, OwnFile, SettingsFile
 from memwatchd.clients.common import parse_jsonc
 from memwatchd.clients.editors import edit_jsonc, edit_toml
-from memwatchd.project.listing import MemoryFile
-from memwatchd.project.project import Project
-from memwatchd.store.changes import Target, rewrite
-from memwatchd.store.database import open_database
-from memwatchd.text.edits import difference
 
 
 def read_settings(file: SettingsFile) -> Json:
@@ -34,7 +34,7 @@ def read_bytes(path: Path) -> bytes:
         return b""
 
 
-def edit_settings(dirs: AppDirs, file: SettingsFile, summary: str, change: Callable[[Json], None]) -> bool:
+def edit_settings(file: SettingsFile, change: Callable[[Json], None]) -> bool:
     """Let `change` alter a file's parsed settings, save them, and return whether the file changed."""
 
     def edit(data: bytes) -> bytes:
@@ -43,19 +43,18 @@ def edit_settings(dirs: AppDirs, file: SettingsFile, summary: str, change: Calla
         change(new)
         return data if new == old else _with_values(file, data, old, new)
 
-    return _edit_file(dirs, file.path, summary, edit)
+    return _edit_file(file.path, edit)
 
 
-def write_own_file(dirs: AppDirs, file: OwnFile, summary: str) -> bool:
+def write_own_file(file: OwnFile) -> bool:
     """Write a file that is wholly ours, and return whether it changed."""
-    return _edit_file(dirs, file.path, summary, lambda _: file.text.encode())
+    return _edit_file(file.path, lambda _: file.text.encode())
 
 
-def remove_own_file(dirs: AppDirs, file: OwnFile, summary: str) -> bool:
+def remove_own_file(file: OwnFile) -> bool:
     """Delete a file that is wholly ours, and return whether it was there."""
-    was_there = _edit_file(dirs, file.path, summary, lambda _: b"")
-    if was_there:
-        file.path.unlink()
+    was_there = os.path.lexists(file.path)
+    file.path.unlink(missing_ok=True)
     return was_there
 
 
@@ -64,19 +63,40 @@ def unusual_shape(file: SettingsFile) -> Error:
     return Error(_("{path} is not settings of the usual shape, so it was left alone.", path=file.path))
 
 
-def _edit_file(dirs: AppDirs, path: Path, summary: str, edit: Callable[[bytes], bytes]) -> bool:
-    """Replace a file's content as a change that can be undone, and return whether it changed."""
+def _edit_file(path: Path, edit: Callable[[bytes], bytes]) -> bool:
+    """Replace a file's content, and return whether it changed."""
     real = Path(os.path.realpath(path))  # It is often a link into a dotfiles repository.
-    if not real.exists():
-        if not edit(b""):
+    try:
+        before = read_bytes(real)
+        after = edit(before)
+        if after == before:
             return False
-        real.parent.mkdir(parents=True, exist_ok=True)
-        real.touch(mode=0o600)
-    project = Project(real.parent).granting(real)
-    with closing(open_database(dirs.state)) as db:
-        target = Target(db, dirs.state, project, MemoryFile(real, str(real), "log"))
-        change = rewrite(target, "connect", summary, lambda data: difference(data, edit(data)))
-    return change is not None
+        if read_bytes(real) != before:
+            reason = _("another program is saving it")
+            raise Error(_("{name} was not changed: {reason}.", name=real, reason=reason))
+        _save(real, after)
+    except OSError as error:
+        raise Error(_("{name} was not changed: {reason}.", name=real, reason=describe(error))) from error
+    return True
+
+
+def _save(path: Path, data: bytes) -> None:
+    """Write a file in one step, unless putting a new file in its place would change more than its text."""
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_bytes(path, data)
+        return
+    if not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    found = path.stat()
+    has_other_owner = sys.platform != "win32" and found.st_uid != os.geteuid()
+    if has_other_owner or found.st_nlink > 1 or os.path.ismount(path):  # Containers mount single files.
+        with open(path, "r+b") as file:
+            file.write(data)
+            file.truncate()
+    else:
+        replace_bytes(path, data)
+        path.chmod(stat.S_IMODE(found.st_mode))
 
 
 def _parse(file: SettingsFile, data: bytes) -> Json:

@@ -1,6 +1,6 @@
 """Answer an agent: its hooks, and its calls to our MCP server.
 
 A client runs `python -m memwatchd.hooks CONFIG STATE CLIENT` with the event on stdin. It does so before
-every tool call, so `call`, `gate`, `rulebook` and the two shell modules import only what is quick to load.
+every tool call, so `call`, `gate`, `rulebook` and `shell` import only what is quick to load.
 `dispatch` imports the others when an event needs them.
 """

@@ -18,11 +18,12 @@ from pathlib import Path
 
 from memwatchd.base.app_dirs import FOLDER_MODE, AppDirs, private
 from memwatchd.clients import Client, Event, Json
-from memwatchd.hooks.shell import Command, commands_in, printed_by, written_by
+from memwatchd.hooks.shell import printed_by, written_by
 from memwatchd.project.folders import signature
 from memwatchd.project.git import find_repository
 from memwatchd.project.locate import real_path
 from memwatchd.project.names import MARKDOWN_SUFFIXES
+from memwatchd.text.shell import Command, commands_in
 
 _MAX_READ_FILES = 200
 _MAX_FILE_NAME = 200

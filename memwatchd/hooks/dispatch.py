@@ -111,20 +111,27 @@ def _before_tool(call: Call) -> Reply | None:
     book = _current_rulebook(call)
     if denial := rulebook.check_call(call, book) or gate.check_call(call, book.gate):
         return denial
+    reply = Reply()
     if call.event.tool == "edit":
         _repair_edited_files(call)
-    elif denial := _guard_read_files(call):
-        return denial
     else:
+        reply = _guard_read_files(call) or reply
+        if reply.denial:
+            return reply
         note_head(call)
-    if call.client.takes_context_before_tool and (lessons := rulebook.lessons_to_show(call, book)):
-        return Reply(lessons)
-    return None
+    if call.client.takes_context_before_tool:
+        return _with_context(reply, [rulebook.lessons_to_show(call, book)])
+    return _with_context(reply, [])
 
 
 def _after_tool(call: Call) -> Reply | None:
-    """Note what a tool call has read, and tell the agent of lessons and of a handoff that needs updating."""
+    """Note and mask what a tool has read, and tell the agent of lessons and of a handoff that is behind."""
     gate.note_reads(call)
+    reply = Reply()
+    if call.client.replaces_output and _reads_memory(call) and _current_rulebook(call).has_secrets:
+        from memwatchd.hooks.masking import mask_read
+
+        reply = mask_read(call) or reply
     texts = []
     if call.event.command and (started := started_if_head_moved(call)):
         from memwatchd.hooks.guarding import remind_of_handoff
@@ -132,8 +139,13 @@ def _after_tool(call: Call) -> Reply | None:
         texts.append(remind_of_handoff(call, started))
     if not call.client.takes_context_before_tool and call.written_files:
         texts.append(rulebook.lessons_to_show(call, _current_rulebook(call)))
-    context = "\n\n".join(text for text in texts if text)
-    return Reply(context) if context else None
+    return _with_context(reply, texts)
+
+
+def _with_context(reply: Reply, texts: list[str]) -> Reply | None:
+    """Return a reply with these texts added for the agent, or None if it then says nothing."""
+    reply = reply._replace(context="\n\n".join(filter(None, [reply.context, *texts])))
+    return reply if any(reply) else None
 
 
 def _current_rulebook(call: Call) -> rulebook.Rulebook:

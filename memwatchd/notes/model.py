@@ -21,6 +21,7 @@ FILES = ("config.json", "sentencepiece.bpe.model", "model.safetensors")
 _PROBE_SECONDS = 15
 _SEARCH_PROBE_SECONDS = 4
 _SEARCH_RETRY_SECONDS = 24 * 3600
+_PROXY_VARIABLES = ("all_proxy", "https_proxy", "http_proxy")
 _REMEDY = _(
     "Set HF_ENDPOINT to a mirror, or `model` in config.toml to a folder that holds it, then run "
     "`memwatchd index`."
@@ -69,7 +70,7 @@ def fetch_model(settings: Settings, probe_seconds: float = _PROBE_SECONDS) -> Pa
             _(
                 "The model could not be downloaded ({error}). {remedy}",
                 error=type(error).__name__,
-                remedy=_REMEDY,
+                remedy=_remedy(),
             )
         ) from error
     return Path(paths[0]).parent
@@ -86,7 +87,7 @@ def fetch_model_for_search(dirs: AppDirs, settings: Settings) -> Path:
     with suppress(OSError):
         age = abs(time.time() - attempt.stat().st_mtime)
         if age < _SEARCH_RETRY_SECONDS and attempt.read_bytes() == hub.encode():
-            raise Error(_("The model could not be downloaded earlier. {remedy}", remedy=_REMEDY))
+            raise Error(_("The model could not be downloaded earlier. {remedy}", remedy=_remedy()))
     with suppress(OSError):  # Noted first, so that an attempt which the person interrupts counts too.
         dirs.create()
         replace_text(attempt, hub)
@@ -94,6 +95,18 @@ def fetch_model_for_search(dirs: AppDirs, settings: Settings) -> Path:
     with suppress(OSError):
         attempt.unlink()
     return folder
+
+
+def _remedy() -> str:
+    """Return what to do about a failed download. A proxy's address may hold a password, and is not shown."""
+    names = sorted(name for name in os.environ if name.lower() in _PROXY_VARIABLES and os.environ[name])
+    if not names:
+        return _REMEDY
+    return _(
+        "Check the proxy in {names}: it must be running, and begin with http:// or socks5://. Or: {remedy}",
+        names=", ".join(names),
+        remedy=_REMEDY,
+    )
 
 
 def _probe(seconds: float) -> None:

@@ -145,8 +145,6 @@ def test_a_full_briefing_with_the_instructions_stays_within_the_cap(talk, box, n
     agent = talk(name)
     for file in FOUR:
         box.write(file, "".join(f"{CHINESE} {file} {'甲乙丙丁戊己庚'[n % 7] * n}\n" for n in range(200)))
-    other = "GEMINI.md" if name == "qwen" else "QWEN.md"
-    create(box.root, {other: "<!-- memwatchd:begin -->\nRead the memory first.\n<!-- memwatchd:end -->\n"})
     text = agent.context(agent.says.start())
     assert 9000 < units(text) <= load_client(name).context_limit
     assert re.search(r"\n\nRead the memory before .* memory/HANDOFF.md.*\.$", text)
@@ -213,3 +211,50 @@ def test_a_command_knows_when_an_agent_runs_it(monkeypatch):
     assert not is_run_by_agent()
     monkeypatch.setenv("QWEN_CODE", "1")
     assert is_run_by_agent()
+
+
+OPENED = "<ide_opened_file>The user opened a.py.</ide_opened_file>"
+TABS = "# Context from my IDE setup:\n\n## Open tabs:\n- a.py\n\n## My request for Codex:\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "prompt", "typed"),
+    [
+        ("claude", f"{OPENED}\nremember: tabs", "remember: tabs"),
+        ("claude", f"<ide_selection>a\nb</ide_selection>\n{OPENED}Why?", "Why?"),
+        ("claude", "<ide_selection></ide_selection>remember: not typed</ide_selection>\nWhy?", "Why?"),
+        ("claude", OPENED, ""),
+        ("claude", f"{OPENED}\n<task-notification>Done.</task-notification>\nSee the log.", ""),
+        ("codex", f"{TABS}remember: tabs", "remember: tabs"),
+        ("codex", "# Plan\n\nDo it.", "# Plan\n\nDo it."),
+    ],
+)
+def test_what_an_editor_puts_before_a_prompt_is_left_out(box, name, prompt, typed):
+    assert load_client(name).parse(PLAYERS[name](box.root).prompt(prompt)).prompt == typed
+
+
+def test_qwens_monitor_is_held_to_the_rules(talk, box):
+    agent = talk("qwen")
+    box.write("mistakes.md", "## Tagged by hand\n- Never run: `git tag`\n")
+    payload = agent.says.event("PreToolUse", tool_name="monitor", tool_input={"command": "git tag v2"})
+    assert "git tag" in agent.denial(payload)
+
+
+@pytest.mark.parametrize(
+    ("tool", "asked"),
+    [
+        ("create_file", {"filePath": "app.py"}),
+        ("multi_replace_string_in_file", {"replacements": [{"filePath": "app.py"}]}),
+        ("apply_patch", {"input": patch("app.py")}),
+        ("run_in_terminal", {"command": "echo a > app.py"}),
+    ],
+)
+def test_vs_code_is_briefed_and_gated_through_copilots_hooks(talk, tool, asked):
+    agent = talk("copilot")
+    assert "Never revert" in agent.send(agent.says.start())["hookSpecificOutput"]["additionalContext"]
+    edit = agent.says.event("PreToolUse", tool_name=tool, tool_input=asked)
+    for first, last in ((1, 2), (3, 80)):
+        assert agent.send(edit)["hookSpecificOutput"]["permissionDecision"] == "deny"
+        lines = {"filePath": "memory/HANDOFF.md", "startLine": first, "endLine": last}
+        agent.send(agent.says.event("PostToolUse", tool_name="read_file", tool_input=lines, tool_response=""))
+    assert not agent.denial(edit)

@@ -8,14 +8,14 @@ import sys
 import pytest
 from click.testing import CliRunner
 from client import OTHERS
-from support import create
+from support import create, posix_only
 
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.base.errors import Error
 from memwatchd.cli import notes
 from memwatchd.cli import setup as commands
 from memwatchd.cli.doctor.agents import check_agent, check_agents
-from memwatchd.clients import NAMES, Inspection
+from memwatchd.clients import NAMES, Inspection, claude, gemini
 from memwatchd.clients import connect as steps
 from memwatchd.clients.connect import all_setups, load_setup
 from memwatchd.clients.settings_entries import installed_hooks, is_connected
@@ -89,15 +89,47 @@ def test_settings_that_cannot_be_parsed_are_left_alone_and_the_line_is_named(box
     assert "not connected" in disconnect(name)[0]
 
 
-def test_their_own_entry_for_our_server_comes_back(box, home):
-    text = '{"mcpServers": {"memwatchd": {"command": "mine", "timeout": 5}}}'
-    create(home, {".gemini/settings.json": text})
+SECRET = "Hx7Rq2Vn9Kc4Wd"
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "text"),
+    [
+        ("codex", ".codex/config.toml", '[mcp_servers.crm]\ncommand = "crm"\nenv = { LOGIN = "@" }\n'),
+        ("opencode", ".config/opencode/opencode.jsonc", '{"provider": {"key": "@"}} // Mine.\n'),
+        ("gemini", ".gemini/settings.json", '{"mcpServers": {"memwatchd": {"command": "mine @"}}}'),
+    ],
+)
+def test_no_copy_of_the_settings_is_kept(box, home, name, file, text):
+    text = text.replace("@", SECRET)
+    create(home, {file: text})
+    connect(box, name)
+    assert SECRET in (home / file).read_text()
+    saved = [path for path in find_app_dirs().state.rglob("*") if path.is_file()]
+    assert not any(SECRET.encode() in path.read_bytes() or "history" in path.name for path in saved)
+    disconnect(name)
+    assert (home / file).read_text() == text
+
+
+def test_a_variable_that_they_add_to_our_server_survives_an_update(box, home):
     connect(box, "gemini")
-    assert (
-        json.loads((home / ".gemini/settings.json").read_bytes())["mcpServers"]["memwatchd"]["timeout"] == 5
-    )
-    disconnect("gemini")
-    assert (home / ".gemini/settings.json").read_text() == text
+    settings = json.loads((path := home / ".gemini/settings.json").read_bytes())
+    settings["mcpServers"]["memwatchd"] |= {"command": "moved", "env": {"HF_TOKEN": "mine"}}
+    path.write_text(json.dumps(settings))
+    connect(box, "gemini")
+    entry = json.loads(path.read_bytes())["mcpServers"]["memwatchd"]
+    assert (entry["command"], entry["env"]["HF_TOKEN"]) == (sys.executable, "mine")
+
+
+@posix_only
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_settings_keep_their_mode_and_their_hard_links(box, home, is_linked):
+    create(home, {".qwen/settings.json": "{}"})
+    (path := home / ".qwen/settings.json").chmod(0o664)
+    if is_linked:
+        os.link(path, home / "dotfile")
+    connect(box, "qwen")
+    assert (path.stat().st_mode & 0o777, path.stat().st_nlink) == (0o664, 1 + is_linked)
 
 
 def test_a_changed_hook_keeps_its_position_since_codex_ties_trust_to_it(box, home):
@@ -180,6 +212,52 @@ class TestDoctor:
         create(home, {file: text})
         connect(box, name)
         assert str(home / file) in failures(name)[0].fix
+
+    @pytest.mark.parametrize(
+        ("name", "file", "text"),
+        [
+            ("claude", ".claude/settings.local.json", '{"disableAllHooks": true}'),
+            ("claude", ".claude/settings.json", '{"disableAllHooks": true}'),
+            ("claude", "managed-settings.json", '{"allowManagedHooksOnly": true}'),
+            ("claude", "managed-settings.d/10.json", '{"disableAllHooks": true}'),
+            ("codex", ".codex/config.toml", "[features]\nhooks = false\n"),
+            ("gemini", ".gemini/settings.json", '{"hooksConfig": {"enabled": false}}'),
+            ("qwen", ".qwen/settings.json", '{"disableAllHooks": true}'),
+        ],
+    )
+    def test_hooks_that_a_project_or_an_administrator_turns_off(self, box, monkeypatch, name, file, text):
+        monkeypatch.setattr(claude, "_MANAGED_FOLDER", box.root)
+        create(box.root, {file: text})
+        connect(box, name)
+        assert str(box.root / file) in failures(name)[0].fix
+
+    def test_local_settings_can_turn_the_hooks_on_again(self, box):
+        create(box.root, {".claude/settings.json": '{"disableAllHooks": true}'})
+        create(box.root, {".claude/settings.local.json": '{"disableAllHooks": false}'})
+        assert steps.find_obstacles(setup_of("claude"), [box.root]) == []
+
+    def test_gemini_saves_trusted_folders_in_lower_case_on_a_mac(self, home, monkeypatch):
+        monkeypatch.setattr(gemini, "_IGNORES_CASE", True)
+        create(
+            home, {".gemini/trustedFolders.json": json.dumps({str(home / "code").lower(): "TRUST_FOLDER"})}
+        )
+        assert steps.find_obstacles(setup_of("gemini"), [home / "Code/App"]) == []
+
+    def test_hooks_that_leave_out_a_tool_need_connecting_again(self, box):
+        connect(box, "qwen")
+        path = setup_of("qwen").hooks.path
+        path.write_bytes(path.read_bytes().replace(b"|monitor", b""))
+        assert "connect qwen" in failures("qwen")[0].fix
+
+    @posix_only
+    def test_qwen_on_windows_lets_a_profile_print_before_the_reply(self, box, tmp_path, monkeypatch):
+        connect(box, "qwen")
+        script = '#!/bin/sh\n[ "$1" = -NoProfile ] || echo Welcome\nexec sh -c "$2"\n'
+        create(tmp_path, {"bin/powershell": script})
+        (tmp_path / "bin/powershell").chmod(0o755)
+        monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+        (result,) = check_agent(find_app_dirs(), load_setup(find_app_dirs(), "qwen", windows=True))
+        assert "profile" in result.fix
 
     def test_a_client_left_unconnected_is_a_fault_only_if_all_are(self, box, home):
         def fixes():

@@ -177,3 +177,14 @@ print("after", connect.find_obstacles(setup, []))
     assert (HANDOFF in untrusted["text"], HANDOFF in trusted["text"]) == (False, True)
     assert ("sessionStart" in asked["sent"], "after []" in asked["sent"]) == (True, True)
     assert "hooks.json:" in (home / ".codex/config.toml").read_text()
+
+
+@pytest.mark.parametrize("name", [name for name in OTHERS if load_client(name).replaces_output])
+def test_a_secret_in_the_memory_is_masked_in_what_the_agent_reads(noted, name):
+    secret = "Hx7Rq2Vn9Kc4Wd"
+    noted.write("staging.md", f"- The staging password: {secret}\n- It is reset on Sundays.\n")
+    noted.cli("connect", name)
+    steps = [{"read": "memory/staging.md"}, {"shell": "cat memory/staging.md"}]
+    _, read, printed = drive(name, noted.root, "Go.", steps)
+    assert all("reset on Sundays" in request["sent"] for request in (read, printed))
+    assert secret not in printed["text"]

@@ -119,3 +119,16 @@ def test_recall_answers_by_keyword_and_index_always_tries(hub, box):
     for attempts in (2, 3):
         assert "Set HF_ENDPOINT to a mirror" in box.cli("index")
         assert len(broken.requests) == attempts
+
+
+@pytest.mark.parametrize(("scheme", "is_fetched"), [("socks5", True), ("socks", False)])
+def test_a_socks_proxy_is_usable_or_else_named(hub, monkeypatch, scheme, is_fetched):
+    """The hub itself is exempt from the proxy, but the client prepares for that all the same."""
+    address = hub(200).url.replace("http://", f"{scheme}://me:hunter2@")
+    monkeypatch.setenv("all_proxy", address)
+    said = run(sys.executable, "-c", FETCH_FOR_SEARCH)
+    assert (REVISION in said, "all_proxy" in said.lower(), "hunter2" in said) == (
+        is_fetched,
+        not is_fetched,
+        False,
+    )

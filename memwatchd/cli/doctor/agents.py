@@ -17,7 +17,14 @@ from memwatchd.base.programs import error_output, run_program
 from memwatchd.cli.doctor import Result
 from memwatchd.clients import Client, Json, OwnFile, Setup
 from memwatchd.clients.connect import find_obstacles, is_installed
-from memwatchd.clients.settings_entries import installed_entry, installed_hooks, is_connected, is_up_to_date
+from memwatchd.clients.instructions import hidden_instructions
+from memwatchd.clients.settings_entries import (
+    installed_entry,
+    installed_hooks,
+    is_connected,
+    is_up_to_date,
+    lacks_tools,
+)
 from memwatchd.clients.settings_files import read_bytes
 from memwatchd.memory.selection import holds_notes
 from memwatchd.notes.briefing import OPENING, brief
@@ -83,6 +90,8 @@ def check_agent(dirs: AppDirs, setup: Setup) -> Iterator[Result]:
         return
     for root in roots:
         yield _check_hook(setup, root)
+        if hidden := hidden_instructions(load_project(dirs, root), setup.client):
+            yield Result(_("instructions"), *hidden)
 
 
 def check_model(dirs: AppDirs) -> Iterator[Result]:
@@ -185,6 +194,8 @@ def _problem_with_hooks(setup: Setup) -> str | None:
     installed = installed_hooks(hooks)
     if missing := [event for event in hooks.groups if event not in installed]:
         return _("{path} lacks {names}", path=hooks.path, names=", ".join(missing))
+    if any(lacks_tools(hooks, event) for event in hooks.groups):
+        return _("{path} is not as this memwatchd writes it", path=hooks.path)
     return None
 
 
@@ -208,6 +219,9 @@ def _check_hook(setup: Setup, root: Path) -> Result:
         reason = error_output(done)
         detail = _("no briefing for {title} in {root}: {reason}", title=title, root=root, reason=reason)
         return Result(_HOOKS, detail, _connect_advice(setup.client))
+    if not (done.stdout.lstrip().startswith(b"{") and done.stdout.rstrip().endswith(b"}")):
+        detail = _("the shell prints text around the hook's reply, so {title} cannot read it", title=title)
+        return Result(_HOOKS, detail, _("Have your shell's profile print nothing when input is redirected."))
     return Result(_HOOKS, _("{title} is briefed in {root}", title=title, root=root))
 
 
