@@ -25,7 +25,7 @@ _PROGRAM = (
 _INSTALLER = r"npm|npx|yarn|pnpm|bun|pip3?|poetry|conda"
 _WHOLE_PROGRAM = rf"{_INSTALLER}|sudo|pkill|killall|[\w./-]+\.(?:sh|ps1)"
 _ANY_COMMAND = r"[a-z][a-z0-9_./-]*(?: .+)?"
-_PATH = r"[\w.*/@-]*(?:/[\w.*-]*|\.(?:[a-z]{1,5}|[a-z]*proj))"
+_PATH = r"[\w.*/@-]*(?:/[\w.*-]*|\.(?:[a-z]{1,4}|swift|[a-z]*proj))"
 # These name a command even without backticks.
 _BARE_COMMAND = (
     rf"(?<![\w./@-])(?:git (?:stash|rebase|push|commit|reset|clean)(?: --?[a-z-]+)*|(?:{_INSTALLER})"
@@ -94,7 +94,7 @@ _NEVER_EDIT_TITLE = (
 )
 # Wherever one of these stands in the paragraph, the order may not always hold.
 _EXCEPTION = (
-    r"(?i)\b(?:unless|except|exceptions?|until|only (?:if|when|on|in|for|after)|approval|permission)\b"
+    r"(?i)\b(?:unless|except|exceptions?|until|(?<!-)only (?:if|when|on|in|for|after)|approval|permission)\b"
     r"|除非|除了|例外|未经|确认|同意"
 )
 # Nor may it with one of these in its sentence, before that, or in a title above it.
@@ -118,7 +118,12 @@ class Prohibition(NamedTuple):
 def find_prohibitions(document: Document) -> Iterator[Prohibition]:
     """Yield what a file's current entries forbid outright."""
     outline = document.agent_outline
-    skipped = inactive_lines(outline) | outline.lines_under(_may_be_a_condition)
+    # The instructions hold for all work, whatever their own title says.
+    exempt = [
+        line for line in outline.lines[:1] if line.level == 1 and document.file.policy.holds_instructions
+    ]
+    skipped = outline.lines_under(lambda title: title not in exempt and _may_be_a_condition(title))
+    skipped |= inactive_lines(outline)
     for entry in filter(is_current, document.entries):
         for lines in _paragraphs(entry.lines):
             if lines[0].start in skipped:
