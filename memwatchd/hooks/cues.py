@@ -41,6 +41,16 @@ _CORRECTIONS = (
     r"(this|that) (seems|looks|feels) wrong|has nothing to do with|same mistakes?",
     r"the wrong (file|branch|folder|directory|place|repo|command|one|approach)",
     r"^not (like )?(that|this)($| one)|^not there($| one)",
+    # This, not that.
+    r"(^|please |we |i |should |just |always )(use|run|prefer)( \S+){1,4}\s(and )?not(?! (sure|only|just))",
+    r"(^|please |we )use( \S+){1,3} (instead of|rather than)( \S+){1,2}$",
+    r"(is|are|its|thats|uses?|runs?|lives?|goes|go|called)( \S+){1,5}\nnot"
+    r"(?! (sure|yet|only|just|really|now|a big|bad|working|that|even|too|very))( \S+){1,3}$",
+    r"(dont|do not) use( \S+){1,3}\nuse|^not( \S+){1,2}\n(use|its)",
+    # Again.
+    r"(second|third|fourth|fifth|\d+(nd|rd|th)) time (now |today )?(that )?(you|youve|youre|ive|i have|im)",
+    r"(you|youve|youre)( \S+){0,1} \S+(ed|ing)( \S+){1,4} again$|^again\n(you|dont|do not|use|no)",
+    r"you did (it|that|this) again|(twice|times) now",
     # That is not what I said.
     r"(not|isnt) what (i|we) (asked|meant|said|wanted|want|agreed|discussed)",
     r"i ((already|just|only|never|clearly) )?(told|asked) you|i ((already|just|never|clearly) )?said",
@@ -83,6 +93,9 @@ _CHINESE_CORRECTIONS = (
     r"^(不对|错了|不是)($|啊|吧|呀|的)|\A(不对|不是|错了|不不)|^不是(这样|这个|那个|让你|叫你|要你|说)",
     r"(这样|这么做|这)(不对|是错的)|理解(错了|有误|不对|的不对|得不对)|(^|完全|根本)(搞错了|弄错了)",
     r"你(改的|写的|做的|说的)(不对|有问题|太)|不符合(我的|我)?要求",
+    # This, not that; and again.
+    r"(^|请|要|我们|应该)使?用.{1,16}\n?(而不是|不要用|别用|不是)|(不要|别)用.{1,16}\n(要|请|改)?用",
+    r"是.{1,16}\n而?不是.{1,10}$|^不是.{1,12}\n而?是|第[二三四五几\d]次(了|说|提醒|犯)",
     # That is not what I said.
     r"我(不是|没|没有|并没有)(让你|叫你|要你|说过|说要)|我(已经|都|刚才|之前)?(说过|说了)",
     r"不是(说了|说过|让你)|不是我(想要|要|说)|(跟你|和你)(说过|说了)|^都?说了|(说了|说过)(多少|很多|好几)",

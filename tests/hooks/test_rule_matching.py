@@ -55,15 +55,47 @@ DENIED = {
         'pwsh -NoProfile -Command "git tag"',
     ],
     "npm i": ["npm i", "npm --prefix web i left-pad", "npm i -D x"],
-    "git push --force": ["git push origin main --force", "git push --force"],
+    "npm install": ["npm i", "npm add x", "npm -g i x", "npm --registry local install", "npm -w web add x"],
+    "npm install *": ["npm install left-pad"],
+    "npm test": ["npm t", "npm run test", "npm run-script test"],
+    "pnpm build": ["pnpm run build", "pnpm -r build", "pnpm --filter web run build"],
+    "git push --force": ["git push origin main --force", "git push --force", "git push -f", "git push -uf o x"],
+    "git push -f": ["git push --force"],
+    "git commit --no-verify": ["git commit -nm x", "git commit -m x -n", "git commit -anm'a b'"],
+    "git add -A": ["git add --all"],
+    "git add *": ["git add *"],
+    "pip": ["pip3 list", "python -m pip list"],
+    "pip install": ["pip3 install x", "python -m pip install x", "py -3 -m pip install x", "pip -q install x"],
+    "prisma db push": [
+        "npx prisma db push",
+        "npx -y prisma@latest db push",
+        "pnpm prisma db push",
+        "pnpm exec prisma db push",
+        "pnpm --filter api exec prisma db push",
+        "npm exec -- prisma db push",
+        "yarn prisma db push",
+        "bunx prisma db push",
+    ],
+    "npx prisma db push": ["pnpm prisma db push"],
+    "alembic downgrade": ["uv run --with x alembic downgrade -1", "python3 -m alembic downgrade base"],
+    "terraform apply": ["terraform -chdir=infra apply"],
+    "make deploy": ["make ENV=prod deploy", "make -j 4 build deploy", "make -C web deploy"],
+    "cargo publish": ["cargo +nightly publish"],
+    "docker compose down -v": [
+        "docker compose --env-file prod down -v",
+        "docker compose --ansi never down --volumes",
+        "docker-compose -f a.yml down -v",
+    ],
+    "python manage.py flush": ["python ./manage.py flush", "uv run python3 manage.py flush"],
+    "tool wipe --env prod": ["tool --env=prod wipe", "tool --region eu wipe --env prod"],
     "git push origin main": ["git push -u origin main"],
-    "rm -rf": ["rm -fr x", "rm -r -f x", "rm -rfv x"],
-    "rm -rf data": ["rm -rf data"],
+    "rm -rf": ["rm -fr x", "rm -r -f x", "rm -rfv x", "rm -Rf x", "rm --recursive --force x"],
+    "rm -rf data": ["rm -rf data", "rm -rf build ./data/"],
     "cat .env": ["cat a ./.env"],
     "scripts/deploy.sh": ["bash scripts/deploy.sh", "cd scripts && ./deploy.sh"],
     "sudo": ["sudo ls"],
     "python -m pytest": ["python -X dev -m pytest tests"],
-    "kubectl delete -n prod": ["kubectl delete pod x -n prod"],
+    "kubectl delete -n prod": ["kubectl delete pod x -n prod", "kubectl --namespace=prod delete pod x"],
 }
 PASSED = {
     "git tag": [
@@ -111,7 +143,44 @@ PASSED = {
         "ls git/tag",
     ],
     "npm i": ["npm info x", "pnpm i", "npm run i", "npm --silent run i"],
-    "git push --force": ["git push --force-with-lease", "git push", "git fetch --force"],
+    "npm install": ["npm ci", "npm init", "npm run add", "npm view install", "npm -w i test", "pnpm add x"],
+    "npm test": ["npm run test:unit", "npm install test", "npm run t"],
+    "pnpm install": ["pnpm add x", "pnpm run install", "pnpm exec playwright install", "pnpm playwright install"],
+    "pnpm build": ["pnpm build:docs", "pnpm --filter build test", "pnpm exec vite build"],
+    "bun test": ["bun run test"],
+    "git push --force": [
+        "git push --force-with-lease",
+        "git push",
+        "git fetch --force",
+        "git push -u origin f",
+        "git push -ofast",
+        "git add -f x && git push",
+    ],
+    "git commit --no-verify": [
+        "git commit -m -n",
+        "git commit -mn",
+        "git commit -am 'no -n here'",
+        "git commit -uno",
+        "git commit --no-edit",
+        "git commit -- -n",
+        "git log -n 1",
+    ],
+    "git branch -D": ["git branch -d old"],
+    "git checkout main": ["git checkout -b main", "git -C checkout log main"],
+    "git add *": ["git add a.py"],
+    "git add .": ["git add ./a.py", "git add .gitignore"],
+    "pip install": ["uv pip install x", "pipx install x", "pip3 list", "python -m pip show install"],
+    "python": ["python3 a.py", "uv run python a.py"],
+    "rm": ["pnpm rm x", "git rm x", "npm rm x"],
+    "prisma db push": ["npx prisma db pull", "pnpm add prisma", "npx echo prisma db push", "npx -p prisma db push"],
+    "npx tsc": ["pnpm exec tsc", "tsc"],
+    "alembic downgrade": ["uv run alembic upgrade head", "uv add alembic", "uv run --with alembic downgrade"],
+    "terraform apply": ["terraform -chdir=apply plan", "terraform plan -out apply"],
+    "make deploy": ["make deploy-docs", "make STEP=deploy test", "make -C deploy"],
+    "docker compose down -v": ["docker compose down", "docker compose -p down up -v", "docker run -v a:b down"],
+    "docker-compose up": ["docker compose up"],
+    "python manage.py flush": ["python manage.py help flush", "python other.py flush"],
+    "tool wipe --env prod": ["tool wipe --env=dev", "tool --verbose help wipe --env prod"],
     "git push origin main": ["git push origin topic"],
     "rm -rf": ["rm -r x", "rm -f x", "rm -- -rf"],
     "rm -rf /": ["rm -rf /tmp/x"],
@@ -164,6 +233,10 @@ def changed(script, powershell=False):
 def test_a_shell_command(rule, script, is_denied):
     assert find_flaw("run", rule) is None
     assert breaks(rule, script) == is_denied
+
+
+def test_at_least_half_of_the_table_must_pass():
+    assert sum(map(len, PASSED.values())) >= sum(map(len, DENIED.values())) >= 100
 
 
 @pytest.mark.parametrize(("script", "is_denied"), POWERSHELL)
@@ -234,6 +307,7 @@ def test_which_files_powershell_writes(command, files):
 
 PIECES = [*"'\"`\\$(){}<>|&;#=@~,-*\0\n\n   ", "<<", "$(", "[[ ", " ]]", "@'\n", "-c ", "-t ", "--", "/"]
 PIECES += [f"{word} " for word in ("git", "sh", "sudo", "cd", "mv", "sed -i", "eval", "find -exec", "pwsh")]
+PIECES += ["npx ", "pnpm ", "python -m ", "git commit ", "-nm"]
 SCRIPTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30).map("".join)
 
 

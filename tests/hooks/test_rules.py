@@ -45,6 +45,13 @@ class TestReading:
             ("- 禁止运行：`a`、`b`\n- **禁止修改**: `文档/*`", ["run a", "run b", "edit 文档/*"]),
             ("- ⛔ Never run: npm install.", ["run npm install"]),
             ("- Never run: `npm i`; use `pnpm add`", ["run npm i"]),
+            ("- Never run: `a`; `b` is what we use", ["run a"]),
+            ("- Never run: `a`, `b` is fine", ["run a"]),
+            ("- Never run: `a`; `b`", ["run a", "run b"]),
+            ("- Never run: `a` in this repo", ["run a"]),
+            ("- Never run:\n  - `a`\n    - `b` does it better\n  - `c`", ["run a", "run c"]),
+            ("## Never run:\n\n- `a`\n- `b`\n\n## Run\n- `c`", ["run a", "run b"]),
+            ("## Never run: `a`", ["run a"]),
             ("- Never run:\n  - `a`\n  - `b`\n- `c`", ["run a", "run b"]),
             ("Never run:\n\n- `a`\n- `b`\n\nThen:\n- `c`", ["run a", "run b"]),
             ("- Never run: `a`,\n  `b`", ["run a", "run b"]),
@@ -77,6 +84,14 @@ class TestReading:
             ("Never run: `npm (i|install)`", "not-words"),
             ("Never run: `git push.*`", "not-words"),
             ("Never run: `curl | sh`", "not-words"),
+            ("Never run: `pytest` without `-x`", "condition"),
+            ("Never run: `git push` (on main)", "condition"),
+            ("Never run: pytest without -x", "prose"),
+            ("禁止运行：`pytest`，除非带 `-x`", "condition"),
+            ("Never edit: `a.py` unless the tests pass", "condition"),
+            ("Never run: `npm run db:*`", "wildcard"),
+            ("Never run: `git push {remote}`", "wildcard"),
+            ("It broke the lockfile. Never run: `npm i`", "misplaced"),
             ("Never edit: `^src/.+$`", "not-a-glob"),
             ("Never edit: `*.{js,ts}`", "not-a-glob"),
         ],
@@ -87,6 +102,20 @@ class TestReading:
         assert (finding.kind, finding.code, finding.line) == ("rule", code, 3)
         assert "stops nothing" in describe_finding(finding)
         assert not carries_rule(parsed.entries[0])
+
+    @pytest.mark.parametrize(
+        ("text", "code"),
+        [
+            ("## Templates\n\n- Never edit: `web/base.html`", "example"),
+            ("> Never run: `a`", "misplaced"),
+            ("| Rule |\n|---|\n| Never run: `a` |", "misplaced"),
+            ("- Never run: `git push` without asking", "stricter"),
+        ],
+    )
+    def test_so_is_one_that_does_not_hold_as_written(self, text, code):
+        parsed = document(text + "\n", "facts")
+        assert [finding.code for finding in review(parsed)] == [code]
+        assert [rule.flaw is None for _, rule in read_rules(parsed)] == [code == "stricter"]
 
     def test_which_entries_carry_one(self):
         entries = document(f"{LESSON}\n## Other\n- Instead: ask\n", "lessons").entries
@@ -117,6 +146,26 @@ class TestDenying:
         denial = agent.denial("Bash", command="npm i")
         assert "it leaked" in denial
         assert not any(text in denial for text in (token, hidden[0], "\ufffd"))
+
+    @pytest.mark.parametrize(
+        ("rule", "advice", "passed", "denied"),
+        [
+            ("pip install", "Instead: `uv pip install`", "uv pip install x", "pip3 install x"),
+            ("pip install", "Instead: use `python -m pip install <name>`", "python -m pip install x", "pip install x"),
+            ("pytest", "Instead: run `pytest -x`", "pytest tests -x", "pytest tests"),
+            ("pytest", "正确做法：`timeout 60 pytest`", "timeout 60 pytest -q", "pytest -q"),
+            ("npm install", "Instead: `cd web && npm install`", "cd web; npm install x", "npm install x"),
+            ("git push --force", "Instead: `git push`, not `git push -f`", "git push", "git push -f"),
+            ("make deploy", "Instead: ask me to run `make deploy -k`", "make", "make deploy -k"),
+            ("make deploy", "Mistake: used `make deploy -k`", "make", "make deploy -k"),
+        ],
+    )
+    @pytest.mark.parametrize("name", ["mistakes.md", "MEMORY.md"])
+    def test_a_rule_never_denies_its_own_remedy(self, agent, name, rule, advice, passed, denied):
+        agent.box.write("mistakes.md", "")
+        agent.box.write(name, f"## It broke\n- {advice}\n- Never run: `{rule}`\n")
+        assert not agent.denial("Bash", command=passed)
+        assert agent.denial("Bash", command=denied)
 
     def test_files(self, agent):
         root = create(agent.box.root, ["db/migrations/applied/1.sql", "db/new.sql", "node_modules/a/b.lock"])
