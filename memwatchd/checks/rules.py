@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from stat import S_ISREG
 
-from memwatchd.base.errors import Busy, Refused
 from memwatchd.base.findings import Finding, key_of
 from memwatchd.base.messages import _
 from memwatchd.checks.check import Check
@@ -111,9 +111,10 @@ def _contents(listing: Listing) -> list[tuple[MemoryFile, bytes]]:
     """Return the files that agents read, each with its bytes. The guard reports any that cannot be read."""
     contents = []
     for file in listing.files.values():
-        with suppress(OSError, Busy, Refused):
-            if file.policy.read_by_agents and file.path.stat().st_size <= MAX_FILE_BYTES:
-                contents.append((file, read(listing.project, file).data))
+        with suppress(OSError):
+            status = file.path.stat()
+            if file.policy.read_by_agents and S_ISREG(status.st_mode) and status.st_size <= MAX_FILE_BYTES:
+                contents.append((file, file.path.read_bytes()))
     return contents
 
 

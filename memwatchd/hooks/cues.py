@@ -43,14 +43,14 @@ _CORRECTIONS = (
     r"^not (like )?(that|this)($| one)|^not there($| one)",
     # This, not that.
     r"(^|please |we |i |should |just |always )(use|run|prefer)( \S+){1,4}\s(and )?not(?! (sure|only|just))",
-    r"(^|please |we )use( \S+){1,3} (instead of|rather than)( \S+){1,2}$",
+    r"\A(please |we )?use( \S+){1,3} (instead of|rather than)( \S+){1,2}$",
     r"(is|are|its|thats|uses?|runs?|lives?|goes|go|called)( \S+){1,5}\nnot"
     r"(?! (sure|yet|only|just|really|now|a big|bad|working|that|even|too|very))( \S+){1,3}$",
     r"(dont|do not) use( \S+){1,3}\nuse|^not( \S+){1,2}\n(use|its)",
     # Again.
     r"(second|third|fourth|fifth|\d+(nd|rd|th)) time (now |today )?(that )?(you|youve|youre|ive|i have|im)",
     r"(you|youve|youre)( \S+){0,1} \S+(ed|ing)( \S+){1,4} again$|^again\n(you|dont|do not|use|no)",
-    r"you did (it|that|this) again|(twice|times) now",
+    r"you did (it|that|this) again",
     # That is not what I said.
     r"(not|isnt) what (i|we) (asked|meant|said|wanted|want|agreed|discussed)",
     r"i ((already|just|only|never|clearly) )?(told|asked) you|i ((already|just|never|clearly) )?said",
@@ -153,6 +153,7 @@ def _outside_marks(text: str, opener: str, closer: str) -> list[str]:
 def _one_clause_to_a_line(text: str) -> str:
     text = text.lower().translate(_TO_SIMPLIFIED)
     text = text.replace(".md", "md")  # That dot ends no clause.
+    text = text.replace("(not ", " not ")  # An aside is no contradiction.
     lines = []
     for clause in re.split(_CLAUSE_END, text):
         if words := re.sub("['’*@]", "", clause).split():

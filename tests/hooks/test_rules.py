@@ -89,7 +89,7 @@ class TestReading:
             ("Never run: pytest without -x", "prose"),
             ("禁止运行：`pytest`，除非带 `-x`", "condition"),
             ("Never edit: `a.py` unless the tests pass", "condition"),
-            ("Never run: `npm run db:*`", "wildcard"),
+            ("Never run: `npm run db-*`", "wildcard"),
             ("Never run: `git push {remote}`", "wildcard"),
             ("It broke the lockfile. Never run: `npm i`", "misplaced"),
             ("Never edit: `^src/.+$`", "not-a-glob"),
@@ -151,7 +151,12 @@ class TestDenying:
         ("rule", "advice", "passed", "denied"),
         [
             ("pip install", "Instead: `uv pip install`", "uv pip install x", "pip3 install x"),
-            ("pip install", "Instead: use `python -m pip install <name>`", "python -m pip install x", "pip install x"),
+            (
+                "pip install",
+                "Instead: use `python -m pip install <name>`",
+                "python -m pip install x",
+                "pip install x",
+            ),
             ("pytest", "Instead: run `pytest -x`", "pytest tests -x", "pytest tests"),
             ("pytest", "正确做法：`timeout 60 pytest`", "timeout 60 pytest -q", "pytest -q"),
             ("npm install", "Instead: `cd web && npm install`", "cd web; npm install x", "npm install x"),
