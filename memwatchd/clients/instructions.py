@@ -143,7 +143,9 @@ def remove_blocks(dirs: AppDirs, project: Project) -> Iterator[str]:
     holders = [project.confine(path) for path in paths if BLOCK_BEGIN in _read(project, path)]
     for path in dict.fromkeys(holders):
         if not _is_untracked(project, path):
-            yield _("Git tracks {path}, so memwatchd's block stays in it until you delete that.", path=path)
+            yield _(
+                "{path} may be committed, so memwatchd's block stays in it until you delete that.", path=path
+            )
         elif _remove_block(dirs, project, path):
             yield _("Removed the memory instructions from {path}", path=path)
 

@@ -2,5 +2,5 @@
 
 A client runs `python -m memwatchd.hooks CONFIG STATE CLIENT` with the event on stdin. It does so before
 every tool call, so `call`, `gate`, `rulebook` and `shell` import only what is quick to load.
-`dispatch` imports the others when an event needs them.
+`dispatch` imports the others, such as `start`, `prompt` and `capture`, when an event needs them.
 """

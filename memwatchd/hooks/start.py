@@ -13,6 +13,7 @@ from memwatchd.clients.instructions import (
     loaded_text,
     remove_hiding_file,
 )
+from memwatchd.clients.stranded import note_stranded_memory
 from memwatchd.hooks.call import Call, drop_old_sessions
 from memwatchd.notes.briefing import BRIEFING_UNITS, brief
 from memwatchd.notes.queries import request_work
@@ -64,8 +65,9 @@ def greet_unregistered(call: Call) -> Reply | None:
         return None
     with closing(open_database(call.dirs.state, timeout=1)) as db:
         # A clone would have the same content too, and only a person may turn a clone on.
-        if follow_move(db, call.dirs, call.root, by_content=False):
-            return brief_agent(call, Reply())
+        if former := follow_move(db, call.dirs, call.root, by_content=False):
+            stranded = note_stranded_memory(db, call.dirs, former, call.root)
+            return brief_agent(call, Reply(notice=join("\n", stranded)))
         is_first_time = mark_notified(db, call.root, NOT_REGISTERED)
     if not is_first_time:
         return None

@@ -159,7 +159,7 @@ def test_the_last_disconnect_takes_the_block_out_of_untracked_files_only(box):
     before = files(box)
     run(steps.disconnect, "codex")
     assert files(box) == before
-    assert "AGENTS.md, so memwatchd's block stays" in run(steps.disconnect, "gemini")
+    assert "AGENTS.md may be committed" in run(steps.disconnect, "gemini")
     assert box.git("status", "--porcelain").split() == ["??", "CLAUDE.md"]
     assert (box.root / "CLAUDE.md").read_text() == RULE
 
