@@ -35,7 +35,9 @@ def run(step, name):
 
 def start(folder, name):
     dirs = find_app_dirs()
-    return str(answer(PLAYERS[name](folder).start(), str(dirs.config), str(dirs.state), name))
+    reply = answer(PLAYERS[name](folder).start(), str(dirs.config), str(dirs.state), name)
+    reply.pop("additionalContext", None)  # Copilot's reply has it in two places, and each reader takes one.
+    return str(reply)
 
 
 def files(box):
