@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from memwatchd import __version__
 from memwatchd.base.errors import Error
 from memwatchd.base.findings import key_of
 from memwatchd.memory.document import Document
@@ -167,8 +168,9 @@ def _root(project: Project) -> Path:
 
 
 def _stamp(path: Path) -> str:
-    """Return a text that changes with a file. It is empty if the file is too new to tell."""
-    return str(stable_signature(signature(path)) or "")
+    """Return a text that changes with a file, and with each release. It is empty if the file is too new."""
+    seen = stable_signature(signature(path))
+    return f"{__version__} {seen}" if seen else ""
 
 
 def _scan_history(db: Database, root: Path, stamp: str | None) -> Iterator[_Scan]:
