@@ -39,13 +39,13 @@ def guard_before_read(call: Call) -> Reply | None:
     """
     found = guard_files(call, call.read_files)
     blocking = [(project, file, each) for project, file, each in found if check_of(each).blocks_reading]
-    with_secrets = documents_with_secrets(call, call.read_files)
     if blocking:
         project, file, _finding = blocking[0]
         keys = [finding.key for _project, other, finding in blocking if other == file]
         note_whole_read(call, file.path)
         return Reply(denial=cut(_visible_text(project, file, keys), call.client.context_limit))
-    if with_secrets and call.client.replaces_output and call.client.takes_context_before_tool:
+    can_advise = call.client.replaces_output and call.client.takes_context_before_tool
+    if can_advise and documents_with_secrets(call, call.read_files):
         return Reply(f"memwatchd: {EDITING_ADVICE}")
     return None
 

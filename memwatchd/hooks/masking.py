@@ -45,6 +45,8 @@ def documents_with_secrets(call: Call, paths: Iterable[Path]) -> list[Document]:
     documents = []
     with closing(db) if db else nullcontext():
         learnt = learn_secrets(db, listing)
+        if not learnt.has_any:
+            return []
         for file in filter(None, map(listing.files.get, paths)):
             with suppress(Error, OSError):  # The guard reports it.
                 document = read(listing.project, file, db)

@@ -10,6 +10,7 @@ import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -225,23 +226,28 @@ def _save_and_use(db: Database | None, project: Project, scans: list[_Scan]) -> 
     if db and (moved or any(scan.stamp for scan in scans)):
         with suppress(sqlite3.Error):  # They are searched again next time.
             _save(db, root, scans, moved)
-    learnt = _without_dismissed(updated, erased, keys)
+    in_files = frozenset(sighting for sighting, path in updated.items() if path)
+    learnt = _without_dismissed(frozenset(updated), in_files, frozenset(erased), frozenset(keys))
     use_secrets(learnt.known)
     _current_root = root
     return learnt
 
 
+@lru_cache(maxsize=1)  # The guard asks before each file.
 def _without_dismissed(
-    places: dict[Sighting, Path | None], erased: set[Fingerprint], dismissed_keys: set[str]
+    sightings: frozenset[Sighting],
+    in_files: frozenset[Sighting],
+    erased: frozenset[Fingerprint],
+    dismissed_keys: frozenset[str],
 ) -> Learnt:
     """Sort the values into known and dismissed. One that is still reported on another line stays known."""
-    standing = {sighting for sighting in places if dismissed_keys.isdisjoint(sighting.keys)}
-    reported = {sighting.value for sighting in standing if places[sighting]}
-    harmless = {sighting.value for sighting in places.keys() - standing} - reported
+    standing = {sighting for sighting in sightings if dismissed_keys.isdisjoint(sighting.keys)}
+    reported = {sighting.value for sighting in standing & in_files}
+    harmless = {sighting.value for sighting in sightings - standing} - reported
     known = {value: keys for value, keys in sorted(standing) if value not in harmless}
     unreported = {value: keys for value, keys in known.items() if value not in reported}
     secrets = KnownSecrets(known, unreported, erased - set(map(fingerprint_of, harmless)))
-    return Learnt(secrets, harmless, has_any=bool(places or erased))
+    return Learnt(secrets, harmless, has_any=bool(sightings or erased))
 
 
 def _stored_places(db: Database, root: Path) -> dict[Sighting, Path | None]:

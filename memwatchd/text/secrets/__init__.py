@@ -53,7 +53,7 @@ def use_secrets(known: KnownSecrets) -> None:
 
 def also_mask(values: Iterable[bytes]) -> None:
     """Mask these values too, until `use_secrets` is called again."""
-    if new := set(values) - _known.values:
+    if new := KnownSecrets(set(values) - _known.values).values:
         use_secrets(KnownSecrets(_known.values | new, _known.unreported, _known.erased))
 
 
