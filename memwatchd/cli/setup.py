@@ -5,14 +5,14 @@
 
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import click
 
 from memwatchd.base.app_dirs import AppDirs, find_app_dirs
 from memwatchd.base.daemon_status import is_running
-from memwatchd.base.errors import Error
+from memwatchd.base.errors import Busy, Error
 from memwatchd.base.findings import Finding
 from memwatchd.base.installation import require_lasting_environment
 from memwatchd.base.messages import _
@@ -22,14 +22,17 @@ from memwatchd.checks.stale.scan import find_stale, take_newly_stale
 from memwatchd.cli.output import current_language, say, say_each, say_findings
 from memwatchd.cli.status import describe_roles
 from memwatchd.cli.targets import directories_argument, open_project
-from memwatchd.clients import NAMES, load_client
+from memwatchd.clients import NAMES
 from memwatchd.clients import connect as connecting
 from memwatchd.daemon import service
 from memwatchd.daemon.login_entries import login_entry
 from memwatchd.guard import Guard
+from memwatchd.guard.audit import keep_private
 from memwatchd.guard.handoff import start_guarding, stop_guarding
 from memwatchd.memory.scaffold import write_settings, write_templates
+from memwatchd.memory.selection import would_be_private
 from memwatchd.merge.registration import register_driver, unregister_driver
+from memwatchd.notes.suggestions import find_suggestions
 from memwatchd.project.git import find_repository
 from memwatchd.project.listing import Listing
 from memwatchd.project.locate import find_root, main_twin, require_root
@@ -42,7 +45,7 @@ from memwatchd.store.database import Database, open_database
 from memwatchd.store.moves import note_fingerprint
 from memwatchd.text.formatting import quoted
 
-_MAX_FINDINGS_SHOWN = 10
+_MAX_SHOWN = 10
 
 _client_argument = click.argument("client", type=click.Choice(NAMES))
 _lang_option = click.option(
@@ -73,8 +76,8 @@ def setup(directories: tuple[Path, ...], lang: str | None, no_templates: bool) -
 
     jobs: list[Iterable[str]] = [service.install(dirs, login_entry(dirs))]
     jobs += [connecting.connect(dirs, agent) for agent in agents]
-    jobs.append(connecting.instruct(dirs, agents, roots))
     jobs += [build_index(dirs, load_project(dirs, root)) for root in roots]
+    jobs += [_count_suggested_rules(dirs, root) for root in roots]
     is_complete = _attempt_all(jobs)
     say(_("`memwatchd doctor` checks that it all works."))
     sys.exit(0 if is_complete else 1)
@@ -99,7 +102,7 @@ def uninstall() -> None:
 @_lang_option
 @_no_templates_option
 def init(directories: tuple[Path, ...], lang: str | None, no_templates: bool) -> None:
-    """Find a project's memory, create what it lacks, and register it. Nothing is overwritten."""
+    """Find a project's memory, or create it if there is none, and register it. Nothing is overwritten."""
     dirs = find_app_dirs()
     _init_projects(dirs, directories, lang, templates=not no_templates)
     if not is_running(dirs):
@@ -109,7 +112,7 @@ def init(directories: tuple[Path, ...], lang: str | None, no_templates: bool) ->
 @click.command()
 @click.argument("directory", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
 def remove(directory: Path | None) -> None:
-    """Stop guarding one project, and take our block out of its instructions. Its memory and history stay."""
+    """Stop guarding one project. Its memory and history stay."""
     dirs = find_app_dirs()
     known_roots = registered(dirs)
     root = (directory or Path.cwd()).resolve()
@@ -128,7 +131,7 @@ def connect(client: str) -> None:
     root = find_root(dirs, Path.cwd().resolve())
     agent = connecting.load_setup(dirs, client)
     say_each(connecting.connect(dirs, agent))
-    say_each(connecting.instruct(dirs, [agent], [root] if root else []))
+    say_each(connecting.advise_if_unregistered(dirs, root))
 
 
 @click.command()
@@ -152,6 +155,16 @@ def _attempt_all(jobs: list[Iterable[str]]) -> bool:
             say(str(error), "yellow")
             is_complete = False
     return is_complete
+
+
+def _count_suggested_rules(dirs: AppDirs, root: Path) -> Iterator[str]:
+    """Yield a line about the prohibitions in a project's prose that could become rules, if it has any."""
+    if found := find_suggestions(open_database(dirs.state), Listing(load_project(dirs, root))):
+        yield _(
+            "Prohibitions already written here that could be enforced: {count:,}. `memwatchd rules "
+            "--suggest` lists them.",
+            count=len(found),
+        )
 
 
 def _init_projects(
@@ -197,7 +210,7 @@ def _root_around_working_folder(dirs: AppDirs) -> Path:
 
 
 def _list_and_create_files(project: Project, language: str | None, *, templates: bool) -> None:
-    """Print the memory that a project has, and create the templates and the settings that it lacks."""
+    """Print the memory that a project has, or create the templates if it has none, and write its settings."""
     listing = Listing(project)
     found = describe_roles(listing)
     say(_("Found:") if found else _("Found no memory."))
@@ -209,8 +222,31 @@ def _list_and_create_files(project: Project, language: str | None, *, templates:
     created += write_settings(Listing(project))
     for path in created:
         say(_("Created {name}", name=project.name(path)))
+    _match_privacy(Listing(project), created)
+    if guesses := [file.path for file in listing.files.values() if file.is_guess]:
+        say(_("Only read, because they may not be memory: {names}", names=_some_names(project, guesses)))
+    if listing.withheld:
+        names = _some_names(project, listing.withheld)
+        say(_("Not read, because they may be private and may not be memory: {names}", names=names))
     advice = _("If a file is missing or has the wrong role, set [roles] or `exclude` in {settings}.")
     say(advice.format(settings=PROJECT_FILE))
+
+
+def _some_names(project: Project, paths: list[Path]) -> str:
+    names = [project.name(path) for path in paths[:_MAX_SHOWN]]
+    if len(paths) > _MAX_SHOWN:
+        names.append("…")
+    return ", ".join(names)
+
+
+def _match_privacy(listing: Listing, created: list[Path]) -> None:
+    """Have git ignore the files that `init` has created, if it ignores the project's memory."""
+    try:
+        for path in created:
+            if would_be_private(listing, path) and keep_private(path):
+                say(_("Git ignores {name}, as it does the memory.", name=listing.project.name(path)))
+    except Busy as error:
+        say(str(error), "yellow")
 
 
 def _machine_language() -> str:
@@ -233,7 +269,7 @@ def _register_project(dirs: AppDirs, project: Project) -> None:
     say(_("Registered {root}", root=project.root))
     try:
         if register_driver(listing):
-            say(_("Git will merge this project's memory by entry."))
+            say(_("When two branches both add to a memory file, git will keep both additions."))
     except Error as error:  # The project is guarded all the same.
         say(str(error))
     if findings:
@@ -242,13 +278,13 @@ def _register_project(dirs: AppDirs, project: Project) -> None:
 
 def _say_existing_findings(db: Database, project: Project, findings: list[Finding]) -> None:
     """Print the first few findings, and record that the daemon need not notify the person of those."""
-    shown = findings[:_MAX_FINDINGS_SHOWN]
+    shown = findings[:_MAX_SHOWN]
     for finding in shown:
         if finding.key and not check_of(finding).is_told_again:
             files.mark_notified(db, project.root / finding.path, finding.key)
     say(_("Already there:"))
     say_findings(shown, indent="  ")
-    if rest := findings[_MAX_FINDINGS_SHOWN:]:
+    if rest := findings[_MAX_SHOWN:]:
         say("  " + _("and {count:,} more, which `memwatchd check` lists", count=len(rest)))
     if any(check_of(finding).is_repaired_unasked and not finding.key for finding in findings):
         say(_("To repair what can be repaired, run: memwatchd fix {path}", path=quoted(str(project.root))))
@@ -258,8 +294,7 @@ def _remove_project(dirs: AppDirs, root: Path) -> None:
     """Unregister a project, and take our instructions and our merge driver out of it."""
     if not unregister(dirs, root):
         raise Error(_("{root} is not registered. `memwatchd status` lists the projects that are.", root=root))
-    for name in NAMES:
-        say_each(connecting.leave_project(dirs, load_client(name), root))
+    say_each(connecting.leave(dirs, root))
     try:
         unregister_driver(root, registered(dirs))
     except Error as error:  # `uninstall` must go on to the other projects.

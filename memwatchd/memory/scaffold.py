@@ -6,11 +6,9 @@ from pathlib import Path
 
 from memwatchd.base.errors import Error, Refused
 from memwatchd.base.messages import _
-from memwatchd.memory.selection import handoff_candidates
 from memwatchd.memory.templates import FILE_NAMES, TEMPLATES
 from memwatchd.project.listing import Listing
 from memwatchd.project.names import PROJECT_FILE
-from memwatchd.project.roles import ROLES
 
 _SETTINGS = """\
 # Settings for memwatchd, which guards this project's memory files. Every key is optional.
@@ -39,25 +37,22 @@ def write_settings(listing: Listing) -> Iterator[Path]:
 
 
 def write_templates(listing: Listing, language: str) -> Iterator[Path]:
-    """Write a template for each role that no file fills, and yield it."""
+    """Write the templates, and yield each, unless the project has memory of its own."""
+    if listing.withheld or any(
+        f.policy.briefed and not f.is_loaded_by_client for f in listing.files.values()
+    ):
+        return
     project = listing.project
     home = listing.layout.home
-    for role, name in FILE_NAMES.items():
-        if not (handoff_candidates(listing) if ROLES[role].holds_state else listing.of_role(role)):
-            try:
-                folder = project.confine(home)
-            except Refused as error:
-                raise Error(
-                    _(
-                        "{name} {reason}. Choose another `folder` in {settings}.",
-                        name=project.name(home),
-                        reason=error,
-                        settings=PROJECT_FILE,
-                    )
-                ) from None
-            folder.mkdir(parents=True, exist_ok=True)
-            path = listing.layout.folders.child(folder, name) or folder / name
-            yield from _create(path, TEMPLATES[language][name])
+    try:
+        folder = project.confine(home)
+    except Refused as error:
+        message = _("{name} {reason}. Choose another `folder` in {settings}.")
+        raise Error(message.format(name=project.name(home), reason=error, settings=PROJECT_FILE)) from None
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in FILE_NAMES.values():
+        path = listing.layout.folders.child(folder, name) or folder / name
+        yield from _create(path, TEMPLATES[language][name])
 
 
 def _create(path: Path, text: str) -> Iterator[Path]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from memwatchd.memory.templates import HEAD_BYTES, is_unfilled
 from memwatchd.project.conventions import FOLDER_NAMES
 from memwatchd.project.folders import read_head
-from memwatchd.project.listing import Listing, MemoryFile
+from memwatchd.project.listing import Listing, MemoryFile, ignored_files
 from memwatchd.project.names import words_of
 from memwatchd.project.roles import MAIN, ROLES, SERIES
 
@@ -53,6 +53,22 @@ def main_file(listing: Listing, role: str) -> MemoryFile | None:
     files = [file for file in certain if file.tier != SERIES]
     newest = [file for file in certain if file.date and file.policy.holds_days][:1]
     return next(filter(holds_notes, files + newest), None)
+
+
+def would_be_private(listing: Listing, path: Path) -> bool:
+    """Return whether git ignores the memory beside a new file: a central file of it, or half of it.
+
+    A day's note follows the day before. Any other follows its folder or, if that has none, all the memory.
+    """
+    new = listing.file_at(path)
+    memory = [file for file in listing.files.values() if file.policy.briefed and not file.is_guess]
+    memory = [file for file in memory if file.path.is_relative_to(listing.project.root)]
+    days = [file for file in memory if new.date and file.date and file.role == new.role]
+    beside = days[:1] or [file for file in memory if file.path.parent == path.parent] or memory
+    ignored = ignored_files(listing.project.repository, [file.path for file in beside])
+    if any(listing.files[path].tier == MAIN for path in ignored):
+        return True
+    return bool(ignored) and 2 * len(ignored) >= len(beside)
 
 
 def todays_note(earlier: MemoryFile) -> Path:

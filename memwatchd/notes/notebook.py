@@ -13,6 +13,7 @@ from memwatchd.guard.audit import is_private, keep_private
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry
 from memwatchd.memory.rules import rule_texts
+from memwatchd.memory.selection import would_be_private
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.names import ARCHIVE
 from memwatchd.project.project import Project
@@ -88,7 +89,13 @@ class Notebook:
         """
         # The guard goes first, so that this is an edit of clean text and hides no earlier loss.
         self.guard(file)
+        self.match_privacy(file.path)
         return rewrite(self.target(file), kind, summary, lambda data: edits(self.read(file, data)), log)
+
+    def match_privacy(self, path: Path) -> None:
+        """Have git ignore a file that is about to be created, if it ignores the memory beside it."""
+        if not path.exists() and would_be_private(self.listing, path):
+            keep_private(path)
 
     def change_other_file(
         self, path: Path, kind: EventKind, summary: str, edits: Callable[[bytes], list[Edit]]
@@ -160,6 +167,7 @@ def prune(book: Notebook, before: str) -> Iterator[str]:
 def _prune_file(book: Notebook, file: MemoryFile, before: str) -> str:
     archive = book.file_at(book.listing.layout.own_file(ARCHIVE)).path
     archive.parent.mkdir(parents=True, exist_ok=True)
+    book.match_privacy(archive)
     if is_private(book.project, file.path) and not keep_private(archive):
         raise Error(
             _(

@@ -105,6 +105,8 @@ class Convention(NamedTuple):
     """It counts only if an earlier row has found memory."""
     is_guess: bool = False
     """People keep such files for themselves too, so we only read them."""
+    may_be_private: bool = False
+    """A file that git ignores is left out, since nobody has said that an agent may read it."""
 
 
 def _named(
@@ -122,12 +124,13 @@ def _dated(name: str, parents: str, folders: str, role: str) -> Convention:
 
 def _guess(convention: Convention) -> Convention:
     """Make a convention one that is only read, and only beside other memory."""
-    return convention._replace(needs_company=True, is_guess=True)
+    return convention._replace(needs_company=True, is_guess=True, may_be_private=True)
 
 
 MEMORY_FOLDER = Convention(
     "memory folder", "memory memory-bank", without_proof="take unless it is a lookalike", shared=True
 )
+POINTED_FOLDER = MEMORY_FOLDER._replace(name="named in the instructions", shared=False)
 ROOT_FILES = _named(
     "root files",
     ".",
@@ -290,6 +293,15 @@ def _rank_by_name(words: list[str], *, in_subfolder: bool) -> Rank | None:
     # `projects/billing/todo.md` is about billing; it does not stand for the whole project.
     is_telling = rank.tier == MAIN or words[0] == "current" or (words[0] == "feedback" and len(words) > 1)
     return Rank(rank.role, SERIES) if is_telling and rank.role != "notes" else None
+
+
+def confirms_memory(name: str) -> bool:
+    """Return whether a file that is said to be memory has a name that bears this out."""
+    words = words_of(name)
+    rank = COMMON_NAMES.rank(words)
+    if rank is None or could_name_a_page(name):
+        return False
+    return rank.tier == MAIN or rank.role == "handoff" or words[0] in _LESSONS.split()
 
 
 def could_name_a_page(name: str) -> bool:

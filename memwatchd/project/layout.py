@@ -10,18 +10,18 @@ from memwatchd.project.conventions import (
     CONVENTIONS,
     FOLDER_NAMES,
     MEMORY_FOLDER,
+    POINTED_FOLDER,
     ROOT_FILES,
     TELLING_NAMES,
     Convention,
     rank_in,
 )
 from memwatchd.project.folders import Folders
-from memwatchd.project.names import INSTRUCTION_FILES, Rank, key_of_name, name_patterns, words_of
-from memwatchd.project.pointers import read_pointers, without_block
+from memwatchd.project.names import INSTRUCTION_FILES, key_of_name, name_patterns, words_of
+from memwatchd.project.pointers import Parts, Pointer, read_pointers, without_block
 from memwatchd.text.dates import find_date
 
 _NEW_FOLDERS = ("memory", "memory-bank", ".agents/memory")
-_POINTED_FOLDER = MEMORY_FOLDER._replace(name="named in the instructions", shared=False)
 _INSTRUCTION_BYTES = 200_000
 
 # Signs that a folder named `memory` is source code or a manual about memory, and not an agent's notes.
@@ -77,16 +77,16 @@ class Layout:
         self.folders = folders or Folders()
         self.stores: list[Store] = []
         self.instructions = [path for name in INSTRUCTION_FILES if (path := self.folders.child(root, name))]
-        self.pointed: dict[Path, Rank] = {}
+        self.pointed: dict[Path, Pointer] = {}
         """Single files that the instructions name as memory. They may be missing."""
+        self._forbidden: list[Path] = []
         self._chosen = root / os.path.expanduser(folder) if folder else None
         pointed_folders = self._follow_instructions() if self.instructions else []
         for convention in CONVENTIONS:
             for place in self._places(convention):
                 if not self._is_claimed(place) and self._is_in_use(convention, place):
                     self.stores.append(Store(place, convention))
-        unclaimed = [place for place in pointed_folders if not self._is_claimed(place)]
-        self.stores += [Store(place, _POINTED_FOLDER) for place in unclaimed]
+        self.stores += [store for store in pointed_folders if not self._is_claimed(store.folder)]
         if self._chosen:
             self._put_first(self._chosen)
 
@@ -112,13 +112,18 @@ class Layout:
                 return found
         return self.home / name
 
+    def is_forbidden(self, path: Path) -> bool:
+        """Return whether the instructions tell the agent not to read a file, or a folder that it is in."""
+        return any(map(path.is_relative_to, self._forbidden))
+
     def _put_first(self, folder: Path) -> None:
         """Make the folder that the settings name the first store."""
         # The root, or a link to it, holds much that is not memory.
         is_root = self.root.is_relative_to(os.path.realpath(folder))
         known = (s for s in self.stores if s.folder == folder and s.convention.whole)
         store = Store(folder, ROOT_FILES) if is_root else next(known, Store(folder, MEMORY_FOLDER))
-        self.stores = [store, *(other for other in self.stores if other != store)]
+        certain = store.convention._replace(is_guess=False, may_be_private=False)
+        self.stores = [Store(folder, certain), *(other for other in self.stores if other != store)]
 
     def _is_claimed(self, folder: Path) -> bool:
         """Return whether the folder lies in one that is all memory."""
@@ -174,24 +179,40 @@ class Layout:
         names = (name for place in places for name in self.folders.markdown(place))
         return any(name.startswith("20") and name[:4].isdigit() for name in names)
 
-    def _follow_instructions(self) -> list[Path]:
-        """Note the files that the instructions name as memory, and return the folders."""
+    def _follow_instructions(self) -> list[Store]:
+        """Note the files that the instructions name as memory or forbid, and return the folders."""
         readable = (
             path for path in self.instructions if Path(os.path.realpath(path)).is_relative_to(self.root)
         )
         text = b"\n".join(without_block(self.folders.head(path, _INSTRUCTION_BYTES)) for path in readable)
-        found = []
-        for parts, rank in read_pointers(text).items():
-            path = self.root
-            for part in parts:
-                path = self.folders.child(path, part) or path / part
-            if rank:
-                self.pointed[path] = rank
+        pointers = read_pointers(text)
+        self._forbidden = list(map(self._as_on_disk, pointers.forbidden))
+        stores = []
+        for parts, pointer in pointers.memory.items():
+            path = self._as_on_disk(parts)
+            if self.is_forbidden(path):
+                continue
+            if pointer.rank:
+                self.pointed[path] = pointer
             elif self.folders.markdown(path):
-                found.append(path)
+                stores.append(
+                    Store(
+                        path,
+                        POINTED_FOLDER._replace(
+                            is_guess=pointer.is_guess, may_be_private=pointer.may_be_private
+                        ),
+                    )
+                )
         # Agents keep scripts beside their notes, but then the instructions name a note too.
         has_notes = any(map(os.path.isfile, self.pointed))
-        return [folder for folder in found if has_notes or not _holds_code(self.folders, folder)]
+        return [store for store in stores if has_notes or not _holds_code(self.folders, store.folder)]
+
+    def _as_on_disk(self, parts: Parts) -> Path:
+        """Return the path that some names lead to from the root, in the letter case that it has there."""
+        path = self.root
+        for part in parts:
+            path = self.folders.child(path, part) or path / part
+        return path
 
 
 def pattern_parts(pattern: str) -> list[str]:

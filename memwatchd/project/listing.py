@@ -14,15 +14,18 @@ from memwatchd.base.messages import _
 from memwatchd.project.conventions import (
     CONVENTIONS,
     MEMORY_FOLDER,
+    POINTED_FOLDER,
+    confirms_memory,
     is_copy,
     is_marked_as_lesson,
     is_script_log,
     rank_in,
 )
-from memwatchd.project.folders import NEVER_ENTERED, Glob, is_folder
+from memwatchd.project.folders import NEVER_ENTERED, is_folder
 from memwatchd.project.git import Repository
 from memwatchd.project.layout import Layout, Store, matches_folder, pattern_parts
 from memwatchd.project.names import INSTRUCTION_FILES, Rank, is_audit_log, is_markdown, key_of_name, words_of
+from memwatchd.project.overrides import Overrides
 from memwatchd.project.project import Project
 from memwatchd.project.roles import GUESSED_ROLES, MAIN, ROLES, SERIES, Policy
 from memwatchd.text.dates import find_date
@@ -83,20 +86,17 @@ class Listing:
         self.problems: list[Finding] = []
         """What could not be reached."""
         self._folders = self.layout.folders
-        self._excluded = [Glob(pattern) for pattern in project.settings.exclude]
-        self._chosen = [
-            (role, Glob(pattern)) for role, patterns in project.settings.roles for pattern in patterns
-        ]
+        self._overrides = Overrides(project.settings)
+        self._user_overrides = Overrides(project.user_settings)
+        self._pointed = {Path(os.path.realpath(path)): to for path, to in self.layout.pointed.items()}
         self._found: dict[Path, tuple[MemoryFile, int]] = {}
         self.walked: set[Path] = set()
         """The real paths of the folders that stores reach."""
         for store in self.stores:
             self._read_store(store)
         self._read_single_files()
-        self.withheld = self._private_guesses()
+        self.withheld = self._leave_out_doubtful()
         """Files that might be memory, but are left out because git ignores them."""
-        for path in self.withheld:
-            del self._found[path]
         self.files = {file.path: file for file in _in_order(list(self._found.values()))}
 
     def of_role(self, role: str) -> list[MemoryFile]:
@@ -120,7 +120,8 @@ class Listing:
         is_single = path in self.layout.pointed or path in self.project.extra_files
         is_single |= path.parent == self.project.root and path.name in INSTRUCTION_FILES
         if is_single or self._chosen_role(path):
-            return self._describe(path, path, None, self.layout.pointed.get(path))[0]
+            pointer = self._pointed.get(path)
+            return self._describe(path, path, None, pointer.rank if pointer else None)[0]
         return None
 
     def _possible_stores(self, path: Path) -> list[Store]:
@@ -199,7 +200,7 @@ class Listing:
         """Add the instructions, and the files that they or the settings name."""
         for path in self.layout.instructions:
             self._add(path, None, Rank("instructions", MAIN))
-        for path, rank in self.layout.pointed.items():
+        for path, (rank, *_doubts) in self.layout.pointed.items():
             known = self._found.get(path)
             if os.path.isfile(path) and (known is None or known[0].is_guess):
                 # Clients load their own folders of rules.
@@ -208,7 +209,7 @@ class Listing:
             self._folders.entries(path.parent)
             if os.path.lexists(path) and path not in self._found:
                 self._add(path, None, None)
-        for _role, glob in self._chosen:
+        for _role, glob in self._overrides.roles:
             try:
                 for path in glob.expand(self._folders, self.project.root):
                     if path not in self._found:
@@ -216,10 +217,35 @@ class Listing:
             except Refused as error:
                 self.problems.append(skipped(glob.pattern, "wide-pattern", reason=str(error)))
 
-    def _private_guesses(self) -> list[Path]:
-        """Return the guessed files that git ignores."""
-        guesses = [path for path, (file, _position) in self._found.items() if file.is_guess]
-        return _ignored(self.project.repository, guesses)
+    def _leave_out_doubtful(self) -> list[Path]:
+        """Drop the doubtful files that the instructions forbid or git ignores, and return the latter."""
+        doubtful = [path for path, (file, _position) in self._found.items() if self._is_doubtful(file)]
+        forbidden = list(filter(self.layout.is_forbidden, doubtful))
+        ignored = ignored_files(self.project.repository, [p for p in doubtful if p not in forbidden])
+        for path in (*forbidden, *ignored):
+            del self._found[path]
+        return ignored
+
+    def _is_doubtful(self, file: MemoryFile) -> bool:
+        """Return whether a file could be somebody's private one, for all that we know."""
+        if file.store and not file.store.convention.may_be_private:
+            return False
+        pointer = self._pointed.get(file.path)
+        may_be_private = pointer.may_be_private if pointer else file.store is not None
+        return may_be_private and not self._is_named_in_settings(file.path)
+
+    def _is_guess(self, path: Path, store: Store | None) -> bool:
+        """Return whether nothing but a sentence, or a name that people use too, makes a file memory."""
+        if store is None:
+            is_guess = path in self._pointed and self._pointed[path].is_guess
+        elif store.convention.name == POINTED_FOLDER.name:
+            is_guess = store.convention.is_guess and not confirms_memory(path.name)
+        else:
+            is_guess = store.convention.is_guess
+        return is_guess and not self._is_named_in_settings(path)
+
+    def _is_named_in_settings(self, path: Path) -> bool:
+        return path in self.project.extra_files or self._chosen_role(path) is not None
 
     def _add(
         self,
@@ -263,32 +289,34 @@ class Listing:
             rank = Rank("archive", SERIES)
         elif rank.role == "topic" and is_marked_as_lesson(real):
             rank = Rank("lessons", SERIES)
-        is_guess = store is not None and store.convention.is_guess
-        if not is_audit_log(real.name) and (chosen := self._chosen_role(path) or self._chosen_role(real)):
+        if not is_audit_log(real.name) and (chosen := self._chosen_role(real, path)):
             rank = chosen
-            is_guess = False
+        is_guess = self._is_guess(real, store) and not is_audit_log(real.name)
         tier = SERIES if date else rank.tier
         return MemoryFile(
             real, self.project.name(real), rank.role, store, tier, date, is_guess
         ), rank.position
 
-    def _chosen_role(self, path: Path) -> Rank | None:
-        """Return the role that the settings give. A file's exact name goes before a pattern."""
-        name = self.project.name(path) if self._chosen else ""
-        matching = [(at, role, glob) for at, (role, glob) in enumerate(self._chosen) if glob.matches(name)]
-        for at, role, glob in matching:
-            if words_of(glob.pattern) == words_of(name):
-                return Rank(role, MAIN, at - len(self._chosen))
-        return Rank(matching[0][1], MAIN, -1) if matching else None
+    def _overrides_for(self, path: Path) -> Overrides:
+        if self.project.own_keys.isdisjoint(("exclude", "roles")):  # The usual case, and much quicker.
+            return self._overrides
+        return self._user_overrides if self.project.is_clients_own(path) else self._overrides
+
+    def _chosen_role(self, real: Path, link: Path | None = None) -> Rank | None:
+        """Return the rank that the settings give a file, or a link to it."""
+        overrides = self._overrides_for(real)
+        if not overrides.roles:
+            return None
+        return overrides.rank(self.project.name(link or real)) or overrides.rank(self.project.name(real))
 
     def _is_excluded(self, path: Path) -> bool:
-        return any(glob.matches(self.project.name(path)) for glob in self._excluded)
+        return self._overrides_for(path).excludes(self.project.name(path))
 
     def _problem(self, path: Path, error: Exception) -> None:
         self.problems.append(skipped(self.project.name(path), "refused", reason=describe(error)))
 
 
-def _ignored(repository: Repository | None, paths: list[Path]) -> list[Path]:
+def ignored_files(repository: Repository | None, paths: list[Path]) -> list[Path]:
     """Return those of the files that git ignores. If git cannot say, that may be any of them."""
     if repository is None or not paths:
         return []

@@ -7,21 +7,22 @@ name, or the sentence around it, says that the agent keeps it.
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import takewhile
+from typing import NamedTuple
 
-from memwatchd.project.conventions import COMMON_NAMES, TELLING_NAMES
+from memwatchd.project.conventions import COMMON_NAMES, TELLING_NAMES, confirms_memory
+from memwatchd.project.mentions import Mention, find_mentions
 from memwatchd.project.names import Rank, is_markdown, key_of_name, words_of
 from memwatchd.project.roles import SECONDARY, SERIES
 
 BLOCK_BEGIN = b"<!-- memwatchd:begin -->"
 BLOCK_END = b"<!-- memwatchd:end -->"
 
-_PATH_ENDS = str.maketrans(dict.fromkeys("`'\"()|,;:，。；：、（）“”「」→", " "))
-_MAX_LINE = 600
 _CUES = {
     "handoff": ("handoff", "hand off", "handover", "left off", "current state", "交接", "现状"),
     "lessons": ("lesson", "learnings", "mistake", "gotcha", "教训", "错题", "踩坑"),
     "diary": ("diary", "journal", "work log", "session log", "日记"),
-    "facts": ("memory", "memories", "remember", "记忆"),
+    "facts": ("memory", "memories", "to remember", " remembered", "记忆"),
     "topic": ("notes", "笔记"),
 }
 _WRITING = (
@@ -33,30 +34,15 @@ _KEEPING = (
     *("读", "放在", "存放", "位于"),
 )
 _PRODUCT = (
-    *(
-        " implement",
-        " feature",
-        " module",
-        " package",
-        " api ",
-        " architecture",
-        " design",
-        " spec ",
-        " guide",
-    ),
-    *(
-        " usage",
-        " documentation",
-        " subsystem",
-        " management",
-        " allocat",
-        " example",
-        " template",
-        " release",
-    ),
-    *("功能", "模块", "架构", "设计", "实现", "模板"),
+    *(" implement", " feature", " module", " package", " api ", " architecture", " design", " spec "),
+    *(" guide", " usage", " documentation", " subsystem", " management", " allocat", " example"),
+    *(" template", " release", "功能", "模块", "架构", "设计", "实现", "模板"),
 )
-_PUNCTUATION = str.maketrans(dict.fromkeys("*_`|:;,.()[]-", " "))
+_REMINDERS = (
+    *(" remember to update", " remember to keep", " forget to update", " forget to keep"),
+    *("记得更新", "记得同步", "记得要更新", "忘了更新", "忘记更新"),
+)
+_PERSONAL = (" personal", " private", " confidential", " my ", " mine ", "私", "个人", "我的", "机密")
 _NOT_MEMORY_FOLDERS = frozenset(
     """skills commands agents prompts templates template examples example samples tests test fixtures
     node_modules vendor src lib packages plugins""".split()  # noqa: SIM905
@@ -74,84 +60,141 @@ _MEMORY_FOLDERS = (
 Parts = tuple[str, ...]
 
 
+class Pointer(NamedTuple):
+    """What the instructions say about a place that they name as memory."""
+
+    rank: Rank | None
+    """None for a folder."""
+    is_guess: bool
+    """Only the sentence says that it is memory, and its name does not."""
+    is_invited: bool
+    """The agent is told to read or keep it, and it is not called personal."""
+
+    @property
+    def may_be_private(self) -> bool:
+        """Whether the place is left out if git ignores it."""
+        return self.is_guess or not self.is_invited
+
+
+class Pointers(NamedTuple):
+    """The places that some instructions name, from the project's root. They may not exist."""
+
+    memory: dict[Parts, Pointer]
+    forbidden: list[Parts]
+    """Those that the agent must not read."""
+
+
+class _Sentence(NamedTuple):
+    """What the words around a path say about it."""
+
+    is_kept: bool
+    is_about_product: bool
+    cue: str | None
+    """The role that they bring to mind."""
+    described: str | None
+    """The role that they give to this very path."""
+
+
 @lru_cache(maxsize=64)
-def read_pointers(data: bytes) -> dict[Parts, Rank | None]:
-    """Return each path that is named as memory, which may not exist: a file with its rank, or a folder."""
-    pointers: dict[Parts, Rank | None] = {}
+def read_pointers(data: bytes) -> Pointers:
+    """Return what some instructions name as memory, and what they forbid."""
+    memory: dict[Parts, Pointer] = {}
+    forbidden: list[Parts] = []
     written: list[Parts] = []
-    for path, sentence, is_alone in _mentions(data):
-        parts = tuple(part for part in path.split("/") if part not in ("", "."))
-        # People write `/docs/` for the project's own `docs/`. A true absolute path then names nothing.
-        is_outside = path.startswith(("//", "~", "$")) or ".." in parts
-        if not parts or is_outside or _NOT_MEMORY_FOLDERS & set(map(str.lower, parts)):
-            continue
-        pointers = dict(_judge(parts, path.endswith("/"), sentence, is_alone)) | pointers
-        if key_of_name(parts[-1]) not in _NOT_MEMORY_FILES and any(word in sentence for word in _WRITING):
-            written.append(parts)
-    # What the agent is told to write beside its memory is memory too, except where all else lives.
-    places = {parts[:-1] for parts, rank in pointers.items() if rank} - {(), ("docs",)}
-    for parts in written:
-        if parts[:-1] in places and is_markdown(parts[-1]) and not _is_placeholder(parts[-1]):
-            pointers.setdefault(parts, Rank("topic", SERIES))
-    return pointers
+    for mention in find_mentions(data.decode("utf-8-sig", "replace")):
+        parts = _parts_of(mention.path)
+        if parts and mention.is_forbidden:
+            forbidden.append(_fixed(parts))
+        elif parts and not mention.is_negated:
+            for place, pointer in _pointers_in(mention, parts):
+                memory[place] = _surer(memory.get(place, pointer), pointer)
+            if _has(mention.words, _WRITING) and not _has(mention.words, _REMINDERS):
+                written.append(parts)
+    return Pointers(_beside_memory(written, memory) | memory, list(filter(None, forbidden)))
 
 
-def _mentions(data: bytes) -> Iterator[tuple[str, str, bool]]:
-    """Yield each path, the rest of its line, and whether it is the only path there."""
-    for line in data.decode("utf-8-sig", "replace").splitlines():
-        line = line[:_MAX_LINE].replace("\\", "/")
-        if "/" in line or ".md" in line.lower():
-            words = line.replace("](", " ").translate(_PATH_ENDS).split()
-            paths = list(dict.fromkeys(filter(None, map(_as_path, words))))
-            for path in paths:
-                line = line.replace(path, " ")
-            sentence = f" {line.lower().translate(_PUNCTUATION)} "
-            for path in paths:
-                yield path, sentence, len(paths) == 1
+def _parts_of(path: str) -> Parts:
+    """Return the names that lead to a path from the root, or none if memory cannot be there."""
+    parts = tuple(part for part in path.split("/") if part not in ("", "."))
+    # People write `/docs/` for the project's own `docs/`. A true absolute path then names nothing.
+    is_outside = path.startswith(("//", "~", "$")) or ".." in parts
+    return () if is_outside or _NOT_MEMORY_FOLDERS & set(map(str.lower, parts)) else parts
 
 
-def _as_path(word: str) -> str:
-    """Return the Markdown file or the folder that a word names, or else nothing."""
-    word = word.strip("*[]@").rstrip(".!?")
-    if (suffix := word.lower().rfind(".md")) > 0:
-        end = suffix + len(".md")
-        # Chinese runs on around a path without a space.
-        return word[:end] if end == len(word) or not word[end].isascii() else ""
-    return word if word.endswith("/") else ""
+def _fixed(parts: Parts) -> Parts:
+    """Return the start of a path, up to a name such as `*.md` or `YYYY-MM-DD.md`."""
+    return tuple(takewhile(lambda part: not _is_placeholder(part), parts))
 
 
-def _judge(
-    parts: Parts, is_folder: bool, sentence: str, is_alone: bool
-) -> Iterator[tuple[Parts, Rank | None]]:
+def _surer(first: Pointer, second: Pointer) -> Pointer:
+    """Join two mentions of one place. The first gives the role."""
+    return Pointer(first.rank, first.is_guess and second.is_guess, first.is_invited or second.is_invited)
+
+
+def _beside_memory(written: list[Parts], memory: dict[Parts, Pointer]) -> dict[Parts, Pointer]:
+    """Guess that what the agent writes beside its memory is memory too, except where all else lives."""
+    places = {parts[:-1] for parts, pointer in memory.items() if pointer.rank} - {(), ("docs",)}
+    found = {}
+    for *folder, name in written:
+        is_note = (
+            is_markdown(name) and not _is_placeholder(name) and key_of_name(name) not in _NOT_MEMORY_FILES
+        )
+        if is_note and tuple(folder) in places:
+            found[(*folder, name)] = Pointer(Rank("topic", SERIES), is_guess=True, is_invited=True)
+    return found
+
+
+def _has(words: str, wanted: tuple[str, ...]) -> bool:
+    return any(word in words for word in wanted)
+
+
+def _read_sentence(mention: Mention) -> _Sentence:
+    """Return what a mention's line says. "Remember to update it" is a chore, and says nothing of memory."""
+    is_about_product = _has(mention.words, _PRODUCT)
+    if _has(mention.words, _REMINDERS):
+        return _Sentence(False, is_about_product, None, None)
+    is_kept = _has(mention.words, _KEEPING)
+    cue = next((role for role, words in _CUES.items() if _has(mention.words, words)), None)
+    described = cue if mention.is_alone and is_kept and not is_about_product else None
+    return _Sentence(is_kept, is_about_product, cue, described)
+
+
+def _pointers_in(mention: Mention, parts: Parts) -> Iterator[tuple[Parts, Pointer]]:
     """Yield the file and the folder that one mention shows to be memory, if it does."""
-    fixed = next((at for at, part in enumerate(parts) if _is_placeholder(part)), len(parts))
-    is_file = fixed == len(parts) and not is_folder
-    folder = parts[:-1] if is_file else parts[:fixed]
-    is_kept = any(word in sentence for word in _KEEPING)
-    is_ours = not any(word in sentence for word in _PRODUCT)
-    cue = next((role for role, words in _CUES.items() if any(word in sentence for word in words)), None)
-    described = cue if is_alone and is_kept and is_ours else None
-    rank = _file_rank(parts[-1], is_kept, is_ours, described) if is_file else None
-    if rank:
-        yield parts, rank
-    is_named_so = bool(folder) and key_of_name(folder[-1]).lstrip(".") in _MEMORY_FOLDERS
-    by_name = is_named_so and is_ours and (rank if is_file else is_kept or cue)
-    if by_name or (folder and folder != ("docs",) and not is_file and described):
-        yield folder, None
+    sentence = _read_sentence(mention)
+    is_invited = sentence.is_kept and not _has(mention.words, _PERSONAL)
+    folder = _fixed(parts)
+    if folder == parts and not mention.path.endswith("/"):
+        if rank := _file_rank(parts[-1], sentence):
+            yield parts, Pointer(rank, not confirms_memory(parts[-1]), is_invited)
+            if _is_named_for_memory(parts[:-1]) and not sentence.is_about_product:
+                yield parts[:-1], Pointer(None, False, is_invited)
+    elif _is_named_for_memory(folder):
+        if (sentence.is_kept or sentence.cue) and not sentence.is_about_product:
+            yield folder, Pointer(None, False, is_invited)
+    elif sentence.described and folder not in ((), ("docs",)):
+        yield folder, Pointer(None, True, is_invited)
 
 
-def _file_rank(name: str, is_kept: bool, is_ours: bool, described: str | None) -> Rank | None:
-    """Return a mentioned file's rank, from its name or from the role that the sentence has `described`."""
+def _is_named_for_memory(folder: Parts) -> bool:
+    return bool(folder) and key_of_name(folder[-1]).lstrip(".") in _MEMORY_FOLDERS
+
+
+def _file_rank(name: str, sentence: _Sentence) -> Rank | None:
+    """Return a mentioned file's rank, from its name or else from the sentence."""
     key = key_of_name(name)
     rank = COMMON_NAMES.rank(words_of(name))
+    is_agents = sentence.is_kept and not sentence.is_about_product
+    if name == "SOUL.md" and not sentence.is_about_product:
+        return Rank("facts", SECONDARY)
     if key in _NOT_MEMORY_FILES:
         return None
-    if rank and rank.tier != SERIES:
-        # Teams keep decision records and the like for people, whether or not an agent works there.
-        if rank.role == "facts":
-            return rank if described or (is_kept and is_ours and rank.tier != SECONDARY) else None
-        return rank if key in TELLING_NAMES or (is_kept and is_ours) else None
-    return Rank(described, SECONDARY) if described else None
+    if rank is None or rank.tier == SERIES:
+        return Rank(sentence.described, SECONDARY) if sentence.described else None
+    # Teams keep decision records and the like for people, whether or not an agent works there.
+    if rank.role == "facts":
+        return rank if sentence.described or (is_agents and rank.tier != SECONDARY) else None
+    return rank if key in TELLING_NAMES or is_agents else None
 
 
 def _is_placeholder(part: str) -> bool:

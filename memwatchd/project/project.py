@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import Refused, SettingsError
@@ -27,6 +27,8 @@ class Project(NamedTuple):
     client_stores: tuple[Store, ...] = ()
     main: "Project | None" = None
     """For a linked git worktree, the same project in the main one."""
+    user_settings: Settings = Settings()
+    """The settings without those of the project's file."""
 
     @property
     def main_or_self(self) -> "Project":
@@ -52,6 +54,18 @@ class Project(NamedTuple):
     @property
     def extra_files(self) -> list[Path]:
         return [self.root / os.path.expanduser(name) for name in self.settings.files]
+
+    def is_clients_own(self, path: Path) -> bool:
+        """Return whether a real path is in a client's own memory, and that lies outside the project."""
+        is_in_one = any(path.is_relative_to(store.folder) for store in self.client_stores)
+        return is_in_one and not path.is_relative_to(self.root)
+
+    def governing(self, path: Path) -> "Project":
+        """Return the project with the settings that hold for a real path.
+
+        Anyone may have written a project's settings, so only the user's reach a client's own memory.
+        """
+        return self._replace(settings=self.user_settings) if self.is_clients_own(path) else self
 
     def name(self, path: Path) -> str:
         """Return how a file is shown: relative to the root where it can be."""
@@ -105,9 +119,26 @@ def load_project(dirs: AppDirs, root: Path) -> Project:
                 settings_file=dirs.settings_file,
             )
         )
-    settings = Settings(**{**user, **own, "unknown": user.get("unknown", ()) + own.get("unknown", ())})
     stores = main.client_stores if main else client_stores(dirs, root)
-    return Project(root, settings, repository, frozenset(own), _granted(root, Settings(**user)), stores, main)
+    own = _without_client_memory(own, root, stores)
+    settings = Settings(**{**user, **own, "unknown": user.get("unknown", ()) + own.get("unknown", ())})
+    user_settings = Settings(**user)
+    granted = _granted(root, user_settings)
+    return Project(root, settings, repository, frozenset(own), granted, stores, main, user_settings)
+
+
+def _without_client_memory(own: dict[str, Any], root: Path, stores: tuple[Store, ...]) -> dict[str, Any]:
+    """Return a project's settings without a `folder` or `files` that would claim a client's own memory."""
+
+    def is_allowed(name: str) -> bool:
+        path = Path(os.path.normpath(root / os.path.expanduser(name)))
+        real = Path(os.path.realpath(path))
+        return path.is_relative_to(root) or not any(real.is_relative_to(store.folder) for store in stores)
+
+    allowed = {key: value for key, value in own.items() if key != "folder" or is_allowed(value)}
+    if "files" in own:
+        allowed["files"] = tuple(filter(is_allowed, own["files"]))
+    return allowed
 
 
 def _granted(root: Path, user: Settings) -> tuple[Path, ...]:

@@ -220,10 +220,10 @@ def test_a_setting_that_does_nothing_is_named_and_the_guard_goes_on(bare, settin
     assert "marker" in findings
 
 
-def test_init_fills_only_the_missing_roles_and_not_in_another_tools_folder(bare):
+def test_init_adds_no_template_to_a_memory(bare):
     create(bare.root, bank := ["cline_docs/activeContext.md", "cline_docs/projectbrief.md"])
     assert "handoff      cline_docs/activeContext.md" in bare.cli("init")
-    assert set(roles(bare)) == {*bank, "memory/mistakes.md", "memory/diary.md"}
+    assert set(roles(bare)) == set(bank)
 
 
 @posix_only

@@ -65,7 +65,7 @@ def test_init_creates_registers_and_repeats_harmlessly(tmp_path, language, word)
         (["memory-bank/handoff.md"], "memory-bank/"),
         ([".claude/memory/HANDOFF.md"], ".claude/memory/"),
         (["HANDOFF.md"], ""),
-        (["Handoff.md", "memory/notes.md"], "memory/"),
+        (["Handoff.md", "memory/odds.md"], "memory/"),
         (["memory/cache.py", "HANDOFF.md"], ""),
     ],
 )
@@ -73,9 +73,9 @@ def test_init_adopts_a_layout_and_never_overwrites(tmp_path, existing, created_i
     root = tmp_path / "old"
     create(root, *existing)
     memwatchd("init", root)
-    assert markdown(root) - set(existing) == {
-        f"{created_in}{name}.md" for name in ("mistakes", "MEMORY", "diary")
-    }
+    assert markdown(root) - set(existing) == set()
+    memwatchd("remember", "Quote every path.", cwd=root)
+    assert markdown(root) - set(existing) == {f"{created_in}notes.md"}
     assert all((root / name).read_text() == "mine\n" for name in existing)
 
 
