@@ -49,11 +49,6 @@ class Target(NamedTuple):
     def path(self) -> Path:
         return self.file.path
 
-    @property
-    def has_snapshot(self) -> bool:
-        """Whether the history keeps a copy. It has none of a client's settings, which may hold its keys."""
-        return self.path.suffix != ".json"
-
     def record(self, kind: EventKind, summary: str, steps: Sequence[Step] = ()) -> int:
         """Add an event about this file to its project's history, and return its id."""
         return events.record(self.db, self.project.main_or_self.root, self.path, kind, summary, steps)
@@ -174,9 +169,8 @@ class Changer:
                 with suppress(Error, OSError, sqlite3.Error):  # The next pass tries again.
                     self._recover()
                 raise
-            if self.target.has_snapshot:
-                with suppress(sqlite3.Error):  # The change is made, whether or not there is room for this.
-                    texts.save_snapshot(self._db, self.path, after)
+            with suppress(sqlite3.Error):  # The change is made, whether or not there is room for this.
+                texts.save_snapshot(self._db, self.path, after)
         return event
 
     def recover(self) -> bool:

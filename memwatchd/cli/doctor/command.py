@@ -188,7 +188,7 @@ def _check_project(dirs: AppDirs, root: Path, report: Report | None) -> Iterator
     yield check_briefing(dirs, project)
     git = _check_git(dirs, project, report)
     yield git
-    if git.fix:  # Each of the remaining tests would only fail for the same reason.
+    if git.fix and shutil.which("git"):  # The remaining tests would only fail with it.
         return
     if project.root in registered(dirs) and (problem := driver_problem(listing)):
         fix = _("Run `memwatchd init --no-templates {argument}`.", argument=argument)

@@ -9,7 +9,9 @@ import sys
 from support import Sandbox, linux_only, posix_only, wait_for
 
 from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.base.daemon_status import read_report
 from memwatchd.cli.doctor.agents import check_agent
+from memwatchd.cli.doctor.command import _check_guarding
 from memwatchd.clients.connect import load_setup
 
 
@@ -47,10 +49,11 @@ def test_a_daemon_of_another_version_or_other_projects_is_noticed(box, start, tm
     report = find_app_dirs().state / "daemon.json"
     wait_for(lambda: report.exists() and daemon.log)
     wait_for(lambda: json.loads(report.read_text())["notifications"] is None)
-    report.write_text(json.dumps(json.loads(report.read_text()) | {"version": "0.0.0"}))
-    failed = failures(box)
-    assert "memwatchd init" in failed["project"]["fix"]
-    assert "0.0.0 is running" in failed["daemon"]["message"]
+    dirs = find_app_dirs()
+    running = read_report(dirs)
+    assert "memwatchd init" in _check_guarding(dirs, box.load(), running).fix
+    report.write_text(json.dumps(running | {"version": "0.0.0"}))
+    assert "0.0.0 is running" in failures(box)["daemon"]["message"]
 
 
 @linux_only
