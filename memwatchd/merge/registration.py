@@ -16,7 +16,7 @@ from memwatchd.base.messages import _
 from memwatchd.base.programs import MEMWATCHD
 from memwatchd.merge.driver import CLEAN, CONFLICTED, RESULT_SUFFIX
 from memwatchd.merge.patterns import covered, spared
-from memwatchd.project.git import Repository, find_repository
+from memwatchd.project.git import GitFailed, Repository, find_repository
 from memwatchd.project.listing import Listing
 
 _SECTION = "merge.memwatchd"
@@ -33,8 +33,7 @@ def register_driver(listing: Listing) -> bool:
     repository = listing.project.repository
     if repository is None:
         return False
-    command = driver_command()
-    if _configured(repository) != command and _config(repository, "--replace-all", _DRIVER, command) is None:
+    if not _configure(repository):
         raise Error(
             _(
                 "The merge driver was not registered, because git could not change {path}.",
@@ -51,7 +50,7 @@ def unregister_driver(root: Path, remaining: Iterable[Path]) -> None:
     # The worktrees of a bare repository are registered one by one, and share a block.
     if repository is None or _place(root) in map(_place, remaining):
         return
-    if not _set_block(repository, root, None):
+    if not _set_block(repository, root, None) and _configured(repository) is not None:
         _config(repository, "--remove-section", _SECTION)
 
 
@@ -89,6 +88,17 @@ def driver_command(python: str = MEMWATCHD[0]) -> str:
         'git merge-file --marker-size="$4" -L "$7" -L "$6" -L "$8" "$2" "$1" "$3" || exit 1',
     ]
     return "; ".join(steps)
+
+
+def _configure(repository: Repository) -> bool:
+    """Put the driver's command into git's settings, and return whether it is there."""
+    command = driver_command()
+    try:
+        if _configured(repository) == command:
+            return True
+        return _config(repository, "--replace-all", _DRIVER, command) is not None
+    except GitFailed:
+        return False
 
 
 def _config(repository: Repository, *arguments: str) -> bytes | None:
