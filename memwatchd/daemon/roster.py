@@ -141,7 +141,7 @@ class WatchedTree:
     def _take_listing(self, listing: Listing, *, settings_changed: bool) -> None:
         for path, before in self.files.items():
             now = listing.files.get(path)
-            if settings_changed or now is None or now.role != before.role:
+            if settings_changed or now is None or (now.role, now.is_guess) != (before.role, before.is_guess):
                 self.seen_by_guard.forget(path)  # It is due another pass.
         if listing.files.keys() != self.files.keys():
             self.seen_by_stale_scan = LastSeen()  # A note that lists the others may have a dead link now.

@@ -62,6 +62,7 @@ class _Version(NamedTuple):
     settings: object
     role: str
     tier: int
+    is_guess: bool
 
 
 class Guard:
@@ -307,7 +308,8 @@ def _run_checks(project: Project, document: Document, losses: list[Finding]) -> 
 
 
 def _version_of(target: Target, data: bytes) -> _Version:
-    return _Version(texts.recipe_of(data), target.project.settings, target.file.role, target.file.tier)
+    file = target.file
+    return _Version(texts.recipe_of(data), target.project.settings, file.role, file.tier, file.is_guess)
 
 
 def _are_made(repairs: list[Finding]) -> bool:

@@ -118,7 +118,7 @@ def reread(target: Target, encoding: str) -> list[Finding]:
 
     def attempt(changer: Changer) -> list[Finding]:
         data = read_file(target.path).data
-        codepages = (encoding, *target.project.codepages)
+        codepages = (encoding, *target.project.governing(target.path).codepages)
         damage = find_damage(data, codepages, texts.snapshot(target.db, target.path))
         edits = _bytes_to_reread(data, damage, events.encoding_repairs(target.db, target.path))
         if not edits:

@@ -15,6 +15,7 @@ _CONTEXT_BYTES = 64
 _WIDE_CONTEXT_BYTES = 600
 _MAX_WIDE_TRACES = 50
 _MIN_LANDMARK_BYTES = 4
+_MOST_WORDS = 0.95
 # Searching the whole file for every trace would make a large undo quadratic.
 _MAX_FAR_SEARCHES = 256
 _NEAR_BYTES = 8192
@@ -202,6 +203,8 @@ def _locate_all(data: bytes, traces: Iterable[Trace]) -> Iterator[tuple[Trace, i
             has_lost_track = misses >= _MISSES_BEFORE_FAR_SEARCH and misses.bit_count() == 1
             searches_far = searches <= _MAX_FAR_SEARCHES or has_lost_track
             reach = len(data) + abs(expected) if searches_far else _NEAR_BYTES
+            if _is_still_around(data, trace, expected):  # A like passage elsewhere must not draw it away.
+                reach = 2 * _WIDE_CONTEXT_BYTES
             at = _search(data, trace, expected, reach)
         if at is None:
             misses += 1
@@ -217,6 +220,16 @@ def _stands_at(data: bytes, trace: Trace, at: int) -> bool:
     if start < 0 or not (trace.left or trace.right):
         return False
     return data.startswith(trace.left + trace.new + trace.right, start)
+
+
+def _is_still_around(data: bytes, trace: Trace, at: int) -> bool:
+    """Return whether nearly all the words around a wide trace are still near `at`."""
+    if len(trace.left + trace.right) < _WIDE_CONTEXT_BYTES:
+        return False
+    near = data[max(0, at - 2 * _WIDE_CONTEXT_BYTES) : max(0, at) + 2 * _WIDE_CONTEXT_BYTES]
+    near_words = set(near.split())
+    words = set((trace.left + trace.right).split())
+    return len(words & near_words) >= _MOST_WORDS * len(words)
 
 
 def _removed_whole_lines(trace: Trace) -> bool:

@@ -88,7 +88,9 @@ def test_a_section_comes_back_in_its_place_after_later_edits(by_us):
         for number in range(rng.randint(1, 3)):
             section = rng.choice(others)
             section.insert(rng.randint(1, len(section)), rng.choice([f"- Later {number}\n", *SHARED[:3]]))
-        assert put_back(traces, text_of(others)) == text_of(parts), seed
+        count = 0 if gone is parts[0] else seed % 4 * 9  # Under the title, either order would be right.
+        above = [[f"\n## Later lesson {n}\n", *rng.choices(SHARED, k=3)] for n in range(count)]
+        assert put_back(traces, text_of(above + others)) == text_of(above + parts), seed
 
 
 FIRST, SECOND, THIRD = lesson("Rebooted", "drain"), lesson("Migrated", "pg_dump"), lesson("Tagged", "git log")
