@@ -5,6 +5,7 @@ codes, are found and repaired by the guard.
 """
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from itertools import groupby, zip_longest
 from typing import NamedTuple
@@ -85,13 +86,12 @@ _SAYS_SO = (
 _ELISION = (
     rf"(?i)(?:- )?[*_]*+(?P<frame>(?:<!--|//|[\[(（【]|\.\.\.|…| |(?!))++)(?:{_SAYS_SO})[-\])）】>.…。*_ ]*+"
 )
-_FRAMED = r"(?:^|[\r\n])(?:\xef\xbb\xbf)?[ \t]*+(?:- )?[*_]*+(?:<!--|//|[\[( ]|（|【|\.\.\.|…)".encode()
+_FRAMED = r"[ \t]*+(?:- )?[*_]*+(?:<!--|//|[\[( ]|（|【|\.\.\.|…)".encode()
 
 
 def may_have_elisions(data: bytes) -> bool:
     """Tell, without reading the Markdown, whether `find_elisions` could find anything."""
-    lowered = data.lower()
-    return any(clue in lowered for clue in _ELISION_CLUES) and re.search(_FRAMED, data) is not None
+    return _SORTS["elision"].may_be_in(data.lower())
 
 
 def find_elisions(lines: list[Line]) -> Iterator[Fault]:
@@ -262,6 +262,16 @@ class _Sort(NamedTuple):
     clues: tuple[bytes, ...]
     """A file is searched only if, in lower case, it holds one of these."""
     is_kept_from_agent: bool = False
+    opening: bytes = b""
+    """A pattern for how the line with the clue must begin."""
+
+    def may_be_in(self, lowered: bytes) -> bool:
+        """Tell, without reading the Markdown, whether a text in lower case could hold this sort."""
+        clues = [clue for clue in self.clues if clue in lowered]
+        if not clues or not self.opening:
+            return bool(clues)
+        lines = filter(re.compile(self.opening).match, lowered.removeprefix(BOM_UTF8).splitlines())
+        return any(clue in line for line in lines for clue in clues)
 
 
 _SORTS = {
@@ -269,20 +279,20 @@ _SORTS = {
         _find_markup, (b"</", b"<|", "<｜".encode(), b"<parameter ", b"<invoke "), is_kept_from_agent=True
     ),
     "metadata": _Sort(_find_metadata, (b"untrusted", b"[score="), is_kept_from_agent=True),
-    "numbers": _Sort(_find_line_numbers, (b"2|", b"2 |", "2→".encode(), b"2\t")),
+    "numbers": _Sort(_find_line_numbers, (b"2|", b"2 |", "2→".encode(), b"2\t"), opening=_NUMBERS),
     "newlines": _Sort(_find_literal_newlines, (b"\\n",)),
     "here-document": _Sort(_find_here_document_ends, (b"eof", b"eol", b"heredoc", b'"@', b"'@")),
     "unexpanded": _Sort(_find_unexpanded_dates, (b"$(date", b"$(get-date")),
     "escapes": _Sort(_find_eaten_escapes, (b"\a", b"\b", b"\f", b"\v", b" \t", b" \r")),
     "replaced": _Sort(_find_replacement_characters, (_REPLACEMENT_CHARACTER,)),
-    "elision": _Sort(find_elisions, _ELISION_CLUES),
+    "elision": _Sort(find_elisions, _ELISION_CLUES, opening=_FRAMED),
 }
 
 
 def _find(document: Document) -> Iterator[Finding]:
     lowered = document.text.lower()
     for code, sort in _SORTS.items():
-        if not any(clue in lowered for clue in sort.clues):
+        if not sort.may_be_in(lowered):
             continue
         faults = list(sort.find(document.outline.lines))
         if code == "elision":  # Each stands for other text, which the guard may report as lost.
@@ -298,7 +308,7 @@ def _mend(document: Document, finding: Finding) -> list[Edit]:
 def _without_debris(document: Document, lines: list[Line]) -> list[Line]:
     lowered = document.text.lower()
     for sort in _SORTS.values():
-        if sort.is_kept_from_agent and any(clue in lowered for clue in sort.clues):
+        if sort.is_kept_from_agent and sort.may_be_in(lowered):
             lines = without_faults(lines, sort.find(lines))
     return lines
 

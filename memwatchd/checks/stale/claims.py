@@ -21,10 +21,12 @@ ClaimKind = Literal["link", "path", "script", "symbol"]
 _LONGEST_LINE = 4000
 _MOST_IN_A_LINE = 40
 _LINK = r"\[[^\[\]]*+\]\((?:<([^<>#?]++)[^<>]*+>|([^\s()<>#?]++)[^()]*+)\)|^ {0,3}\[[^\]^]++\]: ++([^\s#?]++)"
+_SIGN_OF_A_NAME = rb"[`/\\]|\.\w|\][(:]"
 _OUTSIDE_THE_PROJECT = r"[/~$]|\w+:"
 _ADDRESS = r"\b[a-z][a-z+]{1,9}://\S++|\bmailto:\S++|\[\[[^\[\]]*+\]\]"
 # Placeholders, patterns and variables belong to the word, so that no part of it passes for a path.
-_WORD = r"[\w./\\@~$%*{}<>\[\]+-]++"
+_IN_A_WORD = r"\w@~$%*{}<>\[\]+\-"
+_WORD_WITH_DOT_OR_SLASH = rf"(?<![{_IN_A_WORD}])[{_IN_A_WORD}]*+[./\\][{_IN_A_WORD}./\\]*+"
 _PATH = r"(?:\.{1,2}[/\\]|(?!))*+[\w.+-]++(?:[/\\][\w.+@\[\]-]++|(?!))*+[/\\]?"
 _FILE_SUFFIX = r"\.[A-Za-z]\w{0,11}$"
 _SCRIPT = (
@@ -140,7 +142,9 @@ def _is_meant_literally(file: MemoryFile, line: Line, mention: _Mention, contain
 
 def _mentions_in(line: Line) -> list[_Mention]:
     """Return the names in a line, in order and each once."""
-    if len(line.raw) > _LONGEST_LINE or line.syntax == "blank":
+    if len(line.raw) > _LONGEST_LINE or (
+        line.syntax not in CODE and not re.search(_SIGN_OF_A_NAME, line.raw)
+    ):
         return []
     found = _in_code_block(line) if line.syntax in CODE else _in_prose(line)
     first: dict[str, _Mention] = {}
@@ -197,9 +201,7 @@ def _scripts(code: str, offset: int) -> Iterator[_Mention]:
 
 
 def _paths(text: str, offset: int, flags: int) -> Iterator[_Mention]:
-    for word in re.finditer(_WORD, text, flags):
-        if "." not in word[0] and "/" not in word[0] and "\\" not in word[0]:
-            continue
+    for word in re.finditer(_WORD_WITH_DOT_OR_SLASH, text, flags):
         start = word.start()
         if word[0].startswith("@"):  # An import in an instruction file.
             start += 1
