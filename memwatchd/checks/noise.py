@@ -18,7 +18,7 @@ from memwatchd.memory.document import Document
 from memwatchd.memory.entries import is_newest_first, read_entries
 from memwatchd.memory.markers import find_marked, is_marked
 from memwatchd.memory.outline import Section, outline_of
-from memwatchd.project.listing import Listing
+from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import Project
 from memwatchd.store.files import read
 from memwatchd.text.dates import MONTHS
@@ -248,16 +248,20 @@ def _is_log_line(group: list[Line], in_a_row: int) -> bool:
 
 def _files_in_reach(document: Document, project: Project | None) -> list[Document]:
     """Return the files that a new marker would apply to: none if one is unreadable, or this is not one."""
-    file = document.file
-    if not file.policy.moves_marked_lines or file.is_loaded_by_client:
+    if not _takes_markers(document.file, project):
         return []
     if project is None:
         return [document]
-    others = [other for other in Listing(project).files.values() if other.path != file.path]
+    others = [file for file in Listing(project).files.values() if file.path != document.file.path]
     try:
-        return [document, *(read(project, other) for other in others if other.policy.moves_marked_lines)]
+        return [document, *(read(project, file) for file in others if _takes_markers(file, project))]
     except (OSError, Busy, Refused):
         return []
+
+
+def _takes_markers(file: MemoryFile, project: Project | None) -> bool:
+    """Tell whether the markers in a project's settings apply to a file."""
+    return file.policy.moves_marked_lines and not (project and project.is_clients_own(file.path))
 
 
 def _marker_for(

@@ -30,7 +30,10 @@ HANDOFF = Check(
             'has not been written, and commit {commit} "{subject}" landed; write down what the next '
             "conversation must know"
         ),
-        "missing": _('does not exist, and commit {commit} "{subject}" landed; `memwatchd init` creates it'),
+        "missing": _(
+            'does not exist, and commit {commit} "{subject}" landed; `memwatchd remember --kind '
+            "handoff TEXT` creates it"
+        ),
     },
     title=_("update the handoff"),
     is_reminder=True,

@@ -54,7 +54,8 @@ def dismiss(names: tuple[str, ...], undoing: bool) -> None:
     """Stop reporting these findings, for good."""
     dirs = find_app_dirs()
     db = open_database(dirs.state)
-    root = require_project(dirs).main_or_self.root
+    project = require_project(dirs)
+    root = project.main_or_self.root
     if undoing:
         _undismiss(db, root, names)
         return
@@ -62,8 +63,12 @@ def dismiss(names: tuple[str, ...], undoing: bool) -> None:
     for key, finding in chosen.items():
         files.dismiss(db, root, key)
         say(_("Dismissed the {kind} finding at {place}.", kind=finding.kind, place=finding.place))
-    keys = ", ".join(f'"{key}"' for key in chosen)
-    say(_("For other machines too, add {keys} to `dismissed` in .memwatchd.toml.", keys=keys))
+    shared = [
+        key for key, finding in chosen.items() if not project.is_clients_own(project.root / finding.path)
+    ]
+    if shared:  # A project's settings do not apply to a client's own memory.
+        keys = ", ".join(f'"{key}"' for key in shared)
+        say(_("For other machines too, add {keys} to `dismissed` in .memwatchd.toml.", keys=keys))
 
 
 def check_paths(db: Database, dirs: AppDirs, paths: tuple[Path, ...] = ()) -> PassResult:

@@ -39,7 +39,9 @@ def _handoff_file(book: Notebook) -> MemoryFile:
 def _diary_file(book: Notebook) -> MemoryFile:
     """Return today's note where the diary is kept by the day, unless a single diary has newer entries."""
     single = _single_file(book, "diary")
-    newest_day = next((file for file in book.listing.of_role("diary") if file.date), None)
+    newest_day = next(
+        (file for file in book.listing.of_role("diary") if file.date and not file.is_guess), None
+    )
     if newest_day is None:
         return single or _new_file(book, "diary")
     if single and any((entry.date or "") > str(newest_day.date) for entry in book.read(single).entries):
@@ -54,7 +56,7 @@ def _single_file(book: Notebook, role: str) -> MemoryFile | None:
     files = [
         file
         for file in book.listing.of_role(role)
-        if file.tier == MAIN or (file.tier == SECONDARY and file.path.parent == home)
+        if not file.is_guess and (file.tier == MAIN or (file.tier == SECONDARY and file.path.parent == home))
     ]
     if not files:
         return None

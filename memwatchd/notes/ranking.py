@@ -26,7 +26,6 @@ _SECTION_WEIGHT = 0.4  # Times the best score in its section: neighbours share a
 _ANSWER_WEIGHT = 0.6  # Times the lead of a question just before it: an answer rarely repeats its question.
 
 _CLOSE_SCORE = 0.73  # Unrelated notes have cosines of up to 0.7.
-_CLOSE_COVERAGE = 0.33  # For an entry with no vector.
 
 _DIMENSIONS = 384
 _SPARE_SLOTS = 2048
@@ -57,11 +56,13 @@ class Scores(NamedTuple):
     coverage: Floats
     """The share of the query's terms, weighted by rarity, that the entry or its heading has."""
     has_every_term: Flags
+    has_most_terms: Flags
+    """It has at least half of them, however common they are."""
 
     def are_close(self) -> Flags:
         """Return whether each entry is about the same thing as the query, so that it may contradict it."""
         by_meaning = self.cosine + _KEYWORDS_WEIGHT * self.coverage >= _CLOSE_SCORE
-        close: Flags = np.where(self.cosine != 0, by_meaning, self.coverage >= _CLOSE_COVERAGE)
+        close: Flags = np.where(self.cosine != 0, by_meaning, self.has_most_terms)
         return close
 
 
@@ -100,7 +101,9 @@ class Table:
 
     def score(self, query: str, vector: Floats | None) -> Scores:
         """Score every entry against a query, by keyword only if the query has no vector."""
-        coverage, coverage_before = self._keyword_coverage(query)
+        having = {term: self.having(term) for term in query_terms(query)}
+        coverage, coverage_before = self._keyword_coverage(having)
+        has_most_terms = (2 * sum(having.values()) >= len(having)) & (coverage > 0)
         has_every_term = coverage > 0.999
         cosine = np.zeros_like(coverage)
         # An entry with no vector yet is taken to be as close in meaning as it is in words.
@@ -115,7 +118,9 @@ class Table:
                     score[language] = cosine[language] - _smoothed_mean(cosine[language], cosine[embedded])
         score += _KEYWORDS_WEIGHT * (coverage + _ENTRY_BEFORE_WEIGHT * coverage_before)
         score[has_every_term] += _ALL_KEYWORDS_BONUS
-        return Scores(self._lift_by_neighbours(score), score, cosine, coverage, has_every_term)
+        return Scores(
+            self._lift_by_neighbours(score), score, cosine, coverage, has_every_term, has_most_terms
+        )
 
     def vectors(self, positions: NDArray[np.intp]) -> Floats:
         """Return the unit vectors of the entries at these positions."""
@@ -183,15 +188,14 @@ class Table:
         continues[1:] = (np.diff(self.entries["path"]) == 0) & (np.diff(self.entries["section"]) == 0)
         return continues
 
-    def _keyword_coverage(self, query: str) -> tuple[Floats, Floats]:
+    def _keyword_coverage(self, having: dict[str, Flags]) -> tuple[Floats, Floats]:
         """Return the share of the query that each entry has, and the share that only the one before has."""
         count = len(self.entries)
         coverage = np.zeros(count, np.float32)
         coverage_before = np.zeros(count, np.float32)
         continues = self._continues_section()
         total_weight = 0.0
-        for term in query_terms(query):
-            has = self.having(term)
+        for term, has in having.items():
             found = np.count_nonzero(has)
             weight = math.log(1 + (count - found + 0.5) / (found + 0.5))  # BM25's weight for rarity.
             if len(term) == 1 and not term.isascii():

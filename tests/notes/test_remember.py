@@ -78,3 +78,9 @@ def test_the_reply_says_when_git_tracks_the_file(box):
     assert "git tracks" not in describe_remembered(remember(box, "We use pnpm."))
     box.git("add", "--force", "memory/notes.md")
     assert "git tracks memory/notes.md" in describe_remembered(remember(box, "We deploy on Fridays."))
+
+
+def test_only_what_is_close_is_listed(box):
+    box.write("MEMORY.md", "- The request timeout is 30 seconds.\n- Each pull request needs a review.\n")
+    (reply,) = box.json("remember", "The request timeout is 60 seconds.")
+    assert [hit["line"] for hit in reply["closest"]] == [1]
