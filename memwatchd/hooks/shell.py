@@ -8,9 +8,7 @@ import os
 from collections.abc import Iterable
 from itertools import pairwise
 
-from memwatchd.text.shell import Command as Command
-from memwatchd.text.shell import commands_in as commands_in
-from memwatchd.text.shell import option_letters, program_name
+from memwatchd.text.shell import Command, option_letters, program_name
 
 _PRINTING_ALL = ("cat", "type", "gc", "get-content", "nl")
 PRINTING = (*_PRINTING_ALL, "head", "tail", "sed", "less", "more")
