@@ -122,8 +122,9 @@ def _find_forbidden_remedies(document: Document, by_key: dict[str, list[_Holder]
     """Yield a finding for each command that an entry gives as its remedy, and that a rule would deny."""
     inactive = inactive_lines(document.agent_outline)
     for entry in filter(is_current, document.entries):
-        has_rule = may_hold_rules(entry.text.encode())
-        lines = [line for line in entry.lines if line.start not in inactive and (has_rule or label_of(line))]
+        if not any(map(label_of, entry.lines)) and not may_hold_rules(entry.text.encode()):
+            continue
+        lines = [line for line in entry.lines if line.start not in inactive]
         for line, command in recommended_commands(lines):
             holders = [holder for key in sorted(keys_of(command)) for holder in by_key.get(key, ())]
             if holder := next((holder for holder in holders if _denies(holder, command)), None):

@@ -3,6 +3,7 @@
 A subcommand's module is imported only when it runs, so that no command pays for another's imports.
 """
 
+import gc
 import glob
 import os
 import sys
@@ -111,6 +112,7 @@ class _LazyGroup(click.Group):
         if subcommand is None:
             return None
         module = import_module(f"{__name__}.{subcommand.module}")
+        gc.freeze()  # What was imported lives until the end, so the collector need never look at it.
         command: click.Command = getattr(module, cmd_name)
         if current_language() != "en":
             _translate_help(command)

@@ -38,7 +38,7 @@ _STANDS_FOR = {
 }
 
 # The sentences are matched in lower case, without emphasis, and with ▯ for each piece of code.
-_OBJECTS = r"(?P<objects>▯(?:(?:[ ,，、/]|\b(?:or|and|nor)\b|或者?|和|及)++▯)*+)"
+_OBJECTS = r"(?P<objects>▯(?:(?:[ ,，、/]|\b(?:or|and|nor)\b|或者?|和|及|(?!))++▯|(?!))*+)"
 _NEVER = r"(?:you )?(?:never|do not|don't|must not|must never|should never)(?: ever)?"
 _BY_HAND = r"(?:manually|directly|by hand|yourself)"
 _CHANGE = rf"(?:{_BY_HAND} )?(?:(?:hand[- ])?edit|modify|touch|change)(?: or (?:edit|modify|delete))?"

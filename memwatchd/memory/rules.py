@@ -42,16 +42,18 @@ _UNLESS_ALLOWED = (
     r"(?i)(?:without|unless|until|before)\b[^.;`]{0,40}?\b(?:ask|told|permi|approv|confirm|consent|request|say)"
     r"|(?:未经|除非|没有)[^。；`]{0,12}?(?:同意|允许|确认|批准|要求|授权)"
 )
+_CLAUSE_OF_CONDITION = (
+    r"(?i)(?:without|unless|except|if(?! you do)|when|whenever|while|until|only (?:if|when|on|in|for))\b"
+    r"|除非|除了|如果|不带|不加|仅在|只在"
+)
 _CONDITION = (
-    r"(?i)(?:without|with|unless|except|if|when|whenever|while|until|before|after|during|on|in|inside|outside"
-    r"|against|from|to|as|for|at|only|other than|more than|twice)\b"
-    r"|除非|除了|如果|不带|不加|没有|仅|只在|[在当][^，。；]*[时上中下里]|[^，。；]{0,12}(?:时|之前|以外|除外)(?!\w)"
+    rf"{_CLAUSE_OF_CONDITION}|(?:with|before|after|during|on|in|inside|outside|against|from|to|as|for|at"
+    r"|other than|more than|twice)\b|[在当][^，。；]*[时上中下里]|[^，。；]{0,12}(?:时|之前|以外|除外)(?!\w)"
 )
 _NO_CONDITION = (
     r"(?i)(?:in|for|on|at|from) (?:this (?:repo|project|codebase)|any (?:reason|case|time)|all\b|now on)"
     r"|without exception|as (?:it|they|this|that)\b|to (?:avoid|prevent|keep)"
 )
-_STRICTER = "stricter"
 # After these, a `*` is the shell's own, and can be matched as it is typed.
 _TAKES_FILES = r"(?:sudo )?(?:rm|cp|mv|cat|chmod|chown|git (?:add|rm|checkout|restore))\s"
 _ANY_ARGUMENTS = r"(?<=\S)\s++(?:\*|\.\.\.|…)$"
@@ -184,7 +186,7 @@ def _rules_in(entry: Entry, items_below: list[Line]) -> Iterator[Rule]:
         for text, flaw in _split_value(kind, value):
             if is_misplaced:
                 yield Rule(kind, text, line, "misplaced")
-            elif flaw == _STRICTER:
+            elif flaw == "stricter":
                 yield Rule(kind, text, line, find_flaw(kind, text), is_stricter=True)
             else:
                 yield Rule(kind, text, line, flaw or find_flaw(kind, text))
@@ -283,10 +285,13 @@ def _leading_code(value: str) -> list[re.Match[str]]:
 
 def _flaw_of_condition(after: str) -> str | None:
     """Return the flaw of a rule that these words follow, if they begin with a condition."""
-    words = after[:_MAX_CHARACTERS].lstrip(" *_,，(（—-")
+    attached = after[:_MAX_CHARACTERS].lstrip(" *_(（")
+    words = attached.lstrip(" *_,，;；—–-")
     if re.match(_UNLESS_ALLOWED, words):
-        return _STRICTER
-    if re.match(_CONDITION, words) and not re.match(_NO_CONDITION, words):
+        return "stricter"
+    # After a dash or a comma, "in the past" or "on Monday" more likely begins the reason.
+    condition = _CONDITION if words == attached else _CLAUSE_OF_CONDITION
+    if re.match(condition, words) and not re.match(_NO_CONDITION, words):
         return "condition"
     return None
 

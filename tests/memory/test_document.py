@@ -73,5 +73,5 @@ def test_below_an_open_fence_lines_keep_their_offsets_and_marked_ones_are_hidden
 )
 def test_a_rule_under_an_example_or_an_archive_does_not_hold(above, holds):
     parsed = document(f"{above}- Never run: `npm install`\n")
-    assert bool(list(read_rules(parsed))) == holds
+    assert any(not rule.flaw for _, rule in read_rules(parsed)) == holds
     assert carries_rule(parsed.entries[-1]) == holds
