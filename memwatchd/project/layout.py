@@ -18,7 +18,7 @@ from memwatchd.project.conventions import (
 )
 from memwatchd.project.folders import Folders
 from memwatchd.project.names import INSTRUCTION_FILES, key_of_name, name_patterns, words_of
-from memwatchd.project.pointers import Parts, Pointer, read_pointers, without_block
+from memwatchd.project.pointers import Parts, Pointer, Pointers, read_pointers, without_block
 from memwatchd.text.dates import find_date
 
 _NEW_FOLDERS = ("memory", "memory-bank", ".agents/memory")
@@ -79,7 +79,7 @@ class Layout:
         self.instructions = [path for name in INSTRUCTION_FILES if (path := self.folders.child(root, name))]
         self.pointed: dict[Path, Pointer] = {}
         """Single files that the instructions name as memory. They may be missing."""
-        self._forbidden: list[Path] = []
+        self._pointers = Pointers({}, {})
         self._chosen = root / os.path.expanduser(folder) if folder else None
         pointed_folders = self._follow_instructions() if self.instructions else []
         for convention in CONVENTIONS:
@@ -114,7 +114,7 @@ class Layout:
 
     def is_forbidden(self, path: Path) -> bool:
         """Return whether the instructions tell the agent not to read a file, or a folder that it is in."""
-        return any(map(path.is_relative_to, self._forbidden))
+        return path.is_relative_to(self.root) and self._pointers.forbids(path.relative_to(self.root).parts)
 
     def _put_first(self, folder: Path) -> None:
         """Make the folder that the settings name the first store."""
@@ -180,18 +180,17 @@ class Layout:
         return any(name.startswith("20") and name[:4].isdigit() for name in names)
 
     def _follow_instructions(self) -> list[Store]:
-        """Note the files that the instructions name as memory or forbid, and return the folders."""
+        """Note the files that the instructions name as memory, and return the folders."""
         readable = (
             path for path in self.instructions if Path(os.path.realpath(path)).is_relative_to(self.root)
         )
         text = b"\n".join(without_block(self.folders.head(path, _INSTRUCTION_BYTES)) for path in readable)
-        pointers = read_pointers(text)
-        self._forbidden = list(map(self._as_on_disk, pointers.forbidden))
+        self._pointers = read_pointers(text)
         stores = []
-        for parts, pointer in pointers.memory.items():
-            path = self._as_on_disk(parts)
-            if self.is_forbidden(path):
+        for parts, pointer in self._pointers.memory.items():
+            if self._pointers.forbids(parts):
                 continue
+            path = self._as_on_disk(parts)
             if pointer.rank:
                 self.pointed[path] = pointer
             elif self.folders.markdown(path):

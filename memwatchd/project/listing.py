@@ -219,12 +219,21 @@ class Listing:
 
     def _leave_out_doubtful(self) -> list[Path]:
         """Drop the doubtful files that the instructions forbid or git ignores, and return the latter."""
-        doubtful = [path for path, (file, _position) in self._found.items() if self._is_doubtful(file)]
-        forbidden = list(filter(self.layout.is_forbidden, doubtful))
-        ignored = ignored_files(self.project.repository, [p for p in doubtful if p not in forbidden])
-        for path in (*forbidden, *ignored):
+        doubtful = []
+        for path, (file, _position) in list(self._found.items()):
+            is_doubtful = self._is_doubtful(file)
+            is_pointed = file.store is not None and file.store.convention.name == POINTED_FOLDER.name
+            if (is_doubtful or is_pointed) and self._is_forbidden(path):
+                del self._found[path]
+            elif is_doubtful:
+                doubtful.append(path)
+        ignored = ignored_files(self.project.repository, doubtful)
+        for path in ignored:
             del self._found[path]
         return ignored
+
+    def _is_forbidden(self, path: Path) -> bool:
+        return self.layout.is_forbidden(path) and not self._is_named_in_settings(path)
 
     def _is_doubtful(self, file: MemoryFile) -> bool:
         """Return whether a file could be somebody's private one, for all that we know."""

@@ -80,8 +80,13 @@ class Pointers(NamedTuple):
     """The places that some instructions name, from the project's root. They may not exist."""
 
     memory: dict[Parts, Pointer]
-    forbidden: list[Parts]
-    """Those that the agent must not read."""
+    mentions: dict[Parts, list[Mention]]
+    """Of every path, in lower case."""
+
+    def forbids(self, parts: Parts) -> bool:
+        """Return whether the agent is told not to read a path, or a folder that it is in."""
+        places = [_in_lower_case(parts[: depth + 1]) for depth in range(len(parts))]
+        return any(mention.is_forbidden() for place in places for mention in self.mentions.get(place, ()))
 
 
 class _Sentence(NamedTuple):
@@ -97,20 +102,24 @@ class _Sentence(NamedTuple):
 
 @lru_cache(maxsize=64)
 def read_pointers(data: bytes) -> Pointers:
-    """Return what some instructions name as memory, and what they forbid."""
+    """Return what some instructions name, as memory or otherwise."""
     memory: dict[Parts, Pointer] = {}
-    forbidden: list[Parts] = []
-    written: list[Parts] = []
+    mentions: dict[Parts, list[Mention]] = {}
+    written: list[tuple[Parts, Mention]] = []
     for mention in find_mentions(data.decode("utf-8-sig", "replace")):
-        parts = _parts_of(mention.path)
-        if parts and mention.is_forbidden:
-            forbidden.append(_fixed(parts))
-        elif parts and not mention.is_negated:
-            for place, pointer in _pointers_in(mention, parts):
+        if not (parts := _parts_of(mention.path)):
+            continue
+        mentions.setdefault(_in_lower_case(_fixed(parts)), []).append(mention)
+        for place, pointer in _pointers_in(mention, parts):
+            if not mention.is_negated():
                 memory[place] = _surer(memory.get(place, pointer), pointer)
-            if _has(mention.words, _WRITING) and not _has(mention.words, _REMINDERS):
-                written.append(parts)
-    return Pointers(_beside_memory(written, memory) | memory, list(filter(None, forbidden)))
+        if _has(mention.words, _WRITING) and not _has(mention.words, _REMINDERS):
+            written.append((parts, mention))
+    return Pointers(_beside_memory(written, memory) | memory, mentions)
+
+
+def _in_lower_case(parts: Parts) -> Parts:
+    return tuple(part.lower() for part in parts)
 
 
 def _parts_of(path: str) -> Parts:
@@ -131,15 +140,17 @@ def _surer(first: Pointer, second: Pointer) -> Pointer:
     return Pointer(first.rank, first.is_guess and second.is_guess, first.is_invited or second.is_invited)
 
 
-def _beside_memory(written: list[Parts], memory: dict[Parts, Pointer]) -> dict[Parts, Pointer]:
+def _beside_memory(
+    written: list[tuple[Parts, Mention]], memory: dict[Parts, Pointer]
+) -> dict[Parts, Pointer]:
     """Guess that what the agent writes beside its memory is memory too, except where all else lives."""
     places = {parts[:-1] for parts, pointer in memory.items() if pointer.rank} - {(), ("docs",)}
     found = {}
-    for *folder, name in written:
+    for (*folder, name), mention in written:
         is_note = (
             is_markdown(name) and not _is_placeholder(name) and key_of_name(name) not in _NOT_MEMORY_FILES
         )
-        if is_note and tuple(folder) in places:
+        if is_note and tuple(folder) in places and not mention.is_negated():
             found[(*folder, name)] = Pointer(Rank("topic", SERIES), is_guess=True, is_invited=True)
     return found
 

@@ -31,6 +31,10 @@ def listed(box):
         "own/diary.md 是日记，禁止查看。",
         "以下文件请勿打开：\n- own/diary.md",
         "别碰 own/diary.md",
+        "先读own/diary.md。\n\n不，请不要读取own/diary.md这个文件",
+        "Never edit `own/diary.md` without permission.",
+        "Never edit, read or move `own/diary.md`.",
+        "I keep my personal diary in `own/diary.md`.",
     ],
 )
 def test_a_prohibition_is_not_a_pointer(box, instructions):
@@ -47,6 +51,11 @@ def test_a_prohibition_is_not_a_pointer(box, instructions):
         "Read `own/lessons.md` first. Never read `own/old.md`.",
         "Do not ignore `own/lessons.md`.\nRead `own/lessons.md`.",
         "## Never\n\n- Push to main.\n\n## Memory\n\n- Read `own/lessons.md`.",
+        "You have no memory between sessions, so read `own/lessons.md` first.",
+        "To avoid repeating mistakes, read `own/lessons.md`.",
+        "If `own/lessons.md` does not exist, create it.",
+        "Append to `own/lessons.md`. Don't read the whole file.",
+        "为了不要重复犯错，先读own/lessons.md",
         "别忘了先读 own/lessons.md。",
         "特别是 own/lessons.md，每次都要读。",
     ],
@@ -97,8 +106,8 @@ def test_a_guess_is_only_read_until_the_settings_confirm_it(box, name, instructi
         ("TODO.md", "", False),
         ("own/odds.md", "Keep your notes in `own/odds.md`.", False),
         ("own/diary.md", "See also `own/diary.md`.", False),
-        ("own/diary.md", "I keep my personal diary in `own/diary.md`.", False),
-        ("own/diary.md", "My personal notes are in `own/`.", False),
+        ("own/diary.md", "I keep my diary in `own/diary.md`.", False),
+        ("own/diary.md", "My notes are in `own/`.", False),
         ("own/diary.md", "Append to `own/diary.md` after each task.", True),
     ],
 )
@@ -115,3 +124,9 @@ def test_an_ignored_file_needs_both_its_name_and_an_invitation(box, name, instru
 def test_a_forbidden_status_file_is_not_guessed(box):
     create(box.root, {"AGENTS.md": "Do not read TODO.md.", "TODO.md": "- a\n", "memory/MEMORY.md": "- b\n"})
     assert list(listed(box)) == ["memory/MEMORY.md"]
+
+
+def test_a_forbidden_file_is_left_out_of_a_folder_that_the_instructions_name(box):
+    create(box.root, ["journal/monday.md", "journal/Mine.md"])
+    create(box.root, {"AGENTS.md": "Keep your notes in `journal/`.\nNever open `journal/mine.md`.\n"})
+    assert list(listed(box)) == ["journal/monday.md"]
