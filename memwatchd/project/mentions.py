@@ -36,7 +36,8 @@ _READING = (
 _KEEP_OUT = (
     r"off.limits|out of bounds|hands off|\b(?:keep|stay) (?:out|away)\b|(?<!-)\bignore\b(?!-)|\bleave .{0,20}alone"
     r"|\b(?:forbidden|prohibited) (?:files|paths|folders)|\b(?:is|are) (?:forbidden|prohibited|not for)"
-    r"|(?:humans?|me) only|(?<!i )\b(?:skip|exclude) `?\0|\b(?:is|are|my) (?:private|personal|confidential)\b"
+    r"|(?:humans?|me) only|(?<!i )\b(?:skip|exclude) `?\0"
+    r"|\b(?:is|are|my) (?:private|personal|confidential)\b"
     r"|忽略|禁区|(?:是|我的)(?:私人|个人|私密)"
 )
 
