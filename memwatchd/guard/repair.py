@@ -41,12 +41,8 @@ def carry_out(
     plan = document.plan
     project = changer.target.project
     path = changer.path
-    if repository := find_repository(path.parent):
-        repository.require_idle()
-        if spare_committed:
-            repository.require_settled(document.modified)
-            if not _is_fresh_append(repository, document) and repository.is_committed(path, document.data):
-                return _left_for_fix(plan, _("it is committed like this"))
+    if reason := _reason_to_leave(changer, document, spare_committed):
+        return _left_for_fix(plan, reason)
 
     log = logs.choose(project, path) if plan.moved else None
     fixed = [as_repaired(finding, log.name if log else None) for finding in plan.repairs]
@@ -79,11 +75,11 @@ def redact(db: Database, project: Project, targets: list[Target]) -> Iterator[Fi
     """
     listing = Listing(project)
     learnt = learn_secrets(db, listing)
-    dismissed = files.dismissed(db, project)
 
     def attempt(changer: Changer) -> list[Finding]:
         target = changer.target
         data = read_file(target.path).data
+        dismissed = files.dismissed(db, project.governing(target.path))
         secrets = _secrets_and_copies(data, learnt.known, dismissed)
         if not secrets:
             return []
@@ -120,6 +116,22 @@ def _settings_with_secrets(listing: Listing, targets: list[Target], known: Known
         return []
     real = path.resolve()
     return [targets[0]._replace(project=listing.project.granting(real), file=listing.file_at(real))]
+
+
+def _reason_to_leave(changer: Changer, document: Document, spare_committed: bool) -> str | None:
+    """Return why only `fix` may repair the file, if that is so. Raises `Busy` while git is at work."""
+    if not changer.asked and not document.file.policy.changed_unasked:
+        return _("it may not be memory")
+    repository = find_repository(changer.path.parent)
+    if repository is None:
+        return None
+    repository.require_idle()
+    if not spare_committed:
+        return None
+    repository.require_settled(document.modified)
+    if not _is_fresh_append(repository, document) and repository.is_committed(changer.path, document.data):
+        return _("it is committed like this")
+    return None
 
 
 def _is_fresh_append(repository: Repository, document: Document) -> bool:

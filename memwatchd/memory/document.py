@@ -113,6 +113,7 @@ class Document:
 
 def repair_options_for(project: Project, file: MemoryFile) -> RepairOptions:
     """Return the options for repairing a file, as far as its project's settings decide them."""
+    project = project.governing(file.path)
     markers = project.settings.markers if file.policy.moves_marked_lines else ()
     return RepairOptions(markers, project.codepages)
 

@@ -15,8 +15,7 @@ from memwatchd.project.project import Project
 from memwatchd.store import texts
 from memwatchd.store.database import Database, to_path, transaction
 from memwatchd.store.rewrite import read_file
-from memwatchd.store.secrets import dismissed as dismissed
-from memwatchd.store.secrets import ensure_secrets
+from memwatchd.store.secrets import dismissed_here, ensure_secrets
 
 FindingSource = Literal["pass", "review", "scan"]
 """What found a finding: the guard's repair, the checks that follow it, or the scan for stale notes.
@@ -128,12 +127,21 @@ def save_open_findings(
         db.execute("DELETE FROM standing WHERE path = ? AND source = ?", (path, source))
 
 
+def dismissed(db: Database, project: Project) -> set[str]:
+    """Return the keys of the findings that are dismissed on this machine, or in the project's settings."""
+    return dismissed_here(db, project).union(project.settings.dismissed)
+
+
 def undismissed(db: Database | None, project: Project, findings: list[Finding]) -> list[Finding]:
-    """Return the findings that are not dismissed. Without `db`, only the project's settings dismiss."""
-    keys = set(project.settings.dismissed)
+    """Return the findings that are not dismissed. Without `db`, only the settings dismiss."""
+    keys: set[str] = set()
     if db and any(finding.key for finding in findings):  # A report that the history fails has no key.
-        keys = dismissed(db, project)
-    return [finding for finding in findings if not finding.is_dismissed_by(keys)]
+        keys = dismissed_here(db, project)
+    keys_by_name = {
+        name: keys.union(project.governing(project.root / name).settings.dismissed)
+        for name in {finding.path for finding in findings}
+    }
+    return [finding for finding in findings if not finding.is_dismissed_by(keys_by_name[finding.path])]
 
 
 def dismiss(db: Database, project: Path, key: str) -> None:

@@ -121,10 +121,9 @@ def forget_secrets() -> None:
     use_secrets(KnownSecrets())
 
 
-def dismissed(db: Database, project: Project) -> set[str]:
-    """Return the keys of the findings that are dismissed on this machine, or in the project's settings."""
-    rows = db.execute("SELECT key FROM dismissed WHERE project = ?", (_root(project),))
-    return {key for (key,) in rows} | set(project.settings.dismissed)
+def dismissed_here(db: Database, project: Project) -> set[str]:
+    """Return the keys of the findings that are dismissed on this machine."""
+    return {key for (key,) in db.execute("SELECT key FROM dismissed WHERE project = ?", (_root(project),))}
 
 
 def values_in(text: bytes) -> set[bytes]:
@@ -209,12 +208,12 @@ def _save_and_use(db: Database | None, project: Project, scans: list[_Scan]) -> 
     """Store what the scans found, and mask that and all that was stored before."""
     global _current_root
     root = _root(project)
-    keys = set(project.settings.dismissed)
+    keys: set[str] = set()
     places: dict[Sighting, Path | None] = {}
     erased: set[Fingerprint] = set()
     if db:
         with suppress(sqlite3.Error):
-            keys = dismissed(db, project)
+            keys = dismissed_here(db, project)
             places = _stored_places(db, root)
             erased = set(db.execute("SELECT length, digest FROM erased WHERE project = ?", (root,)))
     scanned = {scan.path for scan in scans}
@@ -227,21 +226,32 @@ def _save_and_use(db: Database | None, project: Project, scans: list[_Scan]) -> 
         with suppress(sqlite3.Error):  # They are searched again next time.
             _save(db, root, scans, moved)
     in_files = frozenset(sighting for sighting, path in updated.items() if path)
-    learnt = _without_dismissed(frozenset(updated), in_files, frozenset(erased), frozenset(keys))
+    standing = _undismissed(project, updated, keys)
+    learnt = _sort_values(frozenset(updated), in_files, standing, frozenset(erased))
     use_secrets(learnt.known)
     _current_root = root
     return learnt
 
 
+def _undismissed(
+    project: Project, places: dict[Sighting, Path | None], keys: set[str]
+) -> frozenset[Sighting]:
+    """Return the sightings that neither these keys nor the settings for their file dismiss."""
+    keys_by_path = {
+        path: keys.union(project.governing(path or project.root).settings.dismissed)
+        for path in set(places.values())
+    }
+    return frozenset(each for each, path in places.items() if keys_by_path[path].isdisjoint(each.keys))
+
+
 @lru_cache(maxsize=1)  # The guard asks before each file.
-def _without_dismissed(
+def _sort_values(
     sightings: frozenset[Sighting],
     in_files: frozenset[Sighting],
+    standing: frozenset[Sighting],
     erased: frozenset[Fingerprint],
-    dismissed_keys: frozenset[str],
 ) -> Learnt:
     """Sort the values into known and dismissed. One that is still reported on another line stays known."""
-    standing = {sighting for sighting in sightings if dismissed_keys.isdisjoint(sighting.keys)}
     reported = {sighting.value for sighting in standing & in_files}
     harmless = {sighting.value for sighting in sightings - standing} - reported
     known = {value: keys for value, keys in sorted(standing) if value not in harmless}
