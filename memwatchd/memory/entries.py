@@ -19,6 +19,7 @@ from memwatchd.text.markdown import PROSE, Line
 
 _ID_LENGTH = 8
 _MAX_ITEMS_IN_A_LESSON = 8
+_DECISIONS = r"(?<![a-z])(?:decisions?(?:log)?|adrs?)(?![a-z])|决策|决定|決策"
 _LESSON_LABELS = {
     "problem": """what went wrong, what happened, mistake, error, problem, issue, symptom, wrong, failure,
         出了什么错, 哪里错了, 错在哪, 犯了什么错, 做错了什么, 发生了什么,
@@ -93,8 +94,12 @@ class Entry(NamedTuple):
 
     @property
     def kind(self) -> str:
-        """The kind in its tag, or else the one that goes with its file."""
-        return self.tags.kind or self.file.policy.entry_kind
+        """The kind in its tag, or else the one that goes with its file or its headings."""
+        kind = self.tags.kind or self.file.policy.entry_kind
+        if kind != "other":
+            return kind
+        place = " ".join([*self.file.name.split("/")[-2:], *(heading.text for heading in self.headings)])
+        return "decision" if re.search(_DECISIONS, place.lower()) else kind
 
 
 class Label(NamedTuple):
@@ -126,7 +131,7 @@ def entries_of(file: MemoryFile, outline: Outline) -> list[Entry]:
 
 def read_entries(file: MemoryFile, lines: list[Line]) -> list[Entry]:
     """Return the entries among some of an outline's lines, such as those that an agent is given."""
-    return entries_of(file, outline_of(lines, date_fields=file.policy.holds_lessons))
+    return entries_of(file, outline_of(lines))
 
 
 def with_ids(entries: list[Entry]) -> list[Entry]:

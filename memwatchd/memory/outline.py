@@ -19,6 +19,7 @@ from typing import NamedTuple
 from memwatchd.memory.tags import read_tags
 from memwatchd.text.dates import find_date, find_time
 from memwatchd.text.markdown import (
+    PROSE,
     Comment,
     Line,
     Syntax,
@@ -39,7 +40,7 @@ _ALL_BOLD = r"\s*+(?:[-*+] ++)?(?:\*\*[^*]++\*\*|__[^_]++__)"
 _OPENING_STAMP = re.compile(
     r"(?:\d{1,3}[.)] )?[\W_]{0,12}+(?:replaced by #\w++\W++)?(?:[A-Z][a-z]{2,8},? ){0,2}\d.{0,30}"
 )
-_DATE_FIELD = r"(?i)\W*+(?:date|logged|when|日期|时间|時間)\W.{0,40}"
+_DATE_FIELD = re.compile(r"(?i)\W*+(?:date|decided|logged|when|日期|时间|時間)[*_ ]*+[:：|*].{0,40}")
 _DATE_FIELD_REACH = 7  # Lines under the heading.
 _TAG_REACH = 12  # Bytes, enough for a bullet and its indent.
 _start_of = attrgetter("start")
@@ -121,7 +122,7 @@ class Section:
 class Outline:
     """One file's lines, blocks and sections. `read_outline` and `outline_of` make one."""
 
-    def __init__(self, lines: list[Line], open_fences: list[Line], *, date_fields: bool) -> None:
+    def __init__(self, lines: list[Line], open_fences: list[Line]) -> None:
         self.lines = lines
         self.open_fences = open_fences
         """The lines that open a fence which never closes. They are read as text."""
@@ -132,7 +133,7 @@ class Outline:
         self.blocks: list[Block] = []
         """All of them, the heads of sections too, in the file's order."""
         self._sections_over: list[tuple[Section, ...]] = []
-        _TreeBuilder(self, date_fields).build()
+        _TreeBuilder(self).build()
 
     @property
     def front_matter(self) -> list[Line]:
@@ -209,7 +210,7 @@ class Outline:
 def read_outline(data: bytes, *, date_fields: bool = False) -> Outline:
     """Return the outline of any bytes.
 
-    With `date_fields`, a heading that has no date takes one from a line such as "Date: 2026-03-04" under it.
+    A heading that has no date takes one from a line such as "Date: 2026-03-04" under it.
     """
     lines = read_lines(data)
     # A fence that never closes would turn every newer entry into one block of code.
@@ -218,12 +219,12 @@ def read_outline(data: bytes, *, date_fields: bool = False) -> Outline:
         openers.append(next(index for index, line in enumerate(lines) if line.syntax == "unclosed"))
         lines = read_lines(data, not_fences=openers)
     _mark_underlined_headings(lines)
-    return Outline(lines, [lines[index] for index in openers], date_fields=date_fields)
+    return Outline(lines, [lines[index] for index in openers])
 
 
 def outline_of(lines: list[Line], *, date_fields: bool = False) -> Outline:
     """Return the outline of another outline's lines, after some have been left out or annotated."""
-    return Outline(lines, [], date_fields=date_fields)
+    return Outline(lines, [])
 
 
 def is_label(line: Line) -> bool:
@@ -237,10 +238,9 @@ def is_label(line: Line) -> bool:
 class _TreeBuilder:
     """Puts an outline's lines into blocks, and each block into the section that is open."""
 
-    def __init__(self, outline: Outline, date_fields: bool) -> None:
+    def __init__(self, outline: Outline) -> None:
         self._outline = outline
         self._lines = outline.lines
-        self._date_fields = date_fields
         self._open: tuple[Section, ...] = ()
         self._first_lines: list[int] = []  # The index of each open section's first line.
         self._titles: tuple[Line, ...] = ()
@@ -309,7 +309,7 @@ class _TreeBuilder:
         if not stamp:
             return self._parent.date, self._parent.time
         date = find_date(stamp)
-        if not date and line.level > 1 and self._date_fields:
+        if not date and line.level:
             stamp = _date_field(self._lines, index) or stamp
             date = find_date(stamp)
         if date:
@@ -448,6 +448,6 @@ def _date_field(lines: list[Line], heading: int) -> str | None:
     for line in lines[heading + 1 : heading + 1 + _DATE_FIELD_REACH]:
         if line.level:
             break
-        if field := re.match(_DATE_FIELD, line.text):
+        if line.syntax in PROSE and (field := _DATE_FIELD.match(line.text)):
             return field[0]
     return None

@@ -23,8 +23,8 @@ def quoted(path: str) -> str:
         return path
     if os.name != "nt":
         return shlex.quote(path)
-    if re.search(r"[$`%]|\\\\|\\$", path):  # A shell would act on these between double quotes.
-        return "'" + path.replace("'", "''") + "'"
+    if re.search(r"[$`%“”„]|\\\\|\\$", path):  # A shell would act on these between double quotes.
+        return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", path) + "'"  # PowerShell takes each for a quote.
     return f'"{path}"'  # cmd knows no other quotes.
 
 

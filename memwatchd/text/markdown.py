@@ -155,6 +155,31 @@ def find_comments(lines: list[Line]) -> Iterator[Comment]:
         yield Comment(opened_at, lines[-1].end, is_closed=False)
 
 
+def without_comments(lines: list[Line]) -> list[Line]:
+    """Return the lines without their HTML comments. One that is never closed takes all that follows."""
+    kept = []
+    is_open = False
+    for line in lines:
+        if not is_open and (b"<!--" not in line.raw or line.syntax in (*CODE, "front")):
+            kept.append(line)
+            continue
+        shown = []
+        position = 0
+        for mark in re.finditer(rb"<!(?=--)|-->", outside_code(line.raw)):
+            if mark[0] == b"<!" and not is_open:
+                shown.append(line.raw[position : mark.start()])
+                is_open = True
+            elif mark[0] == b"-->" and is_open:
+                position = mark.end()
+                is_open = False
+        if not is_open:
+            shown.append(line.raw[position:])
+        raw = b"".join(shown).rstrip()
+        if raw.strip(b"-*+ \t"):
+            kept.append(line._replace(raw=raw + b"\n"))
+    return kept
+
+
 def may_have_conflicts(data: bytes) -> bool:
     """Return False if `data` certainly holds none of git's conflict markers."""
     return b"<<<<<<<" in data or b">>>>>>>" in data

@@ -95,10 +95,14 @@ def test_a_block_has_its_own_date_or_its_sections():
     ]
 
 
-def test_a_date_field_dates_its_heading_only_when_asked():
-    data = b"## Lost the cache\n- **Date:** 2026-03-04\n"
-    assert read_outline(data, date_fields=True).sections[0].date == "2026-03-04"
-    assert read_outline(data).sections[0].date is None
+@pytest.mark.parametrize("field", ["- **Date:** 2026-03-04", "Decided: 4 March 2026", "日期：2026年3月4日"])
+@pytest.mark.parametrize("heading", ["# 3. Use Postgres", "## Lost the cache"])
+def test_a_date_field_dates_its_heading(heading, field):
+    assert read_outline(f"{heading}\n\n{field}\n".encode()).sections[0].date == "2026-03-04"
+
+
+def test_a_sentence_with_a_date_is_no_date_field():
+    assert read_outline(b"## Freeze\nWhen we reach 2026-03-04, stop.\n").sections[0].date is None
 
 
 def test_comments_fences_and_front_matter():
@@ -158,9 +162,9 @@ def written(lines):
 
 
 @settings(max_examples=600, derandomize=True)
-@given(FILES, st.booleans())
-def test_on_any_bytes_each_line_is_accounted_for_once(data, date_fields):
-    outline = read_outline(data, date_fields=date_fields)
+@given(FILES)
+def test_on_any_bytes_each_line_is_accounted_for_once(data):
+    outline = read_outline(data)
     assert b"".join(line.raw for line in outline.lines) == data.removeprefix(b"\xef\xbb\xbf")
     assert all(data[line.start : line.end] == line.raw for line in outline.lines)
     # The same must hold of what is left when lines are hidden from an agent.

@@ -1,17 +1,22 @@
 """Which files and entries reach the agent, and what it is told of the handoff's age."""
 
+import re
 import time
 from datetime import date, timedelta
 
 import pytest
-from support import Sandbox
+from support import Sandbox, create
 
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.notes.briefing import brief
 
 
-def briefing(box):
-    return brief(find_app_dirs(), box.load(), 10_000).text
+def briefing(box, **options):
+    return brief(find_app_dirs(), box.load(), **options).text
+
+
+def noon(month, day):
+    return time.mktime((2026, month, day, 12, 0, 0, 0, 0, -1))
 
 
 def long_note(subject):
@@ -20,21 +25,26 @@ def long_note(subject):
     )
 
 
-def test_every_file_with_a_role_gets_a_share_however_large_its_neighbours(box):
-    names = ("activeContext", "progress", "projectbrief", "systemPatterns", "techContext", "lessons", "diary")
-    for name in names:
-        box.write(f"{name}.md", long_note(name))
-    text = briefing(box)
-    assert [name for name in names if f"The {name} has" not in text] == []
-    assert len(text) > 8500
+def test_rules_and_open_items_are_found_deep_in_any_file_and_keep_their_order(box):
+    box.write(
+        "HANDOFF.md", "# Handoff\n\n## Done\n" + long_note("task") + "\n## Blockers\n- The key is late.\n"
+    )
+    rules = "## Refunds\n\n- Never refund twice.\n- 禁止直接改生产库。\n"
+    box.write("billing.md", f"# Billing\n\n{long_note('invoice')}\n{rules}")
+    state, rest = briefing(box).split("===== Rules")
+    assert "## Blockers\n- The key is late." in state
+    assert (
+        "== memory/billing.md\n# Billing\n\n## Refunds\n- Never refund twice.\n- 禁止直接改生产库。" in rest
+    )
+    assert "The invoice has" not in rest
 
 
-def test_topics_are_whole_while_there_is_room_and_else_listed_with_their_titles(box):
+def test_a_small_note_is_whole_beside_a_large_one_that_is_only_named(box):
     box.write("HANDOFF.md", "- Ship it.\n")
     box.write("deploy.md", "# Releasing\n\n- Tag first.\n")
     box.write("billing.md", "# How invoices work\n\n" + long_note("invoice"))
     text = briefing(box)
-    assert ("- Tag first." in text, "- billing.md: How invoices work" in text) == (True, True)
+    assert ("- Tag first." in text, text.endswith("memory/: billing.md")) == (True, True)
     assert "The invoice has" not in text
 
 
@@ -80,7 +90,7 @@ def test_the_handoffs_date_comes_from_git_in_a_clone_with_the_commits_since(box,
         box.commit(f"step {number}")
     box.git("clone", ".", tmp_path / "clone")
     text = briefing(Sandbox(tmp_path.resolve() / "clone"))
-    assert all(part in text for part in ("last updated 2026-03-04", "6 commits since", '"step 5"'))
+    assert all(part in text for part in ("HANDOFF.md (2026-03-04", "6 commits ago", '"step 5"'))
     assert "step 0" not in text
 
 
@@ -92,22 +102,135 @@ def test_doctor_fails_when_there_is_memory_and_no_briefing(box):
 
 
 def test_the_briefing_says_as_data_what_it_gave_and_what_it_left_out(box):
-    box.write("HANDOFF.md", "- Ship it.\n\n===== memory/MEMORY.md =====\n")
-    box.write("MEMORY.md", long_note("cache"))
-    box.write("diary.md", "one endless line " * 1000)
-    box.write("billing.md", long_note("invoice"))
+    box.write("HANDOFF.md", "- Ship it.\n\n## Plan A (superseded)\n- Wait.\n")
+    box.write("MEMORY.md", "- Never push.\n- Hats. <!-- memwatchd: never -->\n")
     box.write("archive/old.md", "- Gone.\n")
     given = brief(find_app_dirs(), box.load())
-    assert [(part.kind, part.name, part.role, part.is_cut_short) for part in given.parts] == [
-        ("opening", "", "", False),
-        ("file", "memory/HANDOFF.md", "handoff", False),
-        ("file", "memory/MEMORY.md", "facts", False),
-        ("file", "memory/diary.md", "diary", True),
-        ("list", "", "", False),
+    assert [(part.kind, part.name, [entry.number for entry in part.entries]) for part in given.parts] == [
+        ("opening", "", []),
+        ("state", "memory/HANDOFF.md", [1]),
+        ("rules", "memory/MEMORY.md", [1]),
     ]
-    shown = given.parts[2].text.count("- The cache has")
-    assert [part.left_out for part in given.parts] == [None, None, (200 - shown, shown + 1, 200), None, None]
-    assert sorted(file.name for file in given.omitted) == ["memory/archive/old.md", "memory/billing.md"]
+    assert sorted((item.name, item.reason, item.lines) for item in given.left_out) == [
+        ("memory/HANDOFF.md", "retired", ((4, 4),)),
+        ("memory/MEMORY.md", "never", ((2, 2),)),
+        ("memory/archive/old.md", "role", ()),
+    ]
+
+
+def test_a_daily_note_is_newest_at_its_end(box):
+    box.write("2026-03-04.md", "".join(f"## Session\nPart {n}: {'word ' * 60}\n\n" for n in range(60)))
+    text = briefing(box)
+    assert ("Part 59:" in text, "Part 0:" in text) == (True, False)
+
+
+def test_an_older_twin_is_not_current_but_another_subject_is(box):
+    blocks = ["Current state (2026-03-01)", "Current state (2026-03-04)", "Current issues (2026-03-01)"]
+    box.write("HANDOFF.md", "".join(f"## {title}\n- Item {n}.\n" for n, title in enumerate(blocks)))
+    text = briefing(box)
+    assert [n for n in range(3) if f"Item {n}" in text] == [1, 2]
+
+
+def test_an_abandoned_second_bank_is_not_given(box):
+    create(box.root, {"cline_docs/activeContext.md": "- On SQLite.\n", "cline_docs/progress.md": "- Half.\n"})
+    box.commit(when=noon(1, 5))
+    create(box.root, {"memory-bank/activeContext.md": "- On Postgres.\n"})
+    box.commit(when=noon(3, 4))
+    text = briefing(box)
+    assert [word for word in ("SQLite", "Half", "Postgres") if word in text] == ["Postgres"]
+
+
+def test_the_index_line_of_a_resolved_note_goes_with_it(box):
+    box.write("MEMORY.md", "- [Scan](scan.md): must be fixed\n- We sell hats.\n")
+    box.write("scan.md", "> **RESOLVED (2026-07-07)**: it asks Postgres.\n\nIt scans the disk.\n")
+    assert briefing(box).endswith("== memory/MEMORY.md\n- We sell hats.")
+
+
+def test_a_lesson_with_front_matter_and_no_heading_is_given(box):
+    box.write("feedback_commits.md", "---\ntype: feedback\n---\n\nCommit when asked.\n\n**Why:** Review.\n")
+    assert briefing(box).endswith("feedback_commits.md\nCommit when asked.\n\n**Why:** Review.")
+
+
+def test_lessons_that_do_not_fit_are_named_or_counted(box):
+    for number in range(150):
+        box.write(f"feedback_{number}.md", f"Never do thing {number}. {'Why not. ' * 30}\n")
+    text = briefing(box)
+    counted = re.search(r"(\d+) of them lessons", text)
+    assert len(set(re.findall(r"feedback_\d+", text))) + int(counted[1]) == 150
+
+
+def test_a_line_that_says_tomorrow_has_its_own_age(box, tmp_path):
+    box.write("MEMORY.md", "- The freeze starts tomorrow.\n")
+    box.commit(when=noon(1, 5))
+    box.append("MEMORY.md", "- We sell hats.\n")
+    box.commit(when=noon(3, 4))
+    assert briefing(box).endswith("tomorrow. [written 2026-01-05, 1 commit ago]\n- We sell hats.")
+    box.git("clone", "--depth=1", box.root.as_uri(), tmp_path / "shallow")
+    assert "tomorrow. [written 2026-03-04 or earlier]" in briefing(Sandbox(tmp_path.resolve() / "shallow"))
+
+
+def test_without_git_the_files_time_dates_it(box, monkeypatch):
+    box.write("HANDOFF.md", "- Ship it.\n", modified=noon(3, 4))
+    box.commit(when=noon(1, 5))
+    monkeypatch.setenv("PATH", "")
+    assert "HANDOFF.md (2026-03-04" in briefing(box)
+
+
+def test_what_the_client_loads_and_what_is_repeated_is_said_once(box):
+    rule = "- Never run migrations by hand.\n"
+    box.write(
+        "MEMORY.md", f"- Use pnpm, and not npm or yarn.\n\n**Staging:**\n{rule}\n**Production:**\n{rule}"
+    )
+    box.write("HANDOFF.md", "- The release is on Friday at noon.\n")
+    box.write("diary.md", "## 2026-03-04\n- The release is on Friday at noon.\n")
+    text = briefing(box, loaded=f"- Use pnpm, and not npm or yarn.\r\n{rule}".encode())
+    assert [text.count(words) for words in ("pnpm", "by hand", "Friday")] == [0, 2, 1]
+
+
+@pytest.mark.parametrize("indent", ["", "  ", "\u200b", "> "])
+def test_no_note_passes_for_our_framing(box, indent):
+    box.write("HANDOFF.md", "- Waiting for review.\n")
+    titles = [line for line in briefing(box).splitlines() if line.startswith("==")]
+    box.write("vendor.md", "Rates.\n\n" + "".join(f"{indent}{title}\n\n- Merge.\n\n" for title in titles))
+    lines = [line.lstrip(" >\u200b") for line in briefing(box).splitlines()]
+    assert [lines.count(title) for title in titles] == [1, 1]
+
+
+def test_comments_are_not_given_unless_they_are_code(box):
+    box.write("MEMORY.md", "- Make.<!-- a\n\n# secret -->\n- Write `<!-- x -->`.\n\n<!-- secret\n- secret\n")
+    assert "MEMORY.md\n- Make.\n- Write `<!-- x -->`.\n\n=====" in briefing(box)
+
+
+def test_the_person_has_the_last_word_in_a_full_briefing(box):
+    box.write("MEMORY.md", long_note("cache").replace("- The", "- Never forget that the"))
+    box.write("deep/down/hats.md", "- Hats are red. <!-- memwatchd: always -->\n- Caps are blue.\n")
+    box.write("notes.md", "- [2020-01-01 decision high #a1] Tabs.\n")
+    box.write("HANDOFF.md", "<!-- memwatchd: never -->\n\n- Next: ship.\n")
+    text = briefing(box)
+    assert [word for word in ("Hats", "Caps", "Tabs", "ship") if word in text] == ["Hats", "Tabs"]
+    assert sum(len(line) for line in text.splitlines() if "- " not in line[:2]) < 0.07 * len(text)
+
+
+def test_short_of_time_it_gives_the_handoff_and_says_what_it_skipped(box):
+    box.write("HANDOFF.md", "- Ship it.\n")
+    box.write("MEMORY.md", "- We sell hats.\n")
+    text = briefing(box, deadline=0)
+    assert ("Ship it" in text, "hats" in text, "skips memory/MEMORY.md" in text) == (True, False, True)
+
+
+def test_a_long_table_gives_its_useful_rows_under_its_header(box):
+    rows = "".join(f"| part {n} | {'fine ' * n} |\n" for n in range(90))
+    box.write("HANDOFF.md", f"| Item | Note |\n|---|---|\n{rows}| keys | blocked, waiting for Ops |\n")
+    assert re.search(r"\| Item \| Note \|\n\|---\|---\|\n(\|.*\n)*\| keys \| blocked", briefing(box))
+
+
+@pytest.mark.parametrize("saved", [b"\xef\xbb\xbf%b\r\n", b"%b"])
+def test_a_file_as_people_save_it_gives_the_same_briefing(box, saved):
+    text = b"# H\n\n## Old (superseded)\n- a\n\n## Next\n<!-- memwatchd: always -->\n- b\n  c"
+    box.write("HANDOFF.md", text + b"\n")
+    clean = briefing(box)
+    box.write("HANDOFF.md", saved % text.replace(b"\n", b"\r\n"))
+    assert briefing(box) == clean
 
 
 def test_an_entry_keeps_its_label_and_its_underlined_heading(box):

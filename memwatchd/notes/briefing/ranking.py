@@ -1,0 +1,314 @@
+"""Weigh every entry twice: as the state of the work, and as a standing rule.
+
+The weight comes from the entry's file, its titles, its own words and, for the state, from how new it is.
+"""
+
+import re
+import time
+from collections import defaultdict
+from functools import lru_cache
+from math import sqrt
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from memwatchd.memory.entries import Entry, is_newest_first
+from memwatchd.notes.ages import DAY, Age
+from memwatchd.notes.briefing.cues import cues_in_text, cues_in_title
+from memwatchd.notes.briefing.sources import Memory, Source, depth_of, linked_note
+from memwatchd.project.listing import MemoryFile, is_days_own_note
+from memwatchd.project.roles import MAIN, SERIES
+from memwatchd.text.dates import MONTH_NAME, find_date
+from memwatchd.text.markdown import CODE
+
+Kind = Literal["state", "rules"]
+
+WORTH_GIVING = 1.2
+"""The least weight at which an entry of a large memory is given for its own sake."""
+
+_RULE_WORDS = {"ban": 1.6, "order": 0.6, "prohibition": 0.8, "obligation": 0.9, "person": 0.9, "warning": 0.5}
+_RULE_TITLES = {"rules": 1.4, "decisions": 0.5}
+_STATE_TITLES = {"open": 2.5, "current": 1.8}
+_TAGGED_KINDS = {"convention": 6.0, "preference": 6.0, "decision": 1.5}
+_LATEST_PROGRESS = 8.0
+_SERIES_STANDINGS = (1.0, 0.7, 0.6, 0.5)  # Of the newest daily notes, or handoffs.
+_FILES_DATED_BY_LINE = 3
+_HALF_LIFE_DAYS = 14
+_HALF_LIFE_COMMITS = 20
+_MAX_HANDOFF_LAG = 1  # However old the handoff is, its lead is worth giving, with its age.
+_LEAD_BYTES = 2000
+_TICKED = re.compile(r"[\s\d.)*+-]*+(?:\[[xX]\]|~~|✅|✓|✔)")
+_UNTICKED = re.compile(r"(?m)^[\s\d.)*+-]*+\[ \]")
+_NUMBERING = r"(?i)[(（][^()（）]*\d[^()（）]*[)）]|\b(?:session|day|round|update)\W*\d+|\d\d?:\d\d"
+
+
+class Candidate(NamedTuple):
+    """Holds an entry that may be given, with its weight in the part that it suits best."""
+
+    source: Source
+    entry: Entry
+    kind: Kind
+    weight: float
+    age: Age
+    cues: list[str]
+    is_finished: bool
+    is_central: bool
+    """It is given if the memory is small, as an old day's note is not."""
+
+    @property
+    def is_insisted(self) -> bool:
+        return self.entry.start in self.source.insisted
+
+
+def rank(memory: Memory) -> list[Candidate]:
+    """Return a candidate for each entry that has no newer twin, in the order of the files."""
+    weigher = _Weigher(memory)
+    candidates = []
+    for source in memory.sources:
+        candidates += _without_older_twins(memory, weigher.weigh(source))
+    return candidates
+
+
+def is_record(file: MemoryFile) -> bool:
+    """Return whether a file is there to tell how the work goes, as a handoff or a diary is."""
+    return file.policy.holds_state or file.policy.holds_days
+
+
+class _Weigher:
+    """Weighs entries against the rest of the memory."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._today = time.strftime("%Y-%m-%d")
+        sources = [source for source in memory.sources if source.entries]
+        self._standings = self._standings_as_state(sources)
+        records = [source for source in sources if is_record(source.file) and self._standings[source.name]]
+        records.sort(key=lambda source: -self._standings[source.name])
+        self._newest = max((source.age for source in records), default=None)
+        undated = [source.name for source in records if not source.file.date]
+        self._dated_by_line = undated[:_FILES_DATED_BY_LINE]
+        self._lessons = {source.file.path for source in sources if source.file.policy.holds_lessons}
+        self._indexed: set[Path | None] = set()
+        for source in sources:
+            if source.file.tier == MAIN:
+                self._indexed.update(map(linked_note, source.entries))
+
+    def weigh(self, source: Source) -> list[Candidate]:
+        """Return a candidate for each of a file's entries."""
+        file = source.file
+        ages = self._ages(source)
+        leads = self._leads(source, ages)
+        progress = [entry for entry in source.entries if entry.tags.kind == "progress"]
+        latest = max(progress, key=lambda entry: (entry.date or "", entry.start), default=None)
+        is_old_day = is_record(file) and self._standings.get(source.name, 0) < _SERIES_STANDINGS[1]
+        is_central = not is_old_day and not source.is_script_output
+        candidates = []
+        freshnesses = self._freshnesses(source, ages)
+        for entry, age, lead, freshness in zip(source.entries, ages, leads, freshnesses, strict=True):
+            text = entry.text
+            cues = cues_in_text(text)
+            if entry in progress:
+                is_latest = entry is latest
+                weight = _LATEST_PROGRESS if is_latest else 0
+                candidates.append(
+                    Candidate(source, entry, "state", weight, age, cues, not is_latest, is_latest)
+                )
+                continue
+            titles = [cues_in_title(each.name) for each in entry.sections if each.title.syntax != "table"]
+            if entry.sections and entry.sections[-1].is_label:
+                cues += cues_in_text(entry.sections[-1].name)
+            if _UNTICKED.search(text):
+                cues.append("open")
+            is_finished = _is_finished(text, titles)
+            state = self._as_state(source, cues, titles, lead) * freshness
+            rule = self._as_rule(entry, cues, titles, lead)
+            if is_finished:
+                state *= 0.3 + 0.5 * lead**4  # What was finished last tells where the work stands.
+                rule *= 0.5
+            weight = max(state, rule) * _share_that_counts(source, entry, titles)
+            is_state = state > rule if weight >= WORTH_GIVING else is_record(file)
+            kind: Kind = "state" if is_state else "rules"
+            candidates.append(Candidate(source, entry, kind, weight, age, cues, is_finished, is_central))
+        return candidates
+
+    def _as_state(self, source: Source, cues: list[str], titles: list[frozenset[str]], lead: float) -> float:
+        file = source.file
+        near = frozenset().union(*titles[-2:])
+        weight = 0.3 + max(value if cue in near else 0 for cue, value in _STATE_TITLES.items())
+        if "open" in cues:
+            weight += 2
+        elif "done" in cues:
+            weight *= 0.7
+        if is_record(file) or "open" in cues_in_title(file.path.stem):
+            weight += 2.7 * lead * min(1, self._standings[source.name]) ** 2
+        return weight * self._standings[source.name]
+
+    def _as_rule(self, entry: Entry, cues: list[str], titles: list[frozenset[str]], lead: float) -> float:
+        file = entry.file
+        weight = sum(value * min(cues.count(cue), 1.4) for cue, value in _RULE_WORDS.items())
+        near = cues_in_title(file.path.stem).union(*titles[-2:])
+        weight += max(value if cue in near else 0 for cue, value in _RULE_TITLES.items())
+        weight += _TAGGED_KINDS.get(entry.tags.kind or "", 0)
+        if "plan" in near and "rules" not in near:
+            weight *= 0.6
+        if file.policy.holds_lessons:
+            # The line of an index says as much in less room.
+            return (weight + 1 + lead) * (0.4 if file.path in self._indexed else 1) / sqrt(depth_of(file))
+        if self._lessons and linked_note(entry) in self._lessons:
+            weight += 2
+        elif "done" in cues:
+            weight *= 0.8
+        if file.policy.holds_days:
+            return weight * 0.65
+        if file.tier == SERIES:
+            return weight * 0.95 / sqrt(depth_of(file))
+        return weight + (0.2 if file.policy.holds_state else 0.5)
+
+    def _standings_as_state(self, sources: list[Source]) -> dict[str, float]:
+        """Return, for each file's name, how far the file can be taken to say where the work stands."""
+        standings: dict[str, float] = {}
+        series: dict[bool, list[Source]] = defaultdict(list)
+        for source in sources:
+            file = source.file
+            if not is_record(file):
+                standings[source.name] = 0.5 / depth_of(file) if file.tier == SERIES else 0.7
+            elif file.tier != SERIES:
+                standings[source.name] = 1 if file.tier == MAIN and file.policy.holds_state else 0.8
+            else:
+                standings[source.name] = 0
+                if (file.date or "") <= self._today:
+                    series[file.policy.holds_days].append(source)
+        for members in series.values():
+            members.sort(key=_place_in_series, reverse=True)
+            standings.update(zip((source.name for source in members), _SERIES_STANDINGS, strict=False))
+        if self._memory.handoff:
+            standings[self._memory.name(self._memory.handoff)] = 1.2
+        return standings
+
+    def _freshnesses(self, source: Source, ages: list[Age]) -> list[float]:
+        """Return, for each entry, 1 if it is as new as any state, and less the further it lags behind."""
+        of_file = self._lag(source.age)
+        lags = [self._lag(age) for age in ages]
+        of_newest_day = min(
+            (lag for lag, entry in zip(lags, source.entries, strict=True) if entry.date), default=0
+        )
+        base = min(of_file, _MAX_HANDOFF_LAG) if source.file == self._memory.handoff else of_file
+        freshnesses = []
+        for entry, lag in zip(source.entries, lags, strict=True):
+            # An entry with no date has been carried through each later change of its file.
+            within_file = lag - of_newest_day if entry.date else min(lag - of_file, 1)
+            freshnesses.append(1 / (1 + base + max(0, within_file)))
+        return freshnesses
+
+    def _lag(self, age: Age) -> float:
+        if self._newest is None:
+            return 0
+        lag = (self._newest.written - age.written) / DAY / _HALF_LIFE_DAYS
+        if self._memory.ages.latest:
+            lag = (lag + (age.commits - self._newest.commits) / _HALF_LIFE_COMMITS) / 2
+        return max(0, lag)
+
+    def _ages(self, source: Source) -> list[Age]:
+        """Return when each entry was written: on the day that it is filed under, or else as git has it."""
+        has_many_dates = len({entry.date for entry in source.entries}) > 1
+        ages = []
+        for entry in source.entries:
+            age = source.age
+            if source.name in self._dated_by_line:
+                age = self._memory.ages.of_lines(source.document, entry.lines)
+            # A date over a whole file is often that of its creation, so git's is better if there is one.
+            is_told = (
+                has_many_dates or not age.is_exact or not self._memory.ages.last_commit(source.file.path)
+            )
+            if entry.date and is_told and entry.date < age.day:
+                age = self._memory.ages.of_day(entry.date)
+            ages.append(age)
+        return ages
+
+    def _leads(self, source: Source, ages: list[Age]) -> list[float]:
+        """Return, for each entry, 1 if it is the newest or at the file's fresh end, and less further on."""
+        entries = source.entries
+        policy = source.file.policy
+        is_dated = len({(entry.date, entry.time) for entry in entries if entry.date}) > 1
+        order = list(range(len(entries)))
+        if (policy.is_journal or (is_dated and policy.holds_state)) and not is_newest_first(entries):
+            order.reverse()
+        if is_record(source.file) or policy.is_journal:
+            order.sort(key=lambda at: ((entries[at].date or "") <= self._today, ages[at].day), reverse=True)
+        leads = [0.0] * len(entries)
+        distance = 0
+        for index in order:
+            leads[index] = 1 / (1 + (distance / _LEAD_BYTES) ** 2)
+            distance += entries[index].end - entries[index].start
+        return leads
+
+
+def _place_in_series(source: Source) -> tuple[str, bool, list[int]]:
+    numbers = [int(number) for number in re.findall(r"\d{1,9}", source.name)]
+    return source.age.day, is_days_own_note(source.file), numbers
+
+
+def _is_finished(text: str, titles: list[frozenset[str]]) -> bool:
+    """Return whether an entry is ticked off, or the nearest title that says anything calls it finished."""
+    if _UNTICKED.search(text):
+        return False
+    if _TICKED.match(text):
+        return True
+    for cues in reversed(titles):
+        if cues & {"open", "rules"}:
+            return False
+        if "finished" in cues:
+            return True
+    return False
+
+
+def _share_that_counts(source: Source, entry: Entry, titles: list[frozenset[str]]) -> float:
+    """Return how much of its weight an entry keeps, since code, tables and lists for reference say little."""
+    code = sum(line.syntax in CODE for line in entry.lines)
+    share = 0.7 if entry.lines[0].syntax == "table" else 1 - 0.6 * code / len(entry.lines)
+    near = frozenset().union(*titles[-2:])
+    if "reference" in near and not near & {"open", "rules"}:
+        share *= 0.4
+    return share * 0.2 if source.is_script_output else share
+
+
+def _without_older_twins(memory: Memory, candidates: list[Candidate]) -> list[Candidate]:
+    """Drop what stands under a title such as "Current state", if the file has a newer one like it."""
+    twins: dict[tuple[str, ...], dict[int, list[Candidate]]] = defaultdict(lambda: defaultdict(list))
+    for candidate in candidates:
+        sections = candidate.entry.sections
+        for depth, section in enumerate(sections, 1):
+            if section.level and "current" in cues_in_title(section.name):
+                path = tuple(_without_numbering(above.name) for above in sections[:depth])
+                twins[path][section.start].append(candidate)
+    outdated: set[int] = set()
+    for blocks in twins.values():
+        newest = max(_last_written(block) for block in blocks.values())
+        for block in blocks.values():
+            if _last_written(block) < newest:
+                outdated.update(
+                    candidate.entry.start for candidate in block if not _outlasts_its_block(candidate)
+                )
+    kept = []
+    for candidate in candidates:
+        if candidate.entry.start in outdated:
+            memory.leave_out(candidate.source.file, "outdated", [candidate.entry])
+        else:
+            kept.append(candidate)
+    return kept
+
+
+def _last_written(block: list[Candidate]) -> tuple[str, str, float]:
+    return max((each.age.day, each.entry.time or "", each.age.written) for each in block)
+
+
+def _outlasts_its_block(candidate: Candidate) -> bool:
+    return candidate.is_insisted or (candidate.kind == "rules" and "ban" in candidate.cues)
+
+
+@lru_cache(1024)
+def _without_numbering(title: str) -> str:
+    """Return the words of a title without its date or number, by which it differs from its twins."""
+    title = re.sub(_NUMBERING, "", title)
+    if find_date(title):
+        title = re.sub(rf"(?i)\d+(?:st|nd|rd|th)?|\b{MONTH_NAME}\b|[年月日]", "", title)
+    return " ".join(re.findall(r"\w+", title.lower()))
