@@ -42,7 +42,7 @@ class Document:
     @cached_property
     def outline(self) -> Outline:
         """The structure of `text`."""
-        return read_outline(self.text, date_fields=self.file.policy.holds_lessons)
+        return read_outline(self.text)
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -61,7 +61,7 @@ class Document:
         """The structure of `lines`."""
         if self.lines == self.outline.lines:
             return self.outline
-        return outline_of(self.lines, date_fields=self.file.policy.holds_lessons)
+        return outline_of(self.lines)
 
     @cached_property
     def entries(self) -> list[Entry]:
