@@ -15,6 +15,9 @@ from memwatchd.memory.tags import read_tags
 from memwatchd.text.markdown import Line
 
 _MAX_PARAGRAPH = 2000
+_FAR = 120
+_OPENING = 24
+_SENTENCE_END = r"[.!](?:\s|$)|[。！]"
 # "Never use" also forbids libraries and keywords, so after it only these are taken for programs.
 _PROGRAM = (
     r"(?:alembic|apt|apt-get|brew|bun|bundle|bunx|cargo|chmod|composer|conda|deno|docker|docker-compose"
@@ -23,14 +26,17 @@ _PROGRAM = (
     r"|\./\S+) .+"
 )
 _INSTALLER = r"npm|npx|yarn|pnpm|bun|pip3?|poetry|conda"
-_WHOLE_PROGRAM = rf"{_INSTALLER}|sudo|pkill|killall|[\w./-]+\.(?:sh|ps1)"
+_TOOL = r"(?:eslint|jest|prettier|pytest|tsc|ts-node|vitest)(?: .+)?"
+_USED = rf"{_PROGRAM}|{_TOOL}|{_INSTALLER}|node|python3?|sudo|pkill|killall|[\w./-]+\.(?:sh|ps1)"
+_INSTALLING = rf"(?:uv )?(?:{_INSTALLER})(?: (?:install|add|i))?"
 _ANY_COMMAND = r"[a-z][a-z0-9_./-]*(?: .+)?"
 _PATH = r"[\w.*/@-]*(?:/[\w.*-]*|\.(?:[a-z]{1,4}|swift|[a-z]*proj))"
 # These name a command even without backticks.
 _BARE_COMMAND = (
-    rf"(?<![\w./@-])(?:git (?:stash|rebase|push|commit|reset|clean)(?: --?[a-z-]+)*|(?:{_INSTALLER})"
-    r"(?: install)?|sudo|(?i:force[- ]push))(?![\w@-]|\.\w)"
+    r"(?<![A-Za-z0-9_./@-])(?:git (?:stash|rebase|push|commit|reset|clean)(?: --?[a-z-]+)*|git add -A|rm -rf"
+    rf"|(?:{_INSTALLER})(?: install)?|sudo|--no-verify|(?i:force[- ]push))(?![A-Za-z0-9_@-]|\.\w)"
 )
+_LINK = r"\[([^\[\]]*+)\]\([^()]*+\)"
 _STANDS_FOR = {
     "force push": "git push --force",
     "force-push": "git push --force",
@@ -38,7 +44,7 @@ _STANDS_FOR = {
 }
 
 # The sentences are matched in lower case, without emphasis, and with ▯ for each piece of code.
-_OBJECTS = r"(?P<objects>▯(?:(?:[ ,，、/]|\b(?:or|and|nor)\b|或者?|和|及|(?!))++▯|(?!))*+)"
+_OBJECTS = r"(?P<objects>(?:[a-z.]+, ){0,3}▯(?:(?:[ ,，、/]|\b(?:or|and|nor)\b|或者?|和|及|(?!))++▯|(?!))*+)"
 _NEVER = r"(?:you )?(?:never|do not|don't|must not|must never|should never)(?: ever)?"
 _BY_HAND = r"(?:manually|directly|by hand|yourself)"
 _CHANGE = rf"(?:{_BY_HAND} )?(?:(?:hand[- ])?edit|modify|touch|change)(?: or (?:edit|modify|delete))?"
@@ -51,32 +57,50 @@ _CHANGE_ZH = r"(?:修改|编辑|編輯|改动|改)"
 _START = r"(?:^|[.!;。！；] *+|(?<=▯)[,，] *+| [—–-] |^[^:：▯]{1,24}[:：])[^\w▯\"“'(（]*+"
 # It ends with its sentence, or where a reason or a remedy begins.
 _END = (
-    r"(?: (?:ever|here|in this (?:repo|repository|project)|under any circumstances))?"
-    r"(?= *+(?:$|[.!;:。！；：—–(（)）]|--? "
-    r"|[,，] *+(?:use|always|it|because|否则|会|改用|使用|用|统一|请)))"
+    r"(?:(?:, [a-z.]+)*,? or (?:[a-z.]+|any other [a-z ]{1,20}))?"
+    r"(?: (?:ever|here|in this (?:repo|repository|project)|in your responses|under any circumstances))?"
+    r"(?= *+(?:$|[.!;:。！；：—–(（)）→]|--? |,? ?(?:because|since|as (?:it|this|they)) "
+    r"|[,，] *+(?:use|always|it|否则|会|改用|使用|用|统一|请|必须|始终)))"
 )
-_USED = f"{_PROGRAM}|{_WHOLE_PROGRAM}"
+_RUN = rf"(?:{_NEVER} (?:run|execute)(?: the)? |(?:{_NEVER_ZH}|{_NEVER} ?)(?:运行|運行|执行|執行) ?)"
+_USE = (
+    rf"(?:{_NEVER} (?:(?:use|call|invoke) (?:the |bare |raw |plain )?|使用 ?)?|{_NEVER_ZH}(?:使用|用|跑)? ?)"
+)
+_AFTER_COMMAND = rf"(?: commands?| flag| ?命令)?(?: {_BY_HAND})?"
+# A project has one package manager, so a choice of one is a rule even with a few more words around it.
+_CHOICE = (
+    r"(?:(?:we |this (?:project|repo|repository) )?(?:always |only |must )?uses?"
+    r"|package manage(?:r|ment)(?: is|:)"
+    r"|(?:本?项目|包管理器?[:：]?)? ?(?:统一|始终|必须|只|请)?(?:使用|用)|包管理器?[:：])"
+    r" ?(?:only )?(?:▯|uv|bun)(?: (?:v?[\d.x+]+|only|exclusively|workspaces))?"
+)
+_FOR_PACKAGES = (
+    r"(?: (?:for|as|to) (?:(?:the|all|python|install|manage) )*(?:packages?|dependenc(?:y|ies)|everything)"
+    r"(?: (?:manage(?:r|ment)|operations))?| ?(?:作为包管理器|管理依赖|安装依赖))?"
+)
+_REJECTING = rf"[ ,，(（—–-]*+(?:(?:and )?not |instead of |rather than |no |而?不是 ?|而非 ?|{_USE})"
 # Each order has the kind of its rule, its words, and what its objects must look like.
 _ORDERS = (
-    ("run", rf"{_NEVER} (?:run|execute)(?: the)? {_OBJECTS}(?: commands?)?(?: {_BY_HAND})?", _ANY_COMMAND),
-    ("run", rf"{_NEVER} (?:use (?:the )?)?{_OBJECTS}(?: commands?| flag)?(?: directly)?", _USED),
+    ("run", _RUN + _OBJECTS + _AFTER_COMMAND, _ANY_COMMAND),
+    ("run", rf"(?:forbidden|prohibited|禁止|严禁)[:：] ?{_OBJECTS}", _USED),
+    ("run", _USE + _OBJECTS + _AFTER_COMMAND, _USED),
+    ("run", rf"(?:always |only )?use ▯(?: only)?(?:,| [—–-])? \(?(?:not|never) {_OBJECTS}", _USED),
+    ("run", _CHOICE + _FOR_PACKAGES + _REJECTING + _OBJECTS + _FOR_PACKAGES, _INSTALLING),
     (
         "run",
-        rf"(?:always |only )?use ▯(?: only| exclusively)?(?:,| [—–-])? \(?(?:not|never) {_OBJECTS}",
-        _USED,
+        rf"{_NEVER} (?:commit|(?:skip|bypass) [a-z -]{{0,20}}hooks) (?:with |using |via |\(){_OBJECTS}",
+        "git commit --no-verify",
     ),
-    ("run", rf"{_NEVER_ZH}(?:运行|運行|执行|執行) ?{_OBJECTS} ?(?:命令)?", _ANY_COMMAND),
-    ("run", rf"{_NEVER_ZH}(?:使用|用|跑)? ?{_OBJECTS} ?(?:命令)?", _USED),
     (
         "edit",
         rf"{_NEVER} {_CHANGE} (?:(?:any )?(?:generated )?(?:files?|anything) (?:in|under|inside) )?(?:the )?"
-        rf"(?:generated )?{_OBJECTS}(?: (?:files?|folder|directory))?(?: {_BY_HAND})?",
+        rf"(?:generated )?{_OBJECTS}(?: (?:files?|folders?|director(?:y|ies)|output))?(?: {_BY_HAND})?",
         _PATH,
     ),
     (
         "edit",
-        rf"{_OBJECTS}(?: is| are|:| [—–-]) \(?(?:auto-?)?generated\b[\w ]{{0,40}}?[,;.(—– -]++(?:and |so )?"
-        rf"{_NEVER} {_CHANGE}(?: it| them)?(?: {_BY_HAND})?",
+        rf"{_OBJECTS}(?: files)?(?: is| are|:| [—–-])? \(?(?:(?:auto-?|re)?generated\b[^.;]{{0,90}}?"
+        rf"[,;.(—– -]++(?:and |so )?)?{_NEVER} {_CHANGE}(?: it| them)?(?: {_BY_HAND})?",
         _PATH,
     ),
     (
@@ -84,9 +108,15 @@ _ORDERS = (
         rf"{_NEVER_ZH}{_CHANGE_ZH} ?{_OBJECTS} ?(?:目录|文件夹)?(?:[下中里]的?)?(?:任何|所有)?(?:文件)?",
         _PATH,
     ),
+    ("edit", rf"{_OBJECTS} ?[^，。]{{0,12}}生成的?(?:文件|代码)?[，,（] ?{_NEVER_ZH}{_CHANGE_ZH}", _PATH),
 )
-# Each item under such a title is an order without its "never".
-_NEVER_TITLE = r"(?i)\W*+(?:never(?: do)?|do not|don['’]?ts?|禁止(?:事项|操作)?)\W*+"
+# Each item under such a title, or after such a sign, is an order without its "never".
+_NEVER_TITLE = (
+    r"(?i)\W*+(?:(?:things to |you must )?never(?: do(?: this| these)?)?|do not(?: do)?|don['’]?ts?"
+    r"|what not to do|(?:forbidden|prohibited)(?: actions| commands| operations)?"
+    r"|(?:严格|绝对)?禁止的?(?:事项|操作|行为|命令)?)\W*+"
+)
+_NEVER_SIGNS = ("❌", "🚫", "⛔")
 # Each path that begins an item under such a title is not to be edited.
 _NEVER_EDIT_TITLE = (
     r"(?i)\W*+(?:(?:auto-?)?generated (?:files|code)|files(?: to)?)?\W*+(?:never|do not|don['’]t) "
@@ -97,7 +127,7 @@ _EXCEPTION = (
     r"(?i)\b(?:unless|except|exceptions?|until|(?<!-)only (?:if|when|on|in|for|after)|approval|permission)\b"
     r"|除非|除了|例外|未经|确认|同意"
 )
-# Nor may it with one of these in its sentence, before that, or in a title above it.
+# Nor may it with one of these in its sentence, at the start of an earlier one, or in a title above it.
 _OCCASION = (
     r"(?i)\b(?:if|without|when|whenever|while|during|before|after|sub-?agents?|workers?|reviewers?|phase"
     r"|step|mode|prod|production|windows|ci|server|container|main|master)\b"
@@ -112,7 +142,7 @@ class Prohibition(NamedTuple):
     text: str
     line: Line
     paragraph: str
-    """The item or paragraph that holds the sentence, on one line."""
+    """The item or paragraph on one line. A long one begins at the sentence."""
 
 
 def find_prohibitions(document: Document) -> Iterator[Prohibition]:
@@ -129,9 +159,18 @@ def find_prohibitions(document: Document) -> Iterator[Prohibition]:
             if lines[0].start in skipped:
                 continue
             paragraph = _paragraph_text(entry, lines)
-            for kind, text in _forbidden_by(paragraph):
+            for kind, text in dict.fromkeys(_forbidden_by(paragraph)):
                 line = next((line for line in lines if text in line.text), lines[0])
-                yield Prohibition(kind, text, line, paragraph)
+                yield Prohibition(kind, text, line, _from_near(paragraph, text))
+
+
+def _from_near(paragraph: str, text: str) -> str:
+    """Return a paragraph from the sentence that names something, if that is far from its start."""
+    at = max(paragraph.find(f"`{text}`"), 0)
+    if at < _FAR:
+        return paragraph
+    before = re.split(_SENTENCE_END, paragraph[:at])[-1]
+    return (before + paragraph[at:]).lstrip()
 
 
 def _may_be_a_condition(title: Line) -> bool:
@@ -155,15 +194,18 @@ def _paragraphs(lines: list[Line]) -> Iterator[list[Line]]:
 def _paragraph_text(entry: Entry, lines: list[Line]) -> str:
     """Return a paragraph on one line. An item such as "Run `x`" takes its "never" from the title above."""
     text = " ".join(read_tags(line.text).body.strip() for line in lines)
-    if lines[0].syntax != "item" or lines[0].indent or not entry.titles:
+    if lines[0].syntax != "item" or lines[0].indent:
         return text
-    title = entry.titles[-1].text
-    if re.fullmatch(_NEVER_TITLE, title) and re.match(r"(?i)(?:run|use|edit|modify) ", text):
-        return f"Never {text[0].lower()}{text[1:]}"
-    if re.fullmatch(_NEVER_TITLE, title) and text.startswith(("运行", "执行", "使用", "修改")):
-        return f"禁止{text}"
+    title = entry.titles[-1].text if entry.titles else ""
     if re.fullmatch(_NEVER_EDIT_TITLE, title) and text.startswith("`"):
         return f"Never edit {text}"
+    if not re.fullmatch(_NEVER_TITLE, title) and not text.startswith(_NEVER_SIGNS):
+        return text
+    order = text.lstrip("".join(_NEVER_SIGNS) + "\ufe0f ")
+    if re.match(r"(?i)`|(?:run|use|edit|modify|force|manually)\b", order):
+        return f"Never {order[0].lower()}{order[1:]}"
+    if order.startswith(("运行", "执行", "使用", "修改", "手动", "直接")):
+        return f"禁止{order}"
     return text
 
 
@@ -171,6 +213,7 @@ def _forbidden_by(paragraph: str) -> Iterator[tuple[str, str]]:
     """Yield the kind and text of each rule that a paragraph states."""
     if len(paragraph) > _MAX_PARAGRAPH or "▯" in paragraph or "~~" in paragraph:
         return
+    paragraph = re.sub(_LINK, r"\1", paragraph)
     code = f"{CODE}|{_BARE_COMMAND}"
     codes = [(match["code"] or match[0]).strip() for match in re.finditer(code, paragraph)]
     if not codes:
@@ -180,11 +223,18 @@ def _forbidden_by(paragraph: str) -> Iterator[tuple[str, str]]:
         return
     for kind, order, shape in _ORDERS:
         for match in re.finditer(_START + order + _END, words):
-            rest_of_sentence = re.split(r"[.!。！]", words[match.end() :])[0]
-            if re.search(_OCCASION, words[: match.end()] + rest_of_sentence):
-                break
+            if _has_occasion(words, match.start("objects")):
+                continue
             first = words.count("▯", 0, match.start("objects"))
             for written in codes[first : first + match["objects"].count("▯")]:
                 text = _STANDS_FOR.get(written.lower(), written)
                 if re.fullmatch(shape, text) and not find_flaw(kind, text):
                     yield kind, text
+
+
+def _has_occasion(words: str, at: int) -> bool:
+    """Return whether the sentence around an offset, or the start of an earlier one, may set a condition."""
+    *earlier, start = re.split(_SENTENCE_END, words[:at])
+    end = re.split(_SENTENCE_END, words[at:])[0]
+    openings = [sentence[:_OPENING] for sentence in earlier]
+    return any(re.search(_OCCASION, text) for text in (*openings, start + end))

@@ -24,6 +24,7 @@ from memwatchd.text.display import excerpt
 
 _CODE_PREFIX = "suggested-"
 _MAX_QUOTED = 600
+_SCOPE = r"(?:paths|globs|applyTo):|alwaysApply: *false"
 _NAME_OF_A_TASK = r"(?i)(?<![a-z])(?:plans?|specs?|phases?|todo|research|summary)(?![a-z])|\d{4}-\d\d-\d\d"
 
 
@@ -72,12 +73,18 @@ def accept_suggestion(dirs: AppDirs, project: Project, suggestion: Finding) -> R
 
 
 def _documents(db: Database | None, listing: Listing) -> Iterator[Document]:
-    """Yield the files whose rules would hold for the whole project, the instructions first."""
-    files = files_that_can_hold_rules(listing)
-    for file in sorted(files, key=lambda file: not file.policy.holds_instructions):
+    """Yield the files that speak for the whole project, the instructions first."""
+    holding = {file.path for file in files_that_can_hold_rules(listing)}
+    for file in sorted(listing.files.values(), key=lambda file: not file.policy.holds_instructions):
+        # Those in a client's folder, such as `.claude/rules`, do too, unless they name their paths.
+        if file.path not in holding and not (file.policy.holds_instructions and file.name.startswith(".")):
+            continue
         with suppress(OSError, Busy, Refused):  # The guard reports it.
-            if file.path.stat().st_size <= MAX_FILE_BYTES:
-                yield read(listing.project, file, db)
+            if file.path.stat().st_size > MAX_FILE_BYTES:
+                continue
+            document = read(listing.project, file, db)
+            if not any(re.match(_SCOPE, line.text) for line in document.outline.front_matter):
+                yield document
 
 
 def _is_about_one_task(file: MemoryFile) -> bool:
