@@ -166,7 +166,7 @@ def find_prohibitions(document: Document) -> Iterator[Prohibition]:
 
 def _from_near(paragraph: str, text: str) -> str:
     """Return a paragraph from the sentence that names something, if that is far from its start."""
-    at = max(paragraph.find(f"`{text}`"), 0)
+    at = max(paragraph.find(f"`{text}`"), paragraph.find(text), 0)
     if at < _FAR:
         return paragraph
     before = re.split(_SENTENCE_END, paragraph[:at])[-1]
