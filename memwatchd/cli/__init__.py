@@ -44,7 +44,7 @@ _HELP_SECTIONS = {
     _("Look"): {
         "status": _Subcommand("status", _("Show how each project stands.")),
         "view": _Subcommand("page.view", _("Open a page that shows what the agent knows.")),
-        "context": _Subcommand("notes", _("Print what the agent is given.")),
+        "context": _Subcommand("context", _("Print what the agent is given.")),
         "rules": _Subcommand("rules", _("List, try or suggest the rules that are enforced.")),
         "doctor": _Subcommand(
             "doctor.command", _("Test each link, and give the fix for any that is broken.")
