@@ -1,4 +1,4 @@
-"""These commands store, find and tidy entries, and print or serve them as an agent gets them."""
+"""These commands store, find and tidy entries, and serve them to an agent."""
 
 import os
 import sys
@@ -36,16 +36,6 @@ _BEFORE_ANY_DAY = "0"
 _DAEMON_PATIENCE_SECONDS = 10
 _EMBEDDING_BATCH = 128
 _MIN_ENTRIES_FOR_PROGRESS_BAR = 200
-
-
-@click.command()
-@directory_argument
-def context(directory: Path | None) -> None:
-    """Print exactly what the agent is given when a conversation starts."""
-    from memwatchd.notes.briefing import brief
-
-    dirs = find_app_dirs()
-    click.echo(brief(dirs, require_project(dirs, directory)).text)
 
 
 @click.command()
