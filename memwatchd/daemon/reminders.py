@@ -17,6 +17,7 @@ from memwatchd.guard.handoff import Commit, recent_commits, remind, start_guardi
 from memwatchd.project.git import GitFailed
 from memwatchd.project.project import Project
 from memwatchd.store.database import Database
+from memwatchd.store.secrets import use_stored_secrets
 
 
 class Reminders:
@@ -81,6 +82,7 @@ class Reminders:
     def _judge(self, tree: WatchedTree, project: Project, commits: list[Commit]) -> None:
         """Remind the person of the handoff if these commits call for it. This runs on the worker's thread."""
         try:
+            use_stored_secrets(self._db, project)  # A reminder quotes a commit's subject.
             if since := self._guarded_since(tree.root):
                 start_guarding(self._db, project, since, commits)
             if reminder := remind(self._db, project, datetime.now(), commits):

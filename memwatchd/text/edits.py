@@ -286,9 +286,9 @@ def _near_landmark(data: bytes, trace: Trace, first: int, last: int) -> int | No
 
 
 def _walk(data: bytes, landmark: int, between: list[bytes], direction: int) -> tuple[int, int]:
-    """Go down (1) or up (-1) from the line at `landmark`, past those of the lines `between` that are left.
+    """Go down (1) or up (-1) from the line at `landmark`, past what stands for the lines `between`.
 
-    Returns how many of them were not found, and the offset reached.
+    Returns how many of those have changed, and the offset reached.
     """
     start = data.rfind(b"\n", 0, landmark) + 1
     if direction > 0:
@@ -297,8 +297,19 @@ def _walk(data: bytes, landmark: int, between: list[bytes], direction: int) -> t
     else:
         lines = data[max(0, start - _NEAR_BYTES) : start].splitlines(keepends=True)[::-1]
         at = start
-    matched = shared_length([line.strip() for line in lines], [line.strip() for line in between])
-    return len(between) - matched, at + direction * sum(map(len, lines[:matched]))
+    wanted = [line.strip() for line in between]
+    found = [line.strip() for line in lines[: 2 * len(wanted)]]
+    passed = 0
+    changed = 0
+    for index, text in enumerate(wanted):
+        if text in found[passed : passed + 2]:  # It may be behind a line that has been added.
+            passed = found.index(text, passed) + 1
+            continue
+        changed += 1
+        is_deleted = found[passed : passed + 1] == wanted[index + 1 : index + 2]
+        if not is_deleted:
+            passed += 1
+    return changed, at + direction * sum(map(len, lines[:passed]))
 
 
 def _past_deeper_lines(lines: list[Line], trace: Trace, at: int) -> int:

@@ -109,6 +109,17 @@ def test_an_edit_that_also_writes_mixes_no_lessons(now):
     )
 
 
+@pytest.mark.parametrize("by_us", [True, False])
+def test_a_lesson_finds_its_place_though_both_neighbours_are_reworded(by_us):
+    def reworded(text):
+        return text.replace(b"drain", b"cordon").replace(b"Tagged", b"Released")
+
+    before, now = (FIRST + SECOND + THIRD).encode(), (FIRST + THIRD).encode()
+    edit = Edit(len(FIRST), len(FIRST + SECOND), b"")
+    traces = apply(before, "forget", [edit])[1].traces if by_us else outside_edit(before, now)
+    assert put_back(traces, reworded(now)) == reworded(before)
+
+
 def test_a_new_title_or_a_move_removes_no_lines_under_it():
     body = "".join(f"- Fact {number}\n" for number in range(5))
     assert [r.text for r in find_removals(f"# Old\n{body}".encode(), f"# New\n{body}".encode())] == [
