@@ -17,6 +17,7 @@ from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.base.programs import thread_limits
 from memwatchd.clients import NAMES
 from memwatchd.store.database import open_database
+from memwatchd.store.secrets import forget_secrets
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -62,6 +63,7 @@ def home(tmp_path, monkeypatch):
         "PYTHONIOENCODING": "utf-8",
     }.items():
         monkeypatch.setenv(name, str(value))
+    forget_secrets()
     return home
 
 

@@ -10,16 +10,14 @@ from support import CHECKOUT, SCRIPTS, UV, linux_only, missing, need, run
 pytestmark = [linux_only, pytest.mark.slow]
 
 GROUPS = {
-    "running": "system/test_windows.py language/test_choice.py daemon doctor history project",
-    "files": "cli change memory encoding/test_encoding.py guard text/test_display.py",
-    "agent": "hooks briefing connect notebook recall",
+    "running": "system/test_windows.py base/test_choice.py daemon cli/doctor project",
+    "files": "cli/test_*.py store memory text/encoding/test_encoding.py guard text/test_display.py",
+    "agent": "hooks notes clients/test_connect_claude.py",
 }
 FOR_WINDOWS = ["--python-platform", "windows", "--python-version", "3.11", "--compile-bytecode"]
 # Wine 8 lacks a function that numpy 2 calls, and a library that the MCP SDK loads.
 REQUIREMENTS = ["pytest", "hypothesis", "psutil", "pytest-timeout", "numpy<2"]
-PYTEST = ["-m", "pytest", "-q", "--tb=short", "--timeout=900", "-k", "not TestServer"]
-# These take minutes there. `test_windows.py` runs the hooks of the other clients.
-PYTEST += ["--ignore=connect/test_other_clients.py", "--ignore=connect/test_editors.py"]
+PYTEST = ["-m", "pytest", "-q", "-rfEp", "--tb=short", "--timeout=900", "-k", "not TestServer"]
 
 
 @pytest.mark.timeout(3000)
@@ -31,7 +29,8 @@ def test_under_wine(tmp_path, wheel, group):
     scratch = tmp_path / "wine"
     python = shutil.copytree(os.environ["MEMWATCHD_TEST_WINDOWS_PYTHON"], scratch / "python")
     tests = shutil.copytree(CHECKOUT / "tests", scratch / "tests")
-    command = [python / "python.exe", *PYTEST, *GROUPS[group].split()]
+    paths = [path.relative_to(tests) for pattern in GROUPS[group].split() for path in tests.glob(pattern)]
+    command = [python / "python.exe", *PYTEST, *paths]
     # Without CI, the tests that need git or the model skip: this Windows has neither, nor a network.
     environment = os.environ | {"CI": "", "MEMWATCHD_TEST_DISPOSABLE": "1", "HF_HUB_OFFLINE": "1"}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
