@@ -34,7 +34,8 @@ _READING = (
     r"|读|看|打开|访问|加载|碰|动它?$"
 )
 _KEEP_OUT = (
-    r"off.limits|out of bounds|hands off|\b(?:keep|stay) (?:out|away)\b|(?<!-)\bignore\b(?!-)|\bleave .{0,20}alone"
+    r"off.limits|out of bounds|hands off|\b(?:keep|stay) (?:out|away)\b|(?<!-)\bignore\b(?!-)"
+    r"|\bleave .{0,20}alone"
     r"|\b(?:forbidden|prohibited) (?:files|paths|folders)|\b(?:is|are) (?:forbidden|prohibited|not for)"
     r"|(?:humans?|me) only|(?<!i )\b(?:skip|exclude) `?\0"
     r"|\b(?:is|are|my) (?:private|personal|confidential)\b"

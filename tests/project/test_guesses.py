@@ -1,9 +1,15 @@
 """A guess may lead us to read a file, but never to rewrite it or to show a private one."""
 
-import pytest
-from support import create
+import os
+from contextlib import closing
 
+import pytest
+from support import YESTERDAY, create
+
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.guard import Guard
 from memwatchd.memory.selection import find_handoff
+from memwatchd.store.database import open_database
 
 MARKED = "# Regions\n\n- [manual] you pick one\n- [auto] the nearest is picked\n"
 
@@ -130,3 +136,16 @@ def test_a_forbidden_file_is_left_out_of_a_folder_that_the_instructions_name(box
     create(box.root, ["journal/monday.md", "journal/Mine.md"])
     create(box.root, {"AGENTS.md": "Keep your notes in `journal/`.\nNever open `journal/mine.md`.\n"})
     assert list(listed(box)) == ["journal/monday.md"]
+
+
+def test_only_a_command_repairs_a_guess(box):
+    create(box.root, ["memory/MEMORY.md"])
+    status = box.root / "STATUS.md"
+    status.write_bytes(MARKED.encode("utf-16"))
+    os.utime(status, (YESTERDAY, YESTERDAY))
+    file = box.listing().files[status]
+    dirs = find_app_dirs()
+    with closing(open_database(dirs.state)) as db:
+        for mode, data in [("watch", MARKED.encode("utf-16")), ("fix", MARKED.encode())]:
+            Guard(db, dirs.state, mode).visit(box.load(), file)
+            assert status.read_bytes() == data

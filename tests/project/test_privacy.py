@@ -4,9 +4,12 @@ import pytest
 from support import create
 
 from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.base.findings import Finding
+from memwatchd.memory.document import repair_options_for
 from memwatchd.notes.notebook import open_notebook
 from memwatchd.project.client_memory import client_store, set_client_store
 from memwatchd.project.layout import LoadLimit
+from memwatchd.store.files import undismissed
 from memwatchd.text.edits import Edit
 
 BANK = ["memory-bank/activeContext.md", "memory-bank/projectbrief.md"]
@@ -59,9 +62,12 @@ def test_a_projects_settings_do_not_reach_a_clients_own_memory(box, tmp_path, se
     limit = LoadLimit("Codex", "MEMORY.md", only=("MEMORY.md",))
     set_client_store(dirs, box.root, "codex", client_store(folder, limit))
     files = box.listing().files
-    own_settings = box.load().settings
+    options = repair_options_for(box.load(), files[folder / "MEMORY.md"])
     box.settings(settings.format(folder=folder.as_posix()))
     assert [(f.path, f.role, f.is_loaded_by_client) for f in box.listing().files.values()] == [
         (path, "facts", True) for path in files
     ]
-    assert box.load().governing(folder / "MEMORY.md").settings == own_settings
+    file = files[folder / "MEMORY.md"]
+    assert repair_options_for(box.load(), file) == options
+    finding = Finding(file.name, 1, "secret", "found", {}, key="3f2a9c1b07de")
+    assert undismissed(None, box.load(), [finding]) == [finding]
