@@ -19,7 +19,6 @@ from memwatchd.project.conventions import (
 from memwatchd.project.folders import Folders
 from memwatchd.project.names import INSTRUCTION_FILES, key_of_name, name_patterns, words_of
 from memwatchd.project.pointers import Parts, Pointer, Pointers, read_pointers, without_block
-from memwatchd.text.dates import find_date
 
 _NEW_FOLDERS = ("memory", "memory-bank", ".agents/memory")
 _INSTRUCTION_BYTES = 200_000
@@ -150,6 +149,8 @@ class Layout:
         if not convention.whole:
             return any(self._is_notes(folder / name) for name in proofs if rank_in(convention, (name,), None))
         if convention.without_proof == "take if dated":
+            from memwatchd.text.dates import find_date  # The hook before a tool call can spare `datetime`.
+
             return any(map(find_date, names)) or self._has_daily_notes(folder)
         if proofs or convention.without_proof == "take":
             return True
