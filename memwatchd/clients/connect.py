@@ -102,10 +102,6 @@ def advise_if_unregistered(dirs: AppDirs, root: Path | None) -> Iterator[str]:
         yield _("The hooks act only in registered projects. In each, run `memwatchd init`.")
 
 
-def instruct(dirs: AppDirs, _setups: Sequence[Setup], roots: list[Path]) -> Iterator[str]:
-    return advise_if_unregistered(dirs, roots[0] if roots else None)
-
-
 def disconnect(dirs: AppDirs, setup: Setup) -> Iterator[str]:
     """Take back what `connect` did for a client, in its settings and in every project."""
     if not was_connected(dirs, setup):
@@ -133,11 +129,6 @@ def leave(dirs: AppDirs, root: Path) -> Iterator[str]:
         set_client_store(dirs, root, name, None)
     if any(was_connected(dirs, setup) for setup in all_setups(dirs)):  # Or else `disconnect` has done it.
         yield from _remove_blocks(dirs, root)
-
-
-def leave_project(dirs: AppDirs, client: Client, root: Path) -> Iterator[str]:
-    if client.name == NAMES[0]:
-        yield from leave(dirs, root)
 
 
 def find_obstacles(setup: Setup, roots: Sequence[Path]) -> list[Obstacle]:

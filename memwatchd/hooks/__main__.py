@@ -1,5 +1,6 @@
 """Run one hook. Whatever happens, exit 0 and print one JSON object or nothing: exit 2 blocks the agent."""
 
+import gc
 import json
 import os
 import sys
@@ -9,6 +10,7 @@ _DEADLINE_SECONDS = 8
 
 
 def main() -> None:
+    gc.disable()  # The process is too short for a collection to free anything worth its time.
     # Give up before the client does. The journal covers a repair that is cut off.
     deadline = threading.Timer(_DEADLINE_SECONDS, os._exit, args=[0])
     deadline.daemon = True
