@@ -132,7 +132,7 @@ class TestFailingOpen:
     @pytest.fixture
     def agent(self, agent):
         """Runs the installed command."""
-        add_hooks(find_app_dirs(), load_setup(find_app_dirs(), "claude").hooks)
+        add_hooks(load_setup(find_app_dirs(), "claude").hooks)
         return Agent(agent.box)
 
     @pytest.mark.parametrize(
