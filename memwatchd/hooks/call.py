@@ -38,6 +38,7 @@ class Call:
         self.event = event
         self.dirs = dirs
         self.root = root
+        self.started = time.monotonic()
 
     @cached_property
     def commands(self) -> list[Command]:

@@ -1,6 +1,7 @@
 """Answer at the start of a conversation: brief the agent, and tell the person what they should know."""
 
 import sqlite3
+import time
 from contextlib import closing, suppress
 
 from memwatchd.base.errors import Error, SettingsError
@@ -28,6 +29,8 @@ from memwatchd.store.moves import follow_move
 from memwatchd.text.display import excerpt, printable
 from memwatchd.text.formatting import cut, quoted, units
 
+_BRIEFING_SECONDS = 5  # The hook gives up after eight.
+
 
 def brief_agent(call: Call, rest: Reply) -> Reply:
     """Return the briefing for a conversation or a sub-agent, followed by what `rest` has to say."""
@@ -38,21 +41,24 @@ def brief_agent(call: Call, rest: Reply) -> Reply:
     except SettingsError as error:
         text = _("memwatchd has not loaded this project's memory: {text}", text=excerpt(str(error), 500))
         return Reply(text, notice="" if call.event.agent else text)
-    loaded = loaded_text(project, call.client, real_path(call.event.folders[-1]))
+    start = real_path(call.event.folders[-1])
+    loaded = loaded_text(project, call.client, start)
     instructions = how_to_use_memory(project, loaded)
-    after = "".join(f"\n\n{text}" for text in (instructions, rest.context) if text)
+    deadline = call.started + _BRIEFING_SECONDS
     limit = call.client.context_limit
-    room = max(limit - units(after), limit // 2)
-    briefing = brief(call.dirs, project, min(room, BRIEFING_UNITS))
-    context = cut(briefing.text + after, limit)
-    if call.event.agent:
-        return Reply(context)
-    notices = [
-        briefing.warning,
-        registry_warning(call.dirs),
-        _keep_connected(call, project),
-        rest.notice,
-    ]
+    room = max(limit - units(_paragraphs(instructions, rest.context)), limit // 2)
+    briefing = brief(call.dirs, project, min(room, BRIEFING_UNITS), loaded=loaded, deadline=deadline)
+    notices = []
+    if not call.event.agent:
+        notices = [briefing.warning, registry_warning(call.dirs), rest.notice]
+    if not call.event.agent and time.monotonic() < deadline:
+        _note_client_memory(call, project.main_or_self)
+        if hiding := _see_to_hiding_file(call, project):
+            notices.append("memwatchd: " + hiding)
+            # The block may have gone before the client has loaded it.
+            instructions = how_to_use_memory(project, loaded_text(project, call.client, start))
+    after = cut(_paragraphs(instructions, rest.context), limit // 2)
+    context = cut(briefing.text, limit - units(after)) + after
     return Reply(context, notice=join("\n", filter(None, notices)))
 
 
@@ -78,15 +84,24 @@ def greet_unregistered(call: Call) -> Reply | None:
     return Reply(notice=notice)
 
 
-def _keep_connected(call: Call, project: Project) -> str | None:
-    """Do what `connect` would do differently by now, and return what the person should hear of it."""
-    main = project.main_or_self
+def _paragraphs(*texts: str) -> str:
+    """Return the texts that are not empty, each after a blank line."""
+    return "".join(f"\n\n{text}" for text in texts if text)
+
+
+def _note_client_memory(call: Call, project: Project) -> None:
+    """Have the client's own memory guarded, which may not have existed when `connect` was run."""
+    with suppress(Error, OSError):
+        set_client_store(call.dirs, project.root, call.client.name, call.client.own_memory(project))
+
+
+def _see_to_hiding_file(call: Call, project: Project) -> str | None:
+    """Delete a file of ours that hides the person's instructions, or name it once. Return what to say."""
     with suppress(Error, OSError, sqlite3.Error):
-        set_client_store(call.dirs, main.root, call.client.name, call.client.own_memory(main))
         if removed := remove_hiding_file(call.dirs, project, call.client):
-            return "memwatchd: " + removed
+            return removed
         if hidden := hidden_instructions(project, call.client):
             with closing(open_database(call.dirs.state, timeout=1)) as db:
                 if mark_notified(db, project.root, key_of(hidden.problem)):
-                    return "memwatchd: " + _("{problem}. {fix}", problem=hidden.problem, fix=hidden.fix)
+                    return _("{problem}. {fix}", problem=hidden.problem, fix=hidden.fix)
     return None

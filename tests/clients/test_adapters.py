@@ -203,7 +203,7 @@ def test_only_the_memory_in_codexs_folder_is_guarded_and_searched(talk, box, hom
     box.write("billing.md", "- Our zanzibar ledger rounds invoices down.\n")
     given = Searcher(find_app_dirs(), box.load(), by_meaning=False).relevant("zanzibar ledger invoices")
     assert [hit.path for hit in given] == ["memory/billing.md"]
-    box.settings("exclude = ['**/.codex/memories']")
+    find_app_dirs().settings_file.write_text("exclude = ['**/.codex/memories']")
     assert not any(file.is_loaded_by_client for file in box.listing().files.values())
 
 

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.clients import SettingsFile
 from memwatchd.clients.common import parse_jsonc
 from memwatchd.clients.editors import edit_jsonc
@@ -31,7 +30,7 @@ def test_any_change_to_any_layout_gives_the_new_values(old, new, random):
 
 def edit(path, change):
     syntax = "toml" if path.suffix == ".toml" else "jsonc"
-    assert edit_settings(find_app_dirs(), SettingsFile(path, syntax), "edited", change)
+    assert edit_settings(SettingsFile(path, syntax), change)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.clients import NAMES, load_client
 from memwatchd.clients import connect as steps
 from memwatchd.clients.instructions import hidden_instructions, how_to_use_memory, loaded_text
+from memwatchd.hooks import start as starting
 from memwatchd.hooks.dispatch import answer
 from memwatchd.project.registry import register
 
@@ -124,7 +125,7 @@ def test_an_untracked_file_of_ours_that_hides_theirs_is_removed(box, home, by, n
     said = run(steps.connect, name) if by == "connect" else start(box.root, name)
     assert f"was hiding {theirs}" in said
     assert ((box.root / ours).exists(), (box.root / theirs).read_text()) == (False, RULE)
-    assert OURS in start(box.root, name)
+    assert OURS in (said if by == "hook" else start(box.root, name))
 
 
 def test_a_tracked_one_stays_and_a_conversation_says_so_once(box):
@@ -174,3 +175,16 @@ def test_an_untracked_link_to_a_committed_file_changes_nothing(box):
     run(steps.connect, "claude")
     run(steps.disconnect, "claude")
     assert (box.root / "CLAUDE.md").read_text() == f"{RULE}\n{BLOCK}"
+
+
+def test_a_note_that_the_client_loads_is_not_briefed(box):
+    box.write("MEMORY.md", "- The database is Postgres, on the zanzibar host.\n")
+    create(box.root, {"CLAUDE.md": "@memory/MEMORY.md\n"})
+    assert ["zanzibar" in start(box.root, name) for name in ("claude", "codex")] == [False, True]
+
+
+def test_a_hook_that_is_short_of_time_gives_the_handoff_and_the_instructions(box, monkeypatch):
+    monkeypatch.setattr(starting, "_BRIEFING_SECONDS", -1)
+    box.write("MEMORY.md", "- The database is Postgres.\n")
+    said = start(box.root, "claude")
+    assert ("Never revert" in said, OURS in said, "Postgres" in said) == (True, True, False)
