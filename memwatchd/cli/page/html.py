@@ -2,18 +2,22 @@
 
 import re
 import time
+import unicodedata
 from base64 import b64encode
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
 from hashlib import sha256
 from html import escape, unescape
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markupsafe import Markup
 
 from memwatchd import __version__
 from memwatchd.base.language import load_catalog, translate
-from memwatchd.checks import describe_finding
 from memwatchd.text.display import excerpt, printable
 from memwatchd.text.formatting import quoted
 from memwatchd.text.secrets import mask
@@ -29,10 +33,10 @@ _INVISIBLE = re.compile(
 )
 _CODE_SPAN = re.compile(r"(?<![`\\])`([^\s`][^`\n]*+)`(?!`)")
 
-# Links, images, HTML and entities are not enabled, so their source is shown as it was written.
+# Links, images, HTML, entities and backslash escapes are not enabled, so they are shown as written.
 _BLOCK_SYNTAX = ["blockquote", "code", "fence", "heading", "hr", "list", "table"]
-_INLINE_SYNTAX = ["backticks", "emphasis", "escape", "newline", "strikethrough"]
-_MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(_BLOCK_SYNTAX + _INLINE_SYNTAX)
+_INLINE_SYNTAX = ["backticks", "emphasis", "newline", "strikethrough"]
+_CODE_OR_WORD = re.compile(r"`[^`\n]++`|\\\||\w++")
 
 
 def render(template: str, language: str, **values: object) -> str:
@@ -59,13 +63,11 @@ def escape_hidden(masked: str) -> str:
 
 
 def note_html(masked: str) -> str:
-    """Return a note's Markdown as HTML. Its secrets must be masked already."""
+    """Return a note's Markdown as HTML, with every word as it was written. It must be masked already."""
     text = escape_hidden(masked).rstrip()
-    html: str = _MARKDOWN.render(text)
-    if "<table>" in html:
-        shown = unescape(re.sub("<[^>]*>", "", html))
-        if _count_letters(shown) < _count_letters(text):  # A table drops the cells that have no column.
-            return f"<pre>{escape(text, quote=False)}</pre>"
+    html: str = _markdown().render(text)
+    if "<table>" in html and _loses_text(text, html):
+        return f"<pre>{escape(text, quote=False)}</pre>"
     # A note's headings stay out of the page's outline.
     html = re.sub(r"<h\d>", '<p class="heading">', html)
     html = re.sub(r"</h\d>", "</p>", html)
@@ -80,7 +82,8 @@ def command_line(words: str, *arguments: object) -> str | None:
     """
     quoted_arguments = [quoted(str(argument)) for argument in arguments]
     line = " ".join(["memwatchd", words, *quoted_arguments])
-    if line.isprintable() and visible(line) == line:
+    # `isprintable` refuses every space but ASCII's, though a full-width one is seen and copied well enough.
+    if all(c.isprintable() or unicodedata.category(c) == "Zs" for c in line) and visible(line) == line:
         return line
     return None
 
@@ -102,7 +105,6 @@ def _make_environment(language: str) -> Environment:
     environment.globals.update(version=__version__, command=command_line)
     environment.filters.update(
         message=lambda text: _message_html(translate(text, language)),
-        described=describe_finding,
         excerpt=lambda text, length: excerpt(translate(text, language), length),
         number="{:,}".format,
         day=lambda when: time.strftime("%Y-%m-%d", time.localtime(when)),
@@ -124,8 +126,49 @@ def _message_html(text: str) -> Markup:
     return Markup(_CODE_SPAN.sub(r"<code>\1</code>", escaped))
 
 
-def _count_letters(text: str) -> int:
-    return len([character for character in text if character.isalpha()])
+@cache
+def _markdown() -> MarkdownIt:
+    """Return a parser whose output keeps the marks within a line, since `*.log` may not be emphasis."""
+    parser = MarkdownIt("zero", {"breaks": True}).enable(_BLOCK_SYNTAX + _INLINE_SYNTAX)
+    for tag in ("em", "strong", "s"):
+        parser.add_render_rule(f"{tag}_open", _render_mark)
+        parser.add_render_rule(f"{tag}_close", _render_mark)
+    parser.add_render_rule("code_inline", _render_code)
+    parser.add_render_rule("fence", _render_fence)
+    parser.add_render_rule("list_item_open", _render_item)
+    return parser
+
+
+def _render_mark(_renderer: object, tokens: Sequence[Token], index: int, *_rest: object) -> str:
+    token = tokens[index]
+    if token.markup not in ("**", "~~"):  # The others are as often part of a name, as in `__init__.py`.
+        return token.markup
+    mark = f'<span class="mark">{token.markup}</span>'
+    return f"{mark}<{token.tag}>" if token.nesting > 0 else f"</{token.tag}>{mark}"
+
+
+def _render_code(_renderer: object, tokens: Sequence[Token], index: int, *_rest: object) -> str:
+    token = tokens[index]
+    mark = f'<span class="mark">{token.markup}</span>'
+    return f"<code>{mark}{escape(token.content, quote=False)}{mark}</code>"
+
+
+def _render_fence(_renderer: object, tokens: Sequence[Token], index: int, *_rest: object) -> str:
+    token = tokens[index]
+    info = f'<span class="mark">{escape(token.info, quote=False)}</span>\n' if token.info else ""
+    return f"<pre>{info}{escape(token.content, quote=False)}</pre>\n"
+
+
+def _render_item(_renderer: object, tokens: Sequence[Token], index: int, *_rest: object) -> str:
+    """Open a list item with the number that it was given, which a browser would otherwise count itself."""
+    number = tokens[index].info
+    return f'<li value="{int(number)}">' if number else "<li>"
+
+
+def _loses_text(text: str, html: str) -> bool:
+    """Return whether a table has dropped a cell that has no column, or a `|` that was part of a cell."""
+    shown = unescape(re.sub("<[^>]*>", "", html))
+    return bool(Counter(_CODE_OR_WORD.findall(text)) - Counter(_CODE_OR_WORD.findall(shown)))
 
 
 def _read_asset(name: str) -> Markup:

@@ -3,12 +3,14 @@
 import math
 import os
 import time
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import groupby, islice
 from typing import Literal, NamedTuple
 
 from memwatchd.base.errors import Busy
+from memwatchd.base.messages import _
 from memwatchd.cli.diffs import MASKING_CONTEXT, DiffLine, diff_texts, render_patch
 from memwatchd.cli.history import changed_lines, event_file_name
 from memwatchd.cli.page.html import command_line
@@ -20,13 +22,17 @@ from memwatchd.project.listing import Listing
 from memwatchd.project.project import Project
 from memwatchd.store import events
 from memwatchd.store.database import Database
+from memwatchd.store.events import HistoryEvent
 from memwatchd.store.files import read
 
 _MAX_OF_EACH_KIND = 50
+_MAX_OF_A_RUN = 10
 _MAX_COMMITS = 30
 _MAX_DIFFS_OF_A_COMMIT = 8
 _MAX_DIFF_LINES = 60
 _SAME_UPDATE_SECONDS = 5
+# A script can cause these by the hundred, so a run of them is one row.
+_FOLDED_KINDS = ("marker", "encoding", "mojibake")
 
 _LOG_OPTIONS = (f"-{_MAX_COMMITS}", "--no-merges", "--no-color", "--no-follow", "--encoding=UTF-8")
 # The first two keep git from running programs that a repository's settings name.
@@ -62,6 +68,20 @@ class Moment(NamedTuple):
     undo: str | None = None
     """The command that reverses it."""
     is_undone: bool = False
+    run: tuple["Moment", ...] = ()
+    """If it stands for a run of like repairs, the latest of them."""
+
+
+class Timeline(NamedTuple):
+    """Holds the latest moments, the newest first, and says what the history has besides."""
+
+    moments: list[Moment]
+    not_shown: int
+    """How many changes there was no room for."""
+    commands: list[str | None]
+    """The commands that list those."""
+    git_problem: str | None
+    """Why the commits are missing, if git failed."""
 
 
 class _Commit(NamedTuple):
@@ -69,46 +89,100 @@ class _Commit(NamedTuple):
 
     id: str
     time: int
+    """When it was committed. A cherry-pick or a rebase keeps only the author's date."""
     subject: str
     patches: dict[str, list[bytes]]
     """The lines of its patch to each memory file, by git's name for the file."""
 
 
-def timeline(db: Database, listing: Listing, handoff: Document | None) -> list[Moment]:
-    """Return the latest moments, the newest first."""
+def timeline(db: Database, listing: Listing, handoff: Document | None) -> Timeline:
+    """Return what has happened lately. Each kind of change has its own room, so none pushes out another."""
     project = listing.project
-    commits = []
-    if project.repository:
-        with suppress(Busy):
-            commits = _commit_moments(project.repository, listing, handoff)
-    moments = _change_moments(db, project) + commits
-    if handoff and holds_notes(handoff.file):
-        commit_times = [commit.time for commit in commits if commit.kind == "handoff"]
-        moments += _handoff_moments(db, project, handoff, commit_times)
-    return sorted(moments, key=lambda moment: moment.time, reverse=True)
-
-
-def _change_moments(db: Database, project: Project) -> list[Moment]:
-    """Return what we have changed or noticed, and the edits of others that removed lines."""
     root = project.main_or_self.root
-    ours = events.latest(db, root, _MAX_OF_EACH_KIND)
-    removals = events.latest(db, root, _MAX_OF_EACH_KIND, edits=True)
+    ours = list(events.latest(db, root))
+    removals = list(events.latest(db, root, edits=True))
+    others = []
+    git_problem = None
+    if project.repository:
+        try:
+            others = _commit_moments(project.repository, listing, handoff)
+        except Busy as error:
+            git_problem = str(error)
+    if handoff and holds_notes(handoff.file):
+        commit_times = [commit.time for commit in others if commit.kind == "handoff"]
+        others += _handoff_moments(db, project, handoff, commit_times)
+    happenings: list[Moment | HistoryEvent] = [*others, *ours, *removals]
+    happenings.sort(key=lambda happening: happening.time, reverse=True)
+
     moments = []
-    for event in (*ours, *removals):
-        diff = _shorten("", (DiffLine(sign, text) for sign, text in changed_lines(db, event)))
-        can_undo = event.reversible and not event.undone_by
-        moment = Moment(
-            event.time,
-            "change",
-            event.summary,
-            path=event_file_name(event),
-            reference=f"#{event.id}",
-            diffs=(diff,) if diff.lines else (),
-            undo=command_line("undo", event.id) if can_undo else None,
-            is_undone=bool(event.undone_by),
-        )
-        moments.append(moment)
-    return moments
+    rows_of_kind = Counter[str]()
+    not_shown: list[HistoryEvent] = []
+    for row in _rows(happenings):
+        if isinstance(row, Moment):
+            moments.append(row)
+        elif rows_of_kind[row[0].kind] < _MAX_OF_EACH_KIND:
+            rows_of_kind[row[0].kind] += 1
+            moments.append(_run_moment(db, row))
+            not_shown += row[_MAX_OF_A_RUN:]
+        else:
+            not_shown += row
+
+    commands = []
+    if not set(not_shown).isdisjoint(ours):
+        commands.append(command_line("history -n", len(ours)))
+    if not set(not_shown).isdisjoint(removals):
+        commands.append(command_line("history --removed -n", len(removals)))
+    return Timeline(moments, len(not_shown), commands, git_problem)
+
+
+def _rows(happenings: list[Moment | HistoryEvent]) -> Iterator[Moment | list[HistoryEvent]]:
+    """Yield each moment as it is, and the events in lists: a run of like repairs together, the rest alone."""
+    for kind, alike in groupby(happenings, key=lambda happening: happening.kind):
+        run = []
+        for happening in alike:
+            if isinstance(happening, Moment):
+                yield happening
+            elif kind in _FOLDED_KINDS:
+                run.append(happening)
+            else:
+                yield [happening]
+        if run:
+            yield run
+
+
+def _run_moment(db: Database, run: list[HistoryEvent]) -> Moment:
+    """Return one row for one or more events."""
+    latest = tuple(_change_moment(db, event) for event in run[:_MAX_OF_A_RUN])
+    if len(run) == 1:
+        return latest[0]
+    summary = _("{count:,} repairs of text, since {since}")
+    if run[0].kind == "marker":
+        summary = _("{count:,} moves of marked lines to the audit log, since {since}")
+    since = time.strftime("%Y-%m-%d %H:%M", time.localtime(run[-1].time))
+    return Moment(
+        run[0].time,
+        "change",
+        summary.format(count=len(run), since=since),
+        path=latest[0].path if all(event.path == run[0].path for event in run) else "",
+        reference=f"#{run[-1].id}-{run[0].id}",
+        run=latest,
+    )
+
+
+def _change_moment(db: Database, event: HistoryEvent) -> Moment:
+    """Return something that we changed or noticed, or an edit of another's that removed lines."""
+    diff = _shorten("", (DiffLine(sign, text) for sign, text in changed_lines(db, event)))
+    can_undo = event.reversible and not event.undone_by
+    return Moment(
+        event.time,
+        "change",
+        event.summary,
+        path=event_file_name(event),
+        reference=f"#{event.id}",
+        diffs=(diff,) if diff.lines else (),
+        undo=command_line("undo", event.id) if can_undo else None,
+        is_undone=bool(event.undone_by),
+    )
 
 
 def _commit_moments(repository: Repository, listing: Listing, handoff: Document | None) -> list[Moment]:
@@ -119,7 +193,7 @@ def _commit_moments(repository: Repository, listing: Listing, handoff: Document 
     moments = []
     for commit in _latest_commits(repository, listing):
         moment = Moment(
-            min(commit.time, time.time()),  # A commit can claim a year that no calendar has.
+            min(_exact_time(repository, commit), time.time()),  # A commit can claim any year.
             "handoff" if handoff_name in commit.patches else "commit",
             commit.subject,
             reference=commit.id[:7],
@@ -127,6 +201,18 @@ def _commit_moments(repository: Repository, listing: Listing, handoff: Document 
         )
         moments.append(moment)
     return moments
+
+
+def _exact_time(repository: Repository, commit: _Commit) -> float:
+    """Return when a commit was made, closely enough to order it among the changes of the same second.
+
+    Git keeps whole seconds. The commit's own file tells the rest, until it is packed.
+    """
+    with suppress(OSError):
+        written = (repository.common / "objects" / commit.id[:2] / commit.id[2:]).stat().st_mtime
+        if commit.time <= written < commit.time + 2:
+            return written
+    return commit.time + 0.999
 
 
 def _diffs_of(commit: _Commit) -> tuple[ShortDiff, ...]:
@@ -158,7 +244,7 @@ def _latest_commits(repository: Repository, listing: Listing) -> list[_Commit]:
 def _git_log(repository: Repository, pathspecs: list[str], *options: str) -> list[_Commit]:
     # The paths go on stdin, one a line, since there may be too many for a command line.
     stdin = b"".join(os.fsencode(line) + b"\n" for line in ["--", *pathspecs] if "\n" not in line)
-    arguments = ["-c", "core.quotePath=false", "log", *_LOG_OPTIONS, "--format=%x00%H %at %s", "--stdin"]
+    arguments = ["-c", "core.quotePath=false", "log", *_LOG_OPTIONS, "--format=%x00%H %ct %s", "--stdin"]
     output = repository.run(*arguments, "HEAD", *options, stdin=stdin) or b""
     records = (b"\n" + output).split(b"\n\0")[1:]
     return [_parse_commit(record) for record in records]
@@ -167,13 +253,13 @@ def _git_log(repository: Repository, pathspecs: list[str], *options: str) -> lis
 def _parse_commit(record: bytes) -> _Commit:
     header, *file_patches = record.split(b"\ndiff --git ")
     first_line = header.decode(errors="replace").partition("\n")[0]
-    commit_id, author_time, subject = first_line.split(" ", 2)
+    commit_id, committed, subject = first_line.split(" ", 2)
     patches = {}
     for patch in file_patches:
         names, *lines = patch.removesuffix(b"\n").split(b"\n")
         name = names[: len(names) // 2]  # With no renames, the old name and the new are the same.
         patches[name.decode(errors="replace")] = lines
-    return _Commit(commit_id, int(author_time or 0), subject, patches)
+    return _Commit(commit_id, int(committed or 0), subject, patches)
 
 
 def _handoff_moments(

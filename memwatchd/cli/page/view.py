@@ -1,11 +1,8 @@
 """`view` gathers what the page shows: the briefing, the findings, the timeline, the entries and the rules."""
 
-import time
 import webbrowser
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from textwrap import dedent
 from typing import NamedTuple
 
 import click
@@ -17,30 +14,64 @@ from memwatchd.base.findings import Finding
 from memwatchd.base.messages import _
 from memwatchd.checks import check_of, describe_finding, mending_command
 from memwatchd.cli.check import check_paths
+from memwatchd.cli.context import briefing_for
 from memwatchd.cli.diffs import lines_around, masked_lines
-from memwatchd.cli.output import current_language, say
+from memwatchd.cli.output import current_language, say, translated
 from memwatchd.cli.page import default_page_path, require_safe_path, save_page
-from memwatchd.cli.page.html import command_line, escape_hidden, note_html, render, visible
+from memwatchd.cli.page.entries import entry_rows
+from memwatchd.cli.page.html import command_line, render, visible
 from memwatchd.cli.page.timeline import timeline
-from memwatchd.cli.status import DaemonState, ProjectStatus, neediest_first, project_status, read_daemon_state
+from memwatchd.cli.status import (
+    DaemonState,
+    ProjectStatus,
+    describe_other_version,
+    neediest_first,
+    project_status,
+    read_daemon_state,
+)
 from memwatchd.cli.targets import directory_argument, project_here, require_project
+from memwatchd.clients import NAMES, Client
+from memwatchd.clients.connect import all_setups, find_obstacles, is_installed
+from memwatchd.clients.settings_entries import is_connected
 from memwatchd.daemon.service import start_command
+from memwatchd.hooks.rulebook_compiler import RuleStatus
 from memwatchd.memory.document import Document
-from memwatchd.memory.entries import Entry, newest_first
-from memwatchd.memory.selection import find_handoff, holds_notes
-from memwatchd.notes.briefing import BRIEFING_UNITS, Briefing, brief
-from memwatchd.notes.briefing.parts import Part
+from memwatchd.memory.selection import find_handoff
+from memwatchd.notes.briefing import BRIEFING_UNITS, GAP, Briefing, LeftOut, Part
 from memwatchd.project.listing import Listing
 from memwatchd.project.locate import is_registered
+from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.project import Project
 from memwatchd.project.registry import registered
 from memwatchd.project.roles import ROLES
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.files import read
-from memwatchd.text.dates import find_date
+from memwatchd.store.secrets import learn_secrets
 from memwatchd.text.formatting import units
 
 _MAX_FINDINGS = 200
+_MAX_FINDINGS_IN_OVERVIEW = 3
+_MAX_LINES_AT_FAULT = 40
+_CONFLICT_MARKS = (b"|||||||", b"=======", b">>>>>>>")
+
+
+class _Agents(NamedTuple):
+    """Says which agents get the memory, and what to do if none does."""
+
+    connected: list[Client]
+    """Those whose hooks will run."""
+    obstacles: list[str]
+    """What keeps the hooks of the other connected ones from running."""
+    connect_commands: list[str | None]
+
+
+class _RuleRow(NamedTuple):
+    """Holds one rule, however many entries state it."""
+
+    kind: str
+    text: str
+    places: list[str]
+    stopped: int
 
 
 class _Segment(NamedTuple):
@@ -54,15 +85,13 @@ class _Segment(NamedTuple):
 
 
 class _Budget(NamedTuple):
-    """Says how the briefing spends its room, and which files get none."""
+    """Says how the briefing spends its room, and what gets none."""
 
     limit: int
     used: int
     segments: list[_Segment]
-    not_given: list[str]
-    """The files with notes of which the agent gets at most the name and the title."""
-    never_given: list[str]
-    """The files whose role keeps them out of every briefing."""
+    left_out: list[list[LeftOut]]
+    """What the agent is not given, in one list for each reason."""
 
 
 class _FindingCard(NamedTuple):
@@ -71,24 +100,11 @@ class _FindingCard(NamedTuple):
     finding: Finding
     message: str
     is_urgent: bool
+    at_fault: range
+    """The numbers of the lines that it is about."""
     context: list[tuple[int, str]]
     mend: str | None
     dismiss: str | None
-
-
-class _EntryRow(NamedTuple):
-    """Holds an entry in the form that page.js searches. That script reads the fields by position."""
-
-    html: str
-    heading: str
-    path: str
-    line: int
-    role: str
-    kind: str
-    date: str
-    id: str
-    marks: list[str]
-    """Any of "rule", "high" and "replaced"."""
 
 
 @click.command()
@@ -126,22 +142,32 @@ def _project_page(db: Database, dirs: AppDirs, daemon: DaemonState, project: Pro
     report = daemon.projects.get(project.main_or_self.root)
     status = _current_status(db, dirs, project.memory_owner.root, report)
     listing = status.listing or Listing(project.memory_owner)
+    learn_secrets(db, listing)
     documents = _read_documents(db, listing)
     handoff = find_handoff(listing)
-    rows = _entry_rows(documents.values(), {rule.entry for rule in status.rules})
+    agents = _agents(dirs, [project.root])
+    briefing = briefing_for(dirs, project, agents.connected[0].name if agents.connected else NAMES[0])
+    rows = entry_rows(documents.values(), {rule.entry for rule in status.rules}, briefing)
     roles_in_use = {row.role for row in rows}
+    is_set_up = is_registered(dirs, project.root)
     return render(
         "project.html",
         current_language(),
         root=project.root,
-        daemon=daemon,
-        start_command="" if daemon.running else start_command(dirs),
+        daemon_problem=_daemon_problem(dirs, daemon),
         status=status,
-        is_registered=is_registered(dirs, project.root),
-        budget=_budget(project, brief(dirs, project)),
+        agents=agents,
+        is_registered=is_set_up,
+        is_delivered=is_set_up and bool(agents.connected),
+        rules=_rule_rows(status),
+        rules_off_in=_file_that_turns_rules_off(dirs, project),
+        budget=_budget(briefing),
         cards=_finding_cards(status.findings, documents),
-        moments=timeline(db, listing, documents.get(handoff.name) if handoff else None),
+        timeline=timeline(db, listing, documents.get(handoff.name) if handoff else None),
         rows=rows,
+        reasons={
+            item.reason: translated(_("Left out, because {why}", why=item.why)) for item in briefing.left_out
+        },
         roles=[role for role in ROLES if role in roles_in_use],
         kinds=sorted({row.kind for row in rows}),
     )
@@ -153,15 +179,72 @@ def _overview_page(db: Database, dirs: AppDirs, daemon: DaemonState) -> str:
     return render(
         "overview.html",
         current_language(),
-        daemon=daemon,
-        start_command="" if daemon.running else start_command(dirs),
+        daemon_problem=_daemon_problem(dirs, daemon),
+        agents=_agents(dirs, []),
         statuses=neediest_first(statuses),
+        first_findings={status.root: _first_findings(db, status) for status in statuses},
+        rule_rows=_rule_rows,
     )
+
+
+def _first_findings(db: Database, status: ProjectStatus) -> list[tuple[str, str]]:
+    """Return the place and the words of a project's first few findings, masked by its own secrets."""
+    if status.listing and status.findings:
+        learn_secrets(db, status.listing)
+    shown = status.findings[:_MAX_FINDINGS_IN_OVERVIEW]
+    return [(visible(finding.place), visible(translated(describe_finding(finding)))) for finding in shown]
+
+
+def _daemon_problem(dirs: AppDirs, daemon: DaemonState) -> tuple[str, str | None] | None:
+    """Return why the daemon guards nothing, if that is so, and the command to run."""
+    if not daemon.running:
+        return _("The daemon is not running, so nothing is guarded."), start_command(dirs)
+    if daemon.other_version:
+        return describe_other_version(dirs, daemon.other_version), None
+    if daemon.stalled:
+        return _("The daemon has stopped responding."), command_line("doctor")
+    return None
+
+
+def _agents(dirs: AppDirs, roots: list[Path]) -> _Agents:
+    """Return how the agents stand, going by their own settings and by those in these projects."""
+    setups = all_setups(dirs)
+    connected = []
+    obstacles: list[str] = []
+    for setup in filter(is_connected, setups):
+        try:
+            found = [
+                _("{problem}. {advice}", problem=problem, advice=advice)
+                for problem, advice in find_obstacles(setup, roots)
+            ]
+        except (Error, OSError, AttributeError, TypeError):  # The last two come of settings of an odd shape.
+            found = [_("The settings of {title} cannot be read.", title=setup.client.title)]
+        obstacles += found
+        if not found:
+            connected.append(setup.client)
+    commands = [command_line("connect", setup.client.name) for setup in setups if is_installed(setup)]
+    return _Agents(connected, obstacles, commands or [command_line("connect --help")])
+
+
+def _rule_rows(status: ProjectStatus) -> list[_RuleRow]:
+    holders: dict[tuple[str, str], list[RuleStatus]] = {}
+    for rule in status.rules:
+        holders.setdefault((rule.kind, rule.text), []).append(rule)
+    return [
+        _RuleRow(kind, text, [rule.place for rule in rules], sum(rule.stopped for rule in rules))
+        for (kind, text), rules in holders.items()
+    ]
+
+
+def _file_that_turns_rules_off(dirs: AppDirs, project: Project) -> str | None:
+    if project.settings.rules:
+        return None
+    return PROJECT_FILE if "rules" in project.own_keys else str(dirs.settings_file)
 
 
 def _current_status(db: Database, dirs: AppDirs, root: Path, report: ProjectReport | None) -> ProjectStatus:
     """Return a project's status, urgent findings first. What the daemon may not have seen is checked now."""
-    status = project_status(db, dirs, root, report)
+    status = project_status(db, dirs, root, report if root.is_dir() else None)
     if status.listing and root.is_dir():
         is_worktree = status.listing.project.main is not None
         if is_worktree or status.waiting or not status.guarded:
@@ -182,21 +265,18 @@ def _read_documents(db: Database, listing: Listing) -> dict[str, Document]:
     return documents
 
 
-def _budget(project: Project, briefing: Briefing) -> _Budget:
+def _budget(briefing: Briefing) -> _Budget:
     segments = []
     used = 0
     for part in briefing.parts:
-        text = part.text if part is briefing.parts[-1] else part.text + "\n\n"
+        text = part.text if part is briefing.parts[-1] else part.text + GAP
         segments.append(_Segment(part, text, used, units(text)))
         used += units(text)
-    not_given = []
-    never_given = []
-    for file in briefing.omitted:
-        if not file.policy.briefed:
-            never_given.append(project.name(file.path))
-        elif holds_notes(file):
-            not_given.append(project.name(file.path))
-    return _Budget(BRIEFING_UNITS, used, segments, not_given, never_given)
+    by_reason: dict[str, list[LeftOut]] = {}
+    for item in briefing.left_out:
+        by_reason.setdefault(item.reason, []).append(item)
+    left_out = sorted(by_reason.values(), key=lambda items: -sum(len(item.lines) for item in items))
+    return _Budget(BRIEFING_UNITS, used, segments, left_out)
 
 
 def _finding_cards(findings: list[Finding], documents: dict[str, Document]) -> list[_FindingCard]:
@@ -206,13 +286,16 @@ def _finding_cards(findings: list[Finding], documents: dict[str, Document]) -> l
     lines_by_path = {path: masked_lines(documents[path].text) for path in paths if path in documents}
     cards = []
     for finding in shown:
+        at_fault = range(0)
         context = []
         if finding.line and finding.path in lines_by_path:
-            context = lines_around(lines_by_path[finding.path], finding.line)
+            at_fault = _lines_at_fault(finding, documents[finding.path])
+            context = _context(lines_by_path[finding.path], at_fault)
         card = _FindingCard(
             finding,
             message=describe_finding(finding),
             is_urgent=check_of(finding).is_urgent,
+            at_fault=at_fault,
             context=context,
             mend=command_line(*mending_command(finding)),
             dismiss=command_line("dismiss", finding.key) if finding.key else None,
@@ -221,60 +304,21 @@ def _finding_cards(findings: list[Finding], documents: dict[str, Document]) -> l
     return cards
 
 
-def _entry_rows(documents: Iterable[Document], ids_with_rules: set[str]) -> list[_EntryRow]:
-    """Return a row for each entry: the newest first, and last those with no date."""
-    today = time.strftime("%Y-%m-%d")
-    rows = []
-    for document in documents:
-        policy = document.file.policy
-        if policy.holds_script_output:
-            continue
-        entries = newest_first(document.entries, today) if policy.is_journal else document.entries
-        rows += [_entry_row(entry, ids_with_rules) for entry in entries if _is_shown(entry)]
-    return sorted(rows, key=lambda row: row.date, reverse=True)
+def _lines_at_fault(finding: Finding, document: Document) -> range:
+    """Return the numbers of all the lines that a finding's span covers."""
+    start, end = finding.span or (0, 0)
+    further_lines = document.text[start:end].rstrip(b"\r\n").count(b"\n")
+    return range(finding.line, finding.line + further_lines + 1)
 
 
-def _is_shown(entry: Entry) -> bool:
-    """Return False for front matter, and for what may be UTF-16, in which no secret has been masked."""
-    is_front_matter = entry.lines[0].syntax == "front"
-    return not is_front_matter and not any(b"\0" in line.raw for line in entry.lines)
-
-
-def _entry_row(entry: Entry, ids_with_rules: set[str]) -> _EntryRow:
-    tags = entry.tags
-    marks = []
-    if entry.id in ids_with_rules:
-        marks.append("rule")
-    if tags.importance == "high":
-        marks.append("high")
-    if tags.replaced_by:
-        marks.append("replaced")
-    return _EntryRow(
-        html=note_html(_markdown_of(entry)),
-        heading=_heading_of(entry),
-        path=visible(entry.file.name),
-        line=entry.number,
-        role=entry.file.role,
-        kind=entry.kind,
-        date=entry.date or "",
-        id=entry.id,
-        marks=marks,
-    )
-
-
-def _heading_of(entry: Entry) -> str:
-    """Return the title of the nearest heading above an entry, unless that only gives the date."""
-    if not entry.headings:
-        return ""
-    title = entry.headings[-1].text.strip("# ")
-    if title == find_date(title):
-        return ""
-    return escape_hidden(title)
-
-
-def _markdown_of(entry: Entry) -> str:
-    """Return an entry's Markdown. A list item or paragraph loses its bullet, its tag and its indent."""
-    if entry.lines[0].syntax not in ("item", "text"):
-        return entry.text
-    first_line, newline, rest = entry.tags.body.partition("\n")
-    return first_line + newline + dedent(rest)
+def _context(lines: list[bytes], at_fault: range) -> list[tuple[int, str]]:
+    """Return the lines at fault with their neighbours. Of a long conflict, the start of each side."""
+    shown: dict[int, str] = {}
+    room = _MAX_LINES_AT_FAULT
+    for number, line in zip(at_fault, lines[at_fault.start - 1 : at_fault.stop], strict=False):
+        if line.startswith(_CONFLICT_MARKS):
+            room = _MAX_LINES_AT_FAULT
+        if room > 0 or number == at_fault[-1]:
+            shown.update(lines_around(lines, number))
+        room -= 1
+    return sorted(shown.items())

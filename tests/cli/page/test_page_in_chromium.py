@@ -8,9 +8,6 @@ from chromium import launch
 from playwright.sync_api import expect
 from support import Sandbox, memwatchd, need
 
-from memwatchd.base.app_dirs import find_app_dirs
-from memwatchd.clients import load_client
-from memwatchd.notes.briefing import brief
 from memwatchd.text.formatting import units
 
 pytestmark = pytest.mark.slow
@@ -64,12 +61,31 @@ def filled(box):
 
 def test_the_briefing_is_the_agents_and_the_bar_adds_up_to_it(filled, view):
     page = view(filled.root)
-    text = brief(find_app_dirs(), filled.load(), load_client("claude").context_limit).text
+    text = filled.cli("context").removesuffix("\n")
     assert "".join(page.locator("#briefing-text pre").all_text_contents()) == text
     widths = page.locator(".bar rect").evaluate_all("rects => rects.map(rect => rect.width.baseVal.value)")
-    assert (len(widths), sum(widths)) == (5, units(text))
-    left_out = DIARY.count("- Shipped") - text.count("- Shipped")
-    expect(page.locator("#left-out")).to_contain_text(f"memory/diary.md {left_out} entries did not fit")
+    assert sum(widths) == units(text)
+    given = text.count("- Shipped")
+    assert 0 < given < 280
+    counts = page.locator("#left-out li", has_text="diary.md").locator(".figure").all_text_contents()
+    assert sum(int(count.removeprefix("× ")) for count in counts) == 280 - given
+    page.get_by_role("link", name="Entries").click()
+    page.get_by_role("searchbox").fill("shipped")
+    page.get_by_label("Briefing").select_option("yes")
+    expect(page.locator("#count")).to_have_text(f"{given} of 284")
+    page.get_by_label("Briefing").select_option("no")
+    expect(page.locator(".fate").first).to_contain_text("Left out, because")
+
+
+def test_hand_written_decisions_are_found_by_kind_and_date(box, view):
+    box.write(
+        "decisions.md", "## Queue\nDate: 2026-03-04\n\nUse SQS.\n\n## Cache\n**Date:** 2026-01-02\n\nRedis.\n"
+    )
+    page = view(box.root, "Entries")
+    page.get_by_label("Kind").select_option("decision")
+    page.get_by_label("From").fill("2026-03-01")
+    expect(page.locator("#results")).to_contain_text("Use SQS.")
+    expect(page.locator("#results")).not_to_contain_text("Redis")
 
 
 def test_search_and_filters_by_keyboard(filled, view):
@@ -82,7 +98,7 @@ def test_search_and_filters_by_keyboard(filled, view):
     for query in ("数据库迁移", "ＰＯＳＴＧＲＥＳ迁移", "#abc123"):
         page.keyboard.press("/")
         page.keyboard.type(query)
-        expect(notes).to_have_text(["发布之前先跑完数据库迁移，用 Postgres。"])
+        expect(notes).to_have_text(["发布之前先跑完**数据库**迁移，用 Postgres。"])
         page.keyboard.press("Tab")
     page.get_by_role("searchbox").fill("strong")
     page.get_by_role("button", name="Clear the search").press("Enter")
@@ -102,6 +118,44 @@ def test_search_and_filters_by_keyboard(filled, view):
     expect(page.locator("#rules li")).to_contain_text("Never run npm install")
     page.go_back()
     expect(count).to_be_visible()
+
+
+def test_what_is_written_is_found_and_shown_as_written(box, view):
+    notes = {
+        r"C:\Users\li\.config": r"Settings are in C:\Users\li\.config, and on \\nas\_share.",
+        "__init__.py": "Keep __init__.py empty.",
+        "*.log": "Ignore *.tmp, *.log and src/**/gen/**/*.",
+        "`make_plan`": "Start from `make_plan`.",
+        "`Ledger`": "The Ledger is append-only.",
+        "支付宝手续费": "支付宝的费率：手续费是千分之六。",
+        "删缓存": "缓存不能删。",
+        "- Pasted **whole**.": "Pasted **whole**.",
+        "c# tips": "Prefer records.",
+    }
+    *first, last = notes.values()
+    box.write("MEMORY.md", "".join(f"- {note}\n" for note in first) + f"\n## Tips for C#\n\n- {last}\n")
+    box.write("shops.md", "- 淘宝的支付有手续费。\n")
+    page = view(box.root, "Entries")
+    for query, note in notes.items():
+        page.get_by_role("searchbox").fill(query)
+        expect(page.locator(".entry .note")).to_have_text([note])
+
+
+def test_the_focus_is_never_under_the_tabs(box, view):
+    for number in range(12):
+        box.write(f"note{number}.md", f"- Note {number}.</content>\n")
+    page = view(box.root, "Findings")
+    page.set_viewport_size({"width": 360, "height": 700})
+    buttons = page.locator(".finding .copy")
+    buttons.last.focus()
+    is_on_top = """() => {
+        const { x, y, width } = document.activeElement.getBoundingClientRect();
+        return document.elementFromPoint(x + width / 2, y + 2) === document.activeElement;
+    }"""
+    for _ in range(buttons.count() - 1):
+        page.evaluate("scrollBy(0, document.activeElement.getBoundingClientRect().y - 60)")
+        page.keyboard.press("Shift+Tab")
+        assert page.evaluate(is_on_top)
 
 
 def test_with_no_daemon_the_copied_command_mends_the_finding(box, view):
@@ -143,7 +197,7 @@ def test_a_notes_text_stays_text(box, view):
     box.write("MEMORY.md", "".join(f"- {note}\n" for note in notes) + "- safe\u202egnp.exe\n")
     box.commit(notes[1])
     page = view(box.root, "Entries")
-    shown = [*(note.replace("*", "") for note in notes), "safe\\u202egnp.exe"]
+    shown = [*notes, "safe\\u202egnp.exe"]
     expect(page.locator(".entry .note")).to_have_text(shown)
     expect(page.locator("main :is(img, a, style)")).to_have_count(0)
     assert "\u202e" not in page.content()
@@ -175,11 +229,11 @@ def test_it_fits_a_phone_and_follows_the_systems_colours(filled, view):
     expect(body).to_have_css("background-color", light)
 
 
-def test_each_empty_section_says_what_to_do(box, view):
+def test_each_empty_section_says_what_belongs_there(box, view):
     page = view(box.root)
     for section in SECTIONS:
         page.get_by_role("link", name=section).click()
-        expect(page.locator(".empty:visible .command")).to_have_count(1)
+        expect(page.locator(".empty:visible p").first).to_be_visible()
 
 
 def test_outside_a_project_those_that_need_the_person_come_first(home, tmp_path, view):

@@ -5,7 +5,7 @@ import sys
 import zipfile
 
 import pytest
-from support import CHECKOUT, create, linux_only, posix_only, wait_for
+from support import CHECKOUT, create, linux_only, memwatchd, posix_only, wait_for
 
 PASSWORD = "Xk29vq7LmPz41"
 
@@ -60,6 +60,21 @@ def test_no_secret_is_in_the_file(box):
     assert "Old password: [redacted]" in page
     assert PASSWORD not in page.replace("\\x00", "")
     assert key not in page
+
+
+def test_a_known_value_is_masked_where_it_has_no_label(box):
+    box.write("MEMORY.md", f"- Staging password: {PASSWORD}\n")
+    box.write("HANDOFF.md", f"- Try {PASSWORD} first.\n")
+    box.write("rule.md", f"- Never run: `echo {PASSWORD} | login`\n")
+    box.commit(f"Switch to {PASSWORD}")
+    page = written(box)
+    assert ("Switch to [redacted]" in page, "Try [redacted] first" in page) == (True, True)
+    (other := box.root.with_name("龟")).mkdir()
+    box.cli("init", box.root, other)
+    memwatchd("view", "--out", "all.html", cwd=box.root.parent)
+    overview = (box.root.parent / "all.html").read_text("utf-8")
+    assert "echo [redacted]" in overview
+    assert PASSWORD not in page + overview
 
 
 def test_viewing_changes_no_file_and_runs_none_of_the_repositorys_programs(box, home):

@@ -45,29 +45,58 @@ function showSection() {
   }
 }
 
-/** Case and width do not matter, so that full-width letters from a Chinese keyboard match. */
-const fold = (text) => text.normalize("NFKC").toLowerCase();
+/** Case, width, backticks and bold do not matter. A Chinese keyboard types full-width letters. */
+const fold = (text) => text.normalize("NFKC").toLowerCase().replace(/`|\*\*/g, "");
+const isChinese = (word) => /^\p{Script=Han}/u.test(word);
+
+/** Split a query at spaces and, since Chinese has none, wherever the script changes. */
+function wordsOf(query) {
+  const words = fold(query).match(/\p{Script=Han}+|[^\s\p{Script=Han}]+/gu) ?? [];
+  // A pasted line brings its bullet or its table's bars, which the page draws and does not spell.
+  const spelt = words.filter((word) => !/^([-+*>#|,.:;。、]+|\d+[.)])$/.test(word));
+  return spelt.length ? spelt : words;
+}
+
+/** Return each two neighbouring characters of a run of Chinese. Any other word stays whole. */
+function pairsOf(word) {
+  const characters = [...word];
+  if (!isChinese(word) || characters.length < 3) return [word];
+  return characters.slice(1).map((character, index) => characters[index] + character);
+}
+
+/** A run of Chinese may be several words, so the text need only hold each character beside a neighbour. */
+function holds(text, pairs) {
+  const found = pairs.map((pair) => text.includes(pair));
+  return found[0] && found.at(-1) && found.every((isFound, index) => isFound || found[index + 1]);
+}
+
+/** Split Chinese by the browser's dictionary, which also knows the words of one character. */
+function dictionaryWords(word) {
+  if (!isChinese(word) || !Intl.Segmenter) return [word];
+  return [...new Intl.Segmenter("zh", { granularity: "word" }).segment(word)].map((part) => part.segment);
+}
 
 function readEntries() {
   const characters = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"' };
   const textOf = (html) => html.replace(/<[^>]*>|&\w+;/g, (markup) => characters[markup] ?? "");
-  return JSON.parse(byId("rows").textContent).map(([html, heading, path, line, role, kind, date, id, marks]) => ({
-    html, heading, path, line, role, kind, date, id, marks,
+  return JSON.parse(byId("rows").textContent).map(([html, heading, path, line, role, kind, date, id, marks, fate]) => ({
+    html, heading, path, line, role, kind, date, id, marks, fate,
     searched: fold(`${textOf(html)}\n${heading}\n${path}\n${date}`),
   }));
 }
 
-function matches(entry, { words, role, kind, from, to }) {
+function matches(entry, { terms, role, kind, given, from, to }) {
   return (
     (!role || entry.role === role) &&
     (!kind || entry.kind === kind || entry.marks.includes(kind)) &&
+    (!given || (entry.fate === "given") === (given === "yes")) &&
     (!from || entry.date >= from) &&
     (!to || (entry.date && entry.date <= to)) &&
-    words.every((word) => entry.searched.includes(word) || word === entry.id || word === `#${entry.id}`)
+    terms.every((pairs) => holds(entry.searched, pairs) || [entry.id, `#${entry.id}`].includes(pairs[0]))
   );
 }
 
-function entryElement(entry, fields) {
+function entryElement(entry, fields, fates) {
   const item = byId("entry").content.firstElementChild.cloneNode(true);
   const nameIn = (select, value) => [...select.options].find((option) => option.value === value).text;
   const role = nameIn(fields.role, entry.role);
@@ -83,6 +112,8 @@ function entryElement(entry, fields) {
   for (const textContent of entry.kind === "other" || kind === role ? tags : [kind, ...tags]) {
     place.append(Object.assign(document.createElement("span"), { className: "tag", textContent }));
   }
+  const className = entry.fate === "given" ? "fate tag good" : "fate";
+  place.append(Object.assign(document.createElement("span"), { className, textContent: fates[entry.fate] ?? "" }));
   return item;
 }
 
@@ -111,23 +142,29 @@ function setUpSearch() {
   const list = byId("results");
   const fields = Object.fromEntries([...form.elements].map((field) => [field.name, field]));
   const entries = readEntries();
+  const fates = JSON.parse(byId("fates").textContent);
   let words = [];
   let found = [];
 
   function drawMore() {
     const drawn = list.childElementCount;
-    const items = found.slice(drawn, drawn + PAGE_SIZE).map((entry) => entryElement(entry, fields));
+    const items = found.slice(drawn, drawn + PAGE_SIZE).map((entry) => entryElement(entry, fields, fates));
     list.append(...items);
     byId("more").hidden = list.childElementCount === found.length;
     highlight(list, words);
     return items[0];
   }
 
-  function search() {
-    // Chinese has no spaces, so a change of script also ends a word.
-    words = fold(fields.query.value).match(/\p{Script=Han}+|[^\s\p{Script=Han}]+/gu) ?? [];
-    const wanted = { words, ...Object.fromEntries(new FormData(form)) };
+  function find(queryWords) {
+    const wanted = { terms: queryWords.map(pairsOf), ...Object.fromEntries(new FormData(form)) };
+    words = wanted.terms.flat();
     found = entries.filter((entry) => matches(entry, wanted));
+  }
+
+  function search() {
+    const queryWords = wordsOf(fields.query.value);
+    find(queryWords);
+    if (!found.length && queryWords.some(isChinese)) find(queryWords.flatMap(dictionaryWords));
     byId("count").textContent = strings.count
       .replace("{shown}", found.length.toLocaleString("en"))
       .replace("{total}", entries.length.toLocaleString("en"));
