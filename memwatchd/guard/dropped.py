@@ -92,7 +92,7 @@ def dropped_finding(name: str, event: HistoryEvent, step: Step, text: bytes) -> 
     (number,) = line_numbers(text, [offset])
 
     if step.kind == "elided":
-        params["placeholder"] = elision_key(read_lines(first.new)[0])
+        params["placeholder"] = params["former_key"] = elision_key(read_lines(first.new)[0])
         return Finding(name, number, "debris", "elided", params, key=key_of("elided", *lost), remedy="")
     quote = excerpt(notes[0].decode(errors="replace"), 100)
     return Finding(name, number, "dropped", step.kind, params, quote, key_of("dropped", *lost), remedy="")

@@ -187,8 +187,9 @@ def _repair_encodings(plan: Plan, options: RepairOptions) -> None:
     for damage, line in zip(found, line_numbers(plan.after, repaired_offsets), strict=True):
         if damage.text is None:
             code = "binary" if damage.encoding == BINARY else "truncated"
-            content = line_at(data, damage.start) + data[damage.start : damage.end]
-            plan.add_report(line, "encoding", code, content)
+            damaged = data[damage.start : damage.end]
+            content = line_at(data, damage.start) + damaged
+            plan.add_report(line, "encoding", code, content, former_key=key_of("encoding", damaged))
         elif damage.sure:
             plan.add_repair(line, "encoding", "foreign", encoding=damage.encoding)
         else:
@@ -244,7 +245,10 @@ def _remove_marked_lines(plan: Plan, options: RepairOptions) -> None:
         blocks = without_earlier_lines(blocks, plan.after, earlier_text, options.markers)
         if open_fence and round_number == 0:
             opening = plan.after[open_fence.start :].splitlines(keepends=True)[:2]
-            plan.add_report(open_fence.number, "marker", "open-fence", b"".join(opening))
+            former_key = key_of("marker", open_fence.raw)
+            plan.add_report(
+                open_fence.number, "marker", "open-fence", b"".join(opening), former_key=former_key
+            )
         if blocks and blocks[-1].may_grow and not options.quiet:
             plan.held_back = True
             blocks.pop()

@@ -121,7 +121,7 @@ def reverse(data: bytes, traces: Iterable[Trace]) -> list[Edit]:
         if _removed_whole_lines(trace):
             if at is None:
                 at = len(data)
-            elif at < len(data) and not (trace.right and _stands_at(data, trace, at)):
+            elif at < len(data) and not _is_undisturbed(data, trace, at):
                 at = _past_deeper_lines(lines(), trace, at)
             edits.append(_reinsertion(data, trace, at))
         elif at is not None:
@@ -310,6 +310,13 @@ def _walk(data: bytes, landmark: int, between: list[bytes], direction: int) -> t
         if not is_deleted:
             passed += 1
     return changed, at + direction * sum(map(len, lines[:passed]))
+
+
+def _is_undisturbed(data: bytes, trace: Trace, at: int) -> bool:
+    """Return whether removed lines can go back at `at` as they are, whatever stands around it."""
+    if trace.right:
+        return _stands_at(data, trace, at)
+    return trace.sure  # Lines that were only moved from the end stay above what was appended after them.
 
 
 def _past_deeper_lines(lines: list[Line], trace: Trace, at: int) -> int:

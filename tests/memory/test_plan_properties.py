@@ -93,5 +93,6 @@ def test_moved_lines_come_back_whatever_the_file_has_become(lines, other, cut):
 @given(st.lists(notes), st.lists(notes))
 def test_restoring_a_saved_version_keeps_both(saved, current):
     result = restore(encode(saved), encode(current))
-    assert result.startswith(encode(saved))
-    assert set(encode(current).splitlines()) <= set(result.splitlines())
+    remaining = iter(result.splitlines(keepends=True))
+    assert all(line in remaining for line in encode(saved).splitlines(keepends=True))  # In their order.
+    assert set(encode(current).splitlines()) - {b""} <= set(result.splitlines())

@@ -83,7 +83,7 @@ def test_a_section_comes_back_in_its_place_after_later_edits(by_us):
         others = [section for section in parts if section is not gone]
         before, now = text_of(parts), text_of(others)
         start = len(text_of(parts[: parts.index(gone)]))
-        edit = Edit(start, start + len(before) - len(now), b"")
+        edit = Edit(start, start + len(before) - len(now), b"", sure=False)
         traces = apply(before, "forget", [edit])[1].traces if by_us else outside_edit(before, now)
         for number in range(rng.randint(1, 3)):
             section = rng.choice(others)
@@ -115,7 +115,7 @@ def test_a_lesson_finds_its_place_though_both_neighbours_are_reworded(by_us):
         return text.replace(b"drain", b"cordon").replace(b"Tagged", b"Released")
 
     before, now = (FIRST + SECOND + THIRD).encode(), (FIRST + THIRD).encode()
-    edit = Edit(len(FIRST), len(FIRST + SECOND), b"")
+    edit = Edit(len(FIRST), len(FIRST + SECOND), b"", sure=False)
     traces = apply(before, "forget", [edit])[1].traces if by_us else outside_edit(before, now)
     assert put_back(traces, reworded(now)) == reworded(before)
 

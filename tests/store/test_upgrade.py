@@ -46,7 +46,9 @@ def test_the_registry_the_findings_and_the_dismissals(old):
     stored = {finding["id"]: finding["message"] for finding in project["findings"]}
     assert "memwatchd undo 3" in stored["cdbf880041f2"]
     # A third finding, on line 1 of mistakes.md, was dismissed.
-    assert set(stored) == {finding["id"] for finding in old.json("check")} == {"cdbf880041f2", "dfa97202f8a1"}
+    assert set(stored) == {"cdbf880041f2", "dfa97202f8a1"}
+    # A lesson's key now covers its text, and not only its title.
+    assert {finding["id"] for finding in old.json("check")} == {"cdbf880041f2", "eb3e2e1e156e"}
 
 
 def test_each_change_can_be_undone(old):
@@ -78,7 +80,8 @@ def test_format_2_keeps_its_findings_its_dismissal_and_its_spared_line(format_2)
     _, project = format_2.json("status")
     still_open = ["c378ffc2f778", "cdbf880041f2", "dfa97202f8a1"]
     assert sorted(finding["id"] for finding in project["findings"]) == still_open
-    # A pass repairs nothing, and stores no finding a second time.
+    # A pass repairs nothing, and stores no finding a second time. A lesson's key now covers its text.
+    still_open[-1] = "eb3e2e1e156e"
     assert sorted(finding["id"] for finding in format_2.json("fix")) == still_open
     _, project = format_2.json("status")
     assert sorted(finding["id"] for finding in project["findings"]) == still_open
