@@ -21,6 +21,7 @@ _RETIRED = (
     *("历史记录", "历史存档", "历史快照", "廃止"),
     *_RESOLVED,
 )
+_TELLTALES = [word.encode() for word in (*_RETIRED, "replaced by", "replaced_by", "replaced-by")]
 _WORD = "|".join(_RETIRED)
 # What may follow the word in a mark: "Resolved issues", "superseded by", "RESOLVED 2026-03-04".
 _SEQUEL = r"(?:issues?|items?|bugs?|blockers?|questions?|notes?|context|records?|snapshots?|的?问题|内容)"
@@ -36,6 +37,7 @@ _ALL_BELOW = (
 )
 _COMMENT = rb"(?i)<!--\s*+memwatchd:\s*+(always|never|retired)\b"
 _OPENING_CHARACTERS = 200
+_OPENING_LINES = 40  # Enough to get past front matter.
 
 
 class Marks(NamedTuple):
@@ -56,13 +58,13 @@ class Marks(NamedTuple):
 def read_marks(outline: Outline) -> Marks:
     """Return which lines of a file are marked. Of `always` and `never`, the narrower mark holds."""
     marks = Marks(set(), set(), set(), set())
-    text = b"".join([line.raw for line in outline.lines])
-    lowered = text.decode(errors="replace").lower()
-    if any(word in lowered for word in (*_RETIRED, "replaced")):
-        for word, lines in _marked_in_words(outline):
+    lowered = b"".join([line.raw for line in outline.lines]).lower()
+    if present := [word for word in _TELLTALES if word in lowered]:
+        suspects = {line.start for word in present for line in outline.lines if word in line.raw.lower()}
+        for word, lines in _marked_in_words(outline, suspects):
             covered = marks.resolved if word in _RESOLVED else marks.retired
             covered.update(line.start for line in lines)
-    if "memwatchd:" in lowered:
+    if b"memwatchd:" in lowered:
         for word, lines in sorted(_marked_in_comments(outline), key=lambda mark: -len(mark[1])):
             starts = {line.start for line in lines}
             if word != "retired":
@@ -72,24 +74,36 @@ def read_marks(outline: Outline) -> Marks:
     return marks
 
 
-def _marked_in_words(outline: Outline) -> list[tuple[str | None, list[Line]]]:
-    """Return each word that retires something, with the lines that it covers."""
+def _marked_in_words(outline: Outline, suspects: set[int]) -> list[tuple[str | None, list[Line]]]:
+    """Return each word that retires something, with the lines that it covers.
+
+    Only the lines whose offsets are among the `suspects` have such a word at all.
+    """
     marked = [(_front_matter_mark(line), outline.lines) for line in outline.front_matter]
     for section in outline.sections:
-        marked.append((_mark_in(section.name, anywhere=True), section.lines))
+        if section.title.start in suspects:
+            marked.append((_mark_in(section.name, anywhere=True), section.lines))
     for section in (outline.root, *outline.sections):
-        if not section.is_label:
+        if not section.is_label and any(line.start in suspects for line in section.lines[:_OPENING_LINES]):
             marked.append((_opening_mark(section), section.lines))
-    has_note_on_the_rest = False
     for block in outline.blocks:
+        lines = [line for line in block.lines if line.start in suspects]
+        if not lines:
+            continue
         first = block.lines[0]
-        if has_note_on_the_rest or read_tags(first.text).replaced_by:
+        if read_tags(first.text).replaced_by:
             marked.append(("superseded", block.lines))
         elif block.syntax in ("item", "text", "quote"):
             marked.append((_mark_in(first.text), block.lines))
-            if block.syntax != "item":
-                has_note_on_the_rest = any(re.search(_ALL_BELOW, line.text.lower()) for line in block.lines)
+        if block.syntax in ("text", "quote") and any(_retires_the_rest(line) for line in lines):
+            marked.append(("superseded", [line for line in outline.lines if line.start >= block.end]))
+            break
     return [(word, lines) for word, lines in marked if word]
+
+
+def _retires_the_rest(line: Line) -> bool:
+    text = line.text.lower()
+    return ("below" in text or "以下" in text) and re.search(_ALL_BELOW, text) is not None
 
 
 def _front_matter_mark(line: Line) -> str | None:

@@ -98,7 +98,7 @@ class Section:
         """The line of its heading or label."""
         return self.head.lines[-1] if self.is_label else self.head.lines[0]
 
-    @property
+    @cached_property
     def name(self) -> str:
         """The words of its title, without heading marks, emphasis or a closing colon."""
         words = self.title.text.strip().lstrip("#")
@@ -207,7 +207,7 @@ class Outline:
         return bisect_right(self.blocks, line.start, key=_start_of) - 1
 
 
-def read_outline(data: bytes, *, date_fields: bool = False) -> Outline:
+def read_outline(data: bytes) -> Outline:
     """Return the outline of any bytes.
 
     A heading that has no date takes one from a line such as "Date: 2026-03-04" under it.
@@ -222,7 +222,7 @@ def read_outline(data: bytes, *, date_fields: bool = False) -> Outline:
     return Outline(lines, [lines[index] for index in openers])
 
 
-def outline_of(lines: list[Line], *, date_fields: bool = False) -> Outline:
+def outline_of(lines: list[Line]) -> Outline:
     """Return the outline of another outline's lines, after some have been left out or annotated."""
     return Outline(lines, [])
 

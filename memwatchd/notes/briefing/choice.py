@@ -11,11 +11,13 @@ from memwatchd.notes.briefing.sources import Memory
 from memwatchd.project.roles import SERIES
 from memwatchd.text.dates import find_date
 
-_STATE_SHARE = 0.4  # The state is served first, up to this much of the room.
-_RULES_SHARE = 0.75  # Then the rules, up to this much of what is left. Both compete for the rest.
+_STATE_SHARE = 0.35  # The state is served first, up to this much of the room.
+_RULES_SHARE = 0.55  # Then the rules, up to this much of what is left. Both compete for the rest.
 _PLAIN_WEIGHT = 0.5  # Entries that nothing marks fill the room only to its half.
+_NEARLY_SMALL = 1.6  # A memory of up to this many times the room fills all of it.
+_LENGTH_PENALTY = {"state": 0.2, "rules": 0.5}  # A rule can be short, but the state takes some telling.
 _USUAL_UNITS = 250
-_FILE_UNITS = 6000  # Once a file has given this much, its other entries count half.
+_FILE_UNITS = 12_000  # Once a file has given this much, its other entries count half.
 _SHORT_ENTRY = 24
 
 
@@ -25,8 +27,9 @@ def choose(memory: Memory, candidates: list[Candidate], draft: Draft) -> None:
     for candidate in sorted(candidates, key=lambda candidate: -candidate.weight):
         if candidate.is_insisted and not draft.add(candidate):
             draft.add_start(candidate, draft.room // 2)
-    half_full = draft.room // 2
     central = [candidate for candidate in candidates if candidate.is_central]
+    is_nearly_small = sum(c.entry.end - c.entry.start for c in central) <= _NEARLY_SMALL * draft.room
+    unfilled = 0 if is_nearly_small else draft.room // 2
     draft.add_all(central)
     useful = [candidate for candidate in candidates if candidate.weight >= WORTH_GIVING]
     state = [candidate for candidate in useful if candidate.kind == "state"]
@@ -36,9 +39,10 @@ def choose(memory: Memory, candidates: list[Candidate], draft: Draft) -> None:
     _fill(draft, rules, int(draft.room * (1 - _RULES_SHARE)), given)
     _fill(draft, useful, 0, given)
     plain = [candidate for candidate in central if not candidate.is_finished]
+    least = 0 if is_nearly_small else _PLAIN_WEIGHT
     for _name, of_file in groupby(plain, lambda candidate: candidate.source.name):
-        draft.add_all(list(of_file), half_full)
-    _fill(draft, [candidate for candidate in plain if candidate.weight >= _PLAIN_WEIGHT], half_full, given)
+        draft.add_all(list(of_file), unfilled)
+    _fill(draft, [candidate for candidate in plain if candidate.weight >= least], unfilled, given)
     for candidate in candidates:
         if candidate not in draft:
             memory.leave_out(candidate.source.file, _reason(candidate), [candidate.entry])
@@ -52,10 +56,10 @@ def _fill(draft: Draft, candidates: list[Candidate], floor: int, given: Counter[
 
     def value(candidate: Candidate, cost: int) -> float:
         tiring = 1 + given[candidate.kind + candidate.source.name] / _FILE_UNITS
-        return float(candidate.weight / (1 + cost / _USUAL_UNITS) ** 0.4 / tiring)
+        return float(candidate.weight / (1 + cost / _USUAL_UNITS) ** _LENGTH_PENALTY[candidate.kind] / tiring)
 
     waiting = [candidate for candidate in candidates if candidate not in draft]
-    queue = [(-value(candidate, len(candidate.entry.text)), at) for at, candidate in enumerate(waiting)]
+    queue = [(-value(candidate, len(candidate.text)), at) for at, candidate in enumerate(waiting)]
     heapq.heapify(queue)
     while queue and draft.room - floor > _SHORT_ENTRY:
         _value, index = heapq.heappop(queue)
@@ -80,7 +84,7 @@ def _without_repeats(memory: Memory, candidates: list[Candidate]) -> list[Candid
     """Keep the weightiest of the entries that say the same of the same subject."""
     same_words: dict[str, list[Candidate]] = {}
     for candidate in candidates:
-        same_words.setdefault(candidate.entry.tags.body.strip(), []).append(candidate)
+        same_words.setdefault(candidate.tags.body.strip(), []).append(candidate)
     repeats = set()
     for words, group in same_words.items():
         if len(group) == 1:

@@ -17,15 +17,16 @@ from memwatchd.text.markdown import CODE
 GAP = "\n\n"
 """What stands between two parts, and at most between two entries."""
 TITLES = {
-    "state": "===== Where the work stands =====",
-    "rules": "===== Rules, lessons and facts =====",
-    "list": "===== The rest, to read or `recall` =====",
+    "state": "=== Where the work stands",
+    "rules": "=== Rules, lessons and facts",
+    "list": "=== The rest: read or `recall`",
 }
 
 _CUT_SHORT = "\n[cut short; the rest is in the file]"
 _OLD_DAYS = 2
 _LAGGING_DAYS = 14
-_SUBJECTS_SHOWN = 3
+_LAGGING_COMMITS = 20
+_SUBJECTS_SHOWN = 2
 # Every line of ours that says where text comes from begins with `==`, so no line of a note may.
 _LIKE_OUR_TITLES = r"(?m)^(?=[^\w\n=＝═]*+[=＝═]{2}[^\w\n]*+\w)"
 
@@ -59,6 +60,7 @@ class Draft:
         self._memory = memory
         self._chosen: dict[tuple[str, int], tuple[Candidate, str]] = {}
         self._paid: set[tuple[object, ...]] = set()
+        self._title_rooms: dict[tuple[object, ...], int] = {}
 
     def __contains__(self, candidate: Candidate) -> bool:
         return (candidate.source.name, candidate.entry.start) in self._chosen
@@ -67,12 +69,12 @@ class Draft:
         return (kind,) in self._paid
 
     def cost(self, candidate: Candidate) -> int:
-        """Return about how much room an entry would take, with the titles that it needs."""
-        return len(candidate.entry.text) + sum(self._framing(candidate).values())
+        """Return about how much room an entry would take. New titles count double, as they scatter the text."""
+        return len(candidate.text) + 2 * sum(self._framing(candidate).values())
 
     def add(self, candidate: Candidate, floor: int = 0) -> bool:
         """Add an entry if that leaves at least `floor` of the room, and return whether it did."""
-        if len(candidate.entry.text) > self.room - floor:
+        if len(candidate.text) > self.room - floor:
             return False
         return self._add(candidate, self._text(candidate), floor)
 
@@ -84,11 +86,11 @@ class Draft:
     def add_all(self, candidates: list[Candidate], floor: int = 0) -> bool:
         """Add all of the entries, each file's in one part, or none if they do not fit."""
         missing = [candidate for candidate in candidates if candidate not in self]
-        if sum(len(candidate.entry.text) for candidate in missing) > self.room - floor:
+        if sum(len(candidate.text) for candidate in missing) > self.room - floor:
             return False
         before = self.room, dict(self._chosen), set(self._paid)
         for candidate in missing:
-            is_state = is_record(candidate.source.file) or candidate.entry.tags.kind == "progress"
+            is_state = is_record(candidate.source.file) or candidate.tags.kind == "progress"
             if not self.add(candidate._replace(kind="state" if is_state else "rules"), floor):
                 self.room, self._chosen, self._paid = before
                 return False
@@ -96,9 +98,11 @@ class Draft:
 
     def parts(self) -> list[Part]:
         """Return a part for each file that gives state, and then for each that gives rules."""
-        order = {source.name: index for index, source in enumerate(self._memory.sources)}
         parts = []
         for kind in ("state", "rules"):
+            is_state = kind == "state"
+            sources = sorted(self._memory.sources, key=lambda source: is_record(source.file) != is_state)
+            order = {source.name: index for index, source in enumerate(sources)}
             files: dict[str, list[tuple[Candidate, str]]] = {}
             for name, start in sorted(self._chosen, key=lambda key: (order[key[0]], key[1])):
                 if self._chosen[name, start][0].kind == kind:
@@ -126,8 +130,11 @@ class Draft:
             framing[candidate.kind,] = units(TITLES[candidate.kind]) + 1
             framing[place] = units(GAP + self._file_title(candidate))
         for section in candidate.entry.sections:
-            if (*place, section.start) not in self._paid:
-                framing[*place, section.start] = units(GAP + _title_text(section))
+            key = *place, section.start
+            if key not in self._paid:
+                if key not in self._title_rooms:
+                    self._title_rooms[key] = units(GAP + _title_text(section))
+                framing[key] = self._title_rooms[key]
         return {key: room for key, room in framing.items() if key not in self._paid}
 
     def _part(self, chosen: list[tuple[Candidate, str]]) -> Part:
@@ -155,45 +162,52 @@ class Draft:
         source = candidate.source
         if candidate.kind != "state":
             return f"== {source.name}"
-        title = f"== {source.name} ({_describe(source.age, in_full=True)})"
+        is_handoff = source.file == self._memory.handoff
+        title = f"== {source.name} ({_describe(source.age, with_days=is_handoff)})"
         subjects = self._memory.ages.subjects_since(source.age, _SUBJECTS_SHOWN)
-        if subjects and source.file == self._memory.handoff:
+        if subjects and is_handoff:
             title += "\n[Newest: " + "; ".join(f'"{printable(excerpt(s, 50))}"' for s in subjects) + "]"
         return title
 
     def _text(self, candidate: Candidate) -> str:
         """Return an entry's text, with its age if its words need that, or its file's title would mislead."""
         entry = candidate.entry
-        text = as_note(entry.text)
+        text = as_note(candidate.text)
         age = candidate.age
         if "ages" in candidate.cues:
             if not entry.date:
                 age = self._memory.ages.of_lines(candidate.source.document, entry.lines)
             needs_age = age.commits > 0 or age.day < time.strftime("%Y-%m-%d")
         else:
-            lag = candidate.source.age.written - age.written
-            needs_age = candidate.kind == "state" and not entry.date and lag > _LAGGING_DAYS * DAY
+            needs_age = candidate.kind == "state" and not entry.date and _lags(age, candidate.source.age)
         if not needs_age:
             return text
         separator = "\n" if entry.lines[-1].syntax in CODE else " "
-        return f"{text}{separator}[{_describe(age)}]"
+        return f"{text}{separator}[written {_describe(age)}]"
 
 
 def as_note(text: str) -> str:
     """Return a note's text in a form that cannot pass for our framing."""
-    return re.sub(_LIKE_OUR_TITLES, r"\\", without_controls(text))
+    text = without_controls(text)
+    return re.sub(_LIKE_OUR_TITLES, r"\\", text) if any(sign in text for sign in "=＝═") else text
 
 
-def _describe(age: Age, *, in_full: bool = False) -> str:
+def _lags(age: Age, of_file: Age) -> bool:
+    """Return whether an entry is so much older than its file's last change that it is likely outdated."""
+    days = (of_file.written - age.written) / DAY
+    return days > _LAGGING_DAYS and age.commits - of_file.commits > _LAGGING_COMMITS
+
+
+def _describe(age: Age, *, with_days: bool = False) -> str:
     """Return words such as "2026-03-04, 6 commits ago"."""
     words = age.day if age.is_exact else f"{age.day} or earlier"
     days = int((time.time() - age.written) / DAY)
-    spans = [f"{days} days"] if in_full and days >= _OLD_DAYS else []
+    spans = [f"{days} days"] if with_days and days >= _OLD_DAYS else []
     if age.commits:
         spans.append(f"{age.commits} commit{'s' if age.commits > 1 else ''}")
     if spans:
         words += f", {' and '.join(spans)} ago"
-    return words if in_full else f"written {words}"
+    return words
 
 
 def _is_item(entry: Entry) -> bool:

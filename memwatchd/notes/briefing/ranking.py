@@ -5,16 +5,17 @@ The weight comes from the entry's file, its titles, its own words and, for the s
 
 import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import lru_cache
 from math import sqrt
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from memwatchd.memory.entries import Entry, is_newest_first
+from memwatchd.memory.tags import Tags, read_tags
 from memwatchd.notes.ages import DAY, Age
 from memwatchd.notes.briefing.cues import cues_in_text, cues_in_title
-from memwatchd.notes.briefing.sources import Memory, Source, depth_of, linked_note
+from memwatchd.notes.briefing.sources import Memory, Source, linked_note
 from memwatchd.project.listing import MemoryFile, is_days_own_note
 from memwatchd.project.roles import MAIN, SERIES
 from memwatchd.text.dates import MONTH_NAME, find_date
@@ -46,6 +47,8 @@ class Candidate(NamedTuple):
 
     source: Source
     entry: Entry
+    text: str
+    tags: Tags
     kind: Kind
     weight: float
     age: Age
@@ -83,9 +86,11 @@ class _Weigher:
         self._standings = self._standings_as_state(sources)
         records = [source for source in sources if is_record(source.file) and self._standings[source.name]]
         records.sort(key=lambda source: -self._standings[source.name])
-        self._newest = max((source.age for source in records), default=None)
+        self._newest = max((source.age for source in records or sources), default=None)
         undated = [source.name for source in records if not source.file.date]
         self._dated_by_line = undated[:_FILES_DATED_BY_LINE]
+        self._pointed_to = _pointed_to(records[:_FILES_DATED_BY_LINE], sources)
+        self._standings.update(dict.fromkeys(self._pointed_to, 0.8))
         self._lessons = {source.file.path for source in sources if source.file.policy.holds_lessons}
         self._indexed: set[Path | None] = set()
         for source in sources:
@@ -94,65 +99,61 @@ class _Weigher:
 
     def weigh(self, source: Source) -> list[Candidate]:
         """Return a candidate for each of a file's entries."""
-        file = source.file
         ages = self._ages(source)
         leads = self._leads(source, ages)
-        progress = [entry for entry in source.entries if entry.tags.kind == "progress"]
-        latest = max(progress, key=lambda entry: (entry.date or "", entry.start), default=None)
-        is_old_day = is_record(file) and self._standings.get(source.name, 0) < _SERIES_STANDINGS[1]
-        is_central = not is_old_day and not source.is_script_output
-        candidates = []
         freshnesses = self._freshnesses(source, ages)
-        for entry, age, lead, freshness in zip(source.entries, ages, leads, freshnesses, strict=True):
-            text = entry.text
-            cues = cues_in_text(text)
-            if entry in progress:
-                is_latest = entry is latest
-                weight = _LATEST_PROGRESS if is_latest else 0
-                candidates.append(
-                    Candidate(source, entry, "state", weight, age, cues, not is_latest, is_latest)
-                )
-                continue
-            titles = [cues_in_title(each.name) for each in entry.sections if each.title.syntax != "table"]
-            if entry.sections and entry.sections[-1].is_label:
-                cues += cues_in_text(entry.sections[-1].name)
-            if _UNTICKED.search(text):
-                cues.append("open")
-            is_finished = _is_finished(text, titles)
-            state = self._as_state(source, cues, titles, lead) * freshness
-            rule = self._as_rule(entry, cues, titles, lead)
-            if is_finished:
-                state *= 0.3 + 0.5 * lead**4  # What was finished last tells where the work stands.
-                rule *= 0.5
-            weight = max(state, rule) * _share_that_counts(source, entry, titles)
-            is_state = state > rule if weight >= WORTH_GIVING else is_record(file)
-            kind: Kind = "state" if is_state else "rules"
-            candidates.append(Candidate(source, entry, kind, weight, age, cues, is_finished, is_central))
-        return candidates
+        rows = zip(source.entries, ages, leads, freshnesses, strict=True)
+        return _with_latest_progress([self._candidate(source, *row) for row in rows])
+
+    def _candidate(self, source: Source, entry: Entry, age: Age, lead: float, freshness: float) -> Candidate:
+        text = entry.text
+        tags = read_tags(text)
+        titles = [cues_in_title(each.name) for each in entry.sections if each.title.syntax != "table"]
+        cues = _cues_of(entry, text)
+        state = self._as_state(source, cues, titles, lead) * freshness
+        rule = self._as_rule(source, entry, cues, titles, lead) + _TAGGED_KINDS.get(tags.kind or "", 0)
+        is_finished = _is_finished(text, titles)
+        if is_finished:
+            # What was finished last tells where the work stands, unless it is a list of ticks.
+            state *= 0.25 if _TICKED.match(text) else 0.25 + 0.45 * lead**8
+            rule *= 0.5
+        weight = max(state, rule) * _share_that_counts(source, entry, titles)
+        is_state = state > rule if weight >= WORTH_GIVING else is_record(source.file)
+        kind: Kind = "state" if is_state else "rules"
+        is_old_day = is_record(source.file) and self._standings[source.name] < _SERIES_STANDINGS[1]
+        is_central = not is_old_day and not source.is_script_output
+        return Candidate(source, entry, text, tags, kind, weight, age, cues, is_finished, is_central)
 
     def _as_state(self, source: Source, cues: list[str], titles: list[frozenset[str]], lead: float) -> float:
         file = source.file
         near = frozenset().union(*titles[-2:])
+        if "decisions" in near or (titles and "rules" in titles[-1]):  # As in "Active decisions".
+            near -= {"current"}
         weight = 0.3 + max(value if cue in near else 0 for cue, value in _STATE_TITLES.items())
         if "open" in cues:
             weight += 2
         elif "done" in cues:
             weight *= 0.7
-        if is_record(file) or "open" in cues_in_title(file.path.stem):
+        if is_record(file) or source.name in self._pointed_to or "open" in source.name_cues:
             weight += 2.7 * lead * min(1, self._standings[source.name]) ** 2
         return weight * self._standings[source.name]
 
-    def _as_rule(self, entry: Entry, cues: list[str], titles: list[frozenset[str]], lead: float) -> float:
+    def _as_rule(
+        self, source: Source, entry: Entry, cues: list[str], titles: list[frozenset[str]], lead: float
+    ) -> float:
         file = entry.file
-        weight = sum(value * min(cues.count(cue), 1.4) for cue, value in _RULE_WORDS.items())
-        near = cues_in_title(file.path.stem).union(*titles[-2:])
-        weight += max(value if cue in near else 0 for cue, value in _RULE_TITLES.items())
-        weight += _TAGGED_KINDS.get(entry.tags.kind or "", 0)
-        if "plan" in near and "rules" not in near:
+        weight = sum(_RULE_WORDS.get(cue, 0) * min(cues.count(cue), 1.4) for cue in sorted(set(cues)))
+        near = frozenset().union(*titles[-2:])
+        named = source.name_cues
+        titled = max(value if cue in near else 0 for cue, value in _RULE_TITLES.items())
+        # A dated title in a handoff tells of a piece of work, even if that work was on some rules.
+        weight += titled / 2 if entry.date and file.policy.holds_state else titled
+        weight += 0.6 if named & _RULE_TITLES.keys() else 0
+        if "plan" in near | named and "rules" not in near:
             weight *= 0.6
         if file.policy.holds_lessons:
             # The line of an index says as much in less room.
-            return (weight + 1 + lead) * (0.4 if file.path in self._indexed else 1) / sqrt(depth_of(file))
+            return (weight + 1 + lead) * (0.4 if file.path in self._indexed else 1) / sqrt(source.depth)
         if self._lessons and linked_note(entry) in self._lessons:
             weight += 2
         elif "done" in cues:
@@ -160,7 +161,7 @@ class _Weigher:
         if file.policy.holds_days:
             return weight * 0.65
         if file.tier == SERIES:
-            return weight * 0.95 / sqrt(depth_of(file))
+            return weight * 0.95 / sqrt(source.depth)
         return weight + (0.2 if file.policy.holds_state else 0.5)
 
     def _standings_as_state(self, sources: list[Source]) -> dict[str, float]:
@@ -170,12 +171,12 @@ class _Weigher:
         for source in sources:
             file = source.file
             if not is_record(file):
-                standings[source.name] = 0.5 / depth_of(file) if file.tier == SERIES else 0.7
+                standings[source.name] = 0.5 / source.depth if file.tier == SERIES else 0.55
             elif file.tier != SERIES:
                 standings[source.name] = 1 if file.tier == MAIN and file.policy.holds_state else 0.8
             else:
                 standings[source.name] = 0
-                if (file.date or "") <= self._today:
+                if (file.date or "") <= self._today and not source.is_script_output:
                     series[file.policy.holds_days].append(source)
         for members in series.values():
             members.sort(key=_place_in_series, reverse=True)
@@ -195,7 +196,7 @@ class _Weigher:
         freshnesses = []
         for entry, lag in zip(source.entries, lags, strict=True):
             # An entry with no date has been carried through each later change of its file.
-            within_file = lag - of_newest_day if entry.date else min(lag - of_file, 1)
+            within_file = lag - of_newest_day if entry.date else 0.4 * sqrt(max(0, lag - of_file))
             freshnesses.append(1 / (1 + base + max(0, within_file)))
         return freshnesses
 
@@ -239,7 +240,45 @@ class _Weigher:
         for index in order:
             leads[index] = 1 / (1 + (distance / _LEAD_BYTES) ** 2)
             distance += entries[index].end - entries[index].start
+        # A block such as "Start here" leads as a whole, however long it is.
+        block_leads: dict[int, float] = {}
+        for index in order:
+            for section in entries[index].sections:
+                if section.level > 1 and cues_in_title(section.name) & _STATE_TITLES.keys():
+                    leads[index] = max(
+                        leads[index], 0.7 * block_leads.setdefault(section.start, leads[index])
+                    )
         return leads
+
+
+def _cues_of(entry: Entry, text: str) -> list[str]:
+    """Return the cues in an entry, and those for rules in a label such as "Never touch:" above it."""
+    cues = cues_in_text(text)
+    if entry.sections and entry.sections[-1].is_label:
+        cues += [cue for cue in cues_in_text(entry.sections[-1].name) if cue in _RULE_WORDS]
+    if "[ ]" in text and _UNTICKED.search(text):
+        cues.append("open")
+    return cues
+
+
+def _with_latest_progress(candidates: list[Candidate]) -> list[Candidate]:
+    """Make the latest note of progress the state, and count the earlier ones as finished."""
+    progress = [at for at, candidate in enumerate(candidates) if candidate.tags.kind == "progress"]
+    progress.sort(key=lambda at: candidates[at].entry.date or "")
+    for at in progress[:-1]:
+        candidates[at] = candidates[at]._replace(weight=0, is_finished=True, is_central=False)
+    for at in progress[-1:]:
+        candidates[at] = candidates[at]._replace(kind="state", weight=_LATEST_PROGRESS)
+    return candidates
+
+
+def _pointed_to(records: list[Source], sources: list[Source]) -> set[str]:
+    """Return the names of the notes that are named at the top of a handoff, as "See sunset.md" does."""
+    tops = [record.document.text[:_LEAD_BYTES] for record in records if record.file.policy.holds_state]
+    top = b" ".join(tops).decode(errors="replace")
+    notes = [source for source in sources if source.file.tier == SERIES and not is_record(source.file)]
+    counts = Counter(note.file.path.name for note in notes)
+    return {note.name for note in notes if counts[note.file.path.name] == 1 and note.file.path.name in top}
 
 
 def _place_in_series(source: Source) -> tuple[str, bool, list[int]]:
@@ -249,7 +288,7 @@ def _place_in_series(source: Source) -> tuple[str, bool, list[int]]:
 
 def _is_finished(text: str, titles: list[frozenset[str]]) -> bool:
     """Return whether an entry is ticked off, or the nearest title that says anything calls it finished."""
-    if _UNTICKED.search(text):
+    if "[ ]" in text and _UNTICKED.search(text):
         return False
     if _TICKED.match(text):
         return True

@@ -18,6 +18,7 @@ from memwatchd.memory.marks import Marks, read_marks
 from memwatchd.memory.outline import Block, Section
 from memwatchd.memory.selection import holds_notes, main_file
 from memwatchd.notes.ages import DAY, Age, Ages
+from memwatchd.notes.briefing.cues import cues_in_title
 from memwatchd.project.folders import read_head
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import Project
@@ -50,6 +51,7 @@ _MAX_SERIES_BYTES = 600_000  # Of topics and days, which can run to thousands of
 _BYTES_A_SECOND = 500_000  # What a slow machine reads and ranks.
 _HURRIED_BYTES = 100_000
 _LONG_TABLE_BYTES = 1000
+_TRANSCRIPT_TURNS = 4
 _ABANDONED_DAYS = 14
 _DAYS_A_FOLDER = 60  # A note in a subfolder is read as if it were this much older.
 _INSISTS = rb"(?i)memwatchd:\s*+always| high(?: #\w++)?\]"
@@ -84,6 +86,8 @@ class Source(NamedTuple):
     """The offsets of the entries that the person wants in every briefing."""
     age: Age
     is_script_output: bool
+    depth: int
+    name_cues: frozenset[str]
 
     @property
     def file(self) -> MemoryFile:
@@ -169,7 +173,7 @@ class Memory:
             with suppress(OSError):
                 changed = file.path.stat().st_mtime
         if not file.policy.holds_days and not file.policy.holds_state:
-            changed -= (depth_of(file) - 1) * _DAYS_A_FOLDER * DAY
+            changed -= (_depth_of(file) - 1) * _DAYS_A_FOLDER * DAY
         return (2 if file.policy.holds_lessons else 3), -changed
 
     def _is_short_of_time(self, size: int) -> bool:
@@ -204,14 +208,23 @@ class Memory:
                 self.leave_out(file, reason, [entry])
             else:
                 kept.append(entry)
-                if entry.tags.importance == "high":
+                if b" high" in entry.lines[0].raw.lower() and entry.tags.importance == "high":
                     insisted.add(entry.start)
         if entries and all(_is_retired(entry, marks) or entry.start in marks.never for entry in entries):
             self.retired.add(file.path)
         age = self.ages.of_file(document)
         if file.date and file.date < age.day:
             age = self.ages.of_day(file.date)
-        return Source(document, self.name(file), kept, insisted, age, is_script_output)
+        return Source(
+            document,
+            self.name(file),
+            kept,
+            insisted,
+            age,
+            is_script_output,
+            _depth_of(file),
+            cues_in_title(file.path.stem),
+        )
 
     def _entries(self, document: Document, lines: list[Line]) -> list[Entry]:
         """Return the entries among the lines, without front matter, comments and blank forms."""
@@ -289,7 +302,7 @@ def linked_note(entry: Entry) -> Path | None:
     return entry.file.path.parent / link[1] if link else None
 
 
-def depth_of(file: MemoryFile) -> int:
+def _depth_of(file: MemoryFile) -> int:
     """Return 1 for a file at the top of its memory folder, and one more for each subfolder."""
     return max(1, len(file.path.parts) - len(file.store.folder.parts)) if file.store else 1
 
@@ -332,7 +345,8 @@ def _is_form(entry: Entry) -> bool:
 
 
 def _is_script_output(document: Document, kept: list[Line]) -> bool:
-    """Return whether a file says that it is generated, or is mostly lines that repeat."""
-    if any(re.search(_GENERATED, line.text) for line in document.lines[:6]):
+    """Return whether a file says that it is generated, is a transcript, or is mostly lines that repeat."""
+    if re.search(_GENERATED, "\n".join([line.text for line in document.lines[:6]])):
         return True
-    return 2 * len(kept) <= len(document.lines)
+    turns = document.text.count(b"\nuser:") + document.text.count(b"\nassistant:")
+    return turns >= _TRANSCRIPT_TURNS or 2 * len(kept) <= len(document.lines)

@@ -31,7 +31,7 @@ def test_rules_and_open_items_are_found_deep_in_any_file_and_keep_their_order(bo
     )
     rules = "## Refunds\n\n- Never refund twice.\n- 禁止直接改生产库。\n"
     box.write("billing.md", f"# Billing\n\n{long_note('invoice')}\n{rules}")
-    state, rest = briefing(box).split("===== Rules")
+    state, rest = briefing(box).split("=== Rules")
     assert "## Blockers\n- The key is late." in state
     assert (
         "== memory/billing.md\n# Billing\n\n## Refunds\n- Never refund twice.\n- 禁止直接改生产库。" in rest
@@ -198,7 +198,7 @@ def test_no_note_passes_for_our_framing(box, indent):
 
 def test_comments_are_not_given_unless_they_are_code(box):
     box.write("MEMORY.md", "- Make.<!-- a\n\n# secret -->\n- Write `<!-- x -->`.\n\n<!-- secret\n- secret\n")
-    assert "MEMORY.md\n- Make.\n- Write `<!-- x -->`.\n\n=====" in briefing(box)
+    assert "MEMORY.md\n- Make.\n- Write `<!-- x -->`.\n\n===" in briefing(box)
 
 
 def test_the_person_has_the_last_word_in_a_full_briefing(box):
@@ -208,7 +208,9 @@ def test_the_person_has_the_last_word_in_a_full_briefing(box):
     box.write("HANDOFF.md", "<!-- memwatchd: never -->\n\n- Next: ship.\n")
     text = briefing(box)
     assert [word for word in ("Hats", "Caps", "Tabs", "ship") if word in text] == ["Hats", "Tabs"]
-    assert sum(len(line) for line in text.splitlines() if "- " not in line[:2]) < 0.07 * len(text)
+    assert sum(
+        len(line) for line in text.splitlines() if "- " not in line[:2] and "daemon" not in line
+    ) < 0.05 * len(text)
 
 
 def test_short_of_time_it_gives_the_handoff_and_says_what_it_skipped(box):
