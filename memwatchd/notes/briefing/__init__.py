@@ -20,7 +20,7 @@ from memwatchd.notes.briefing.choice import choose
 from memwatchd.notes.briefing.layout import GAP, TITLES, Draft, Part, as_note
 from memwatchd.notes.briefing.ranking import rank
 from memwatchd.notes.briefing.sources import LeftOut, Memory, linked_note
-from memwatchd.project.listing import Listing, MemoryFile
+from memwatchd.project.listing import Listing
 from memwatchd.project.names import is_audit_log, original_of_conflict_copy
 from memwatchd.project.project import Project
 from memwatchd.store.database import Database, open_database
@@ -61,11 +61,6 @@ class Briefing(NamedTuple):
     @property
     def text(self) -> str:
         return GAP.join(part.text for part in self.parts)
-
-    @property
-    def omitted(self) -> list[MemoryFile]:
-        given = {part.file for part in self.parts}
-        return list({item.file: None for item in self.left_out if item.file not in given})
 
     @property
     def is_empty(self) -> bool:

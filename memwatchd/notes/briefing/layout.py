@@ -44,10 +44,6 @@ class Part(NamedTuple):
     """Only the start of one of its entries is given."""
 
     @property
-    def left_out(self) -> None:
-        return None
-
-    @property
     def role(self) -> str:
         return self.file.role if self.file else ""
 
@@ -69,7 +65,7 @@ class Draft:
         return (kind,) in self._paid
 
     def cost(self, candidate: Candidate) -> int:
-        """Return about how much room an entry would take. New titles count double, as they scatter the text."""
+        """Return about how much room an entry takes. New titles count double, as they scatter the text."""
         return len(candidate.text) + 2 * sum(self._framing(candidate).values())
 
     def add(self, candidate: Candidate, floor: int = 0) -> bool:

@@ -1,5 +1,0 @@
-"""Forward `Part` to the page."""
-
-from memwatchd.notes.briefing.layout import Part
-
-__all__ = ["Part"]
