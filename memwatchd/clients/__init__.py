@@ -46,6 +46,10 @@ class Event(NamedTuple):
     call_id: str = ""
     paths: tuple[str, ...] = ()
     """What a read or an edit names. One patch can name several."""
+    overwritten: tuple[str, ...] = ()
+    """Those of an edit's paths that it replaces whole, or deletes."""
+    new_text: str = ""
+    """What an edit puts in those files. Of a patch, it is the whole patch."""
     command: str = ""
     failed: bool = False
     output: str | None = None

@@ -80,7 +80,7 @@ def _parse(payload: Json) -> Event | None:
     asked = payload.get("tool_input") or {}
     response = payload["tool_response"] if isinstance(payload.get("tool_response"), dict) else {}
     if tool in _EDIT_TOOLS:
-        return as_edit(event, asked.get("file_path") or asked["notebook_path"])
+        return as_edit(event, asked.get("file_path") or asked["notebook_path"], asked.get("content"))
     if tool in ("Bash", "PowerShell"):
         event = event._replace(output=response.get("stdout", ""))
         return as_command(event, asked["command"], shell="shell" if tool == "Bash" else "powershell")

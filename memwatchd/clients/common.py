@@ -48,7 +48,7 @@ _MACHINE_MADE = (
 _TAG_OR_SLASH_COMMAND = r"\s*(?:<(?:[a-z]+(?:[-_][a-z]+)+)[ >]|/[\w:-]+\s*$)"
 # An editor puts these before what was typed. Each runs to its last closing tag, as a selection may hold one.
 _EDITOR_CONTEXT = r"(?s)(?:\s*<(ide_\w+|system-reminder|browser_instruction)>.*</\1>\s*)*"
-_PATCHED_FILE = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.*\S)"
+_PATCHED_FILE = r"(?m)^[ \t]*\*\*\* ((?:Add|Update|Delete) File|Move to): *(.*\S)"
 _POWERSHELL_QUOTE = "['\u2018\u2019\u201a\u201b]"
 _JSON_STRING = r'"(?:\\.|[^"\\\n])*"'
 _JSON_COMMENT = r"//[^\n]*|/\*[\s\S]*?\*/"
@@ -118,13 +118,19 @@ def as_read(event: Event, path: str, *, is_whole: bool) -> Event:
     return event._replace(tool="read", paths=(path,), is_whole=is_whole)
 
 
-def as_edit(event: Event, path: str) -> Event:
+def as_edit(event: Event, path: str, whole_text: str | None = None) -> Event:
+    """Make the event an edit of a file, which is replaced whole if the tool gives all of its text."""
+    if whole_text is not None:
+        event = event._replace(overwritten=(path,), new_text=whole_text)
     return event._replace(tool="edit", paths=(path,))
 
 
 def as_patch(event: Event, patch: str) -> Event:
     """Make the event an edit of the files in a patch, which is in the format of OpenAI's `apply_patch`."""
-    return event._replace(tool="edit", paths=tuple(re.findall(_PATCHED_FILE, patch)))
+    actions = re.findall(_PATCHED_FILE, patch)
+    paths = tuple(path for _action, path in actions)
+    overwritten = tuple(path for action, path in actions if action != "Update File")
+    return event._replace(tool="edit", paths=paths, overwritten=overwritten, new_text=patch)
 
 
 def as_command(event: Event, command: str, folder: str | None = None, shell: Tool = NATIVE_SHELL) -> Event:

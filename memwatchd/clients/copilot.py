@@ -60,7 +60,9 @@ def _with_tool(event: Event, payload: Json) -> Event | None:
     result = payload.get("tool_result") or {}
     event = event._replace(output=result.get("text_result_for_llm") or str(payload.get("tool_response", "")))
     if tool in ("Edit", "Write"):
-        return as_patch(event, asked) if isinstance(asked, str) else as_edit(event, asked["path"])
+        if isinstance(asked, str):
+            return as_patch(event, asked)
+        return as_edit(event, asked["path"], asked.get("file_text"))
     if tool == "Read":
         return as_read(event, asked["path"], is_whole=not asked.get("view_range"))
     if tool.lower() in ("bash", "powershell"):
@@ -74,7 +76,7 @@ def _with_tool(event: Event, payload: Json) -> Event | None:
 
 def _with_vs_code_tool(event: Event, tool: str, asked: Json) -> Event | None:
     if tool in _VS_CODE_EDIT_TOOLS:
-        return as_edit(event, asked["filePath"])
+        return as_edit(event, asked["filePath"], asked.get("content"))
     if tool == "multi_replace_string_in_file":
         return event._replace(tool="edit", paths=tuple(edit["filePath"] for edit in asked["replacements"]))
     if tool == "apply_patch":

@@ -91,7 +91,7 @@ def _parse(payload: Json) -> Event | None:
         is_whole = not asked.get("start_line") and not asked.get("end_line")
         return as_read(event, asked["file_path"], is_whole=is_whole)
     if tool in _EDIT_TOOLS:
-        return as_edit(event, asked["file_path"])
+        return as_edit(event, asked["file_path"], asked.get("content"))
     return None
 
 

@@ -63,7 +63,7 @@ def _with_tool(event: Event, given: Json, asked: Json) -> Event | None:
         is_whole = asked.get("offset", 1) <= 1 and not asked.get("limit")
         return as_read(event, asked["filePath"], is_whole=is_whole)
     if tool in ("write", "edit"):
-        return as_edit(event, asked["filePath"])
+        return as_edit(event, asked["filePath"], asked.get("content"))
     return None
 
 

@@ -69,7 +69,7 @@ def _with_tool(event: Event, payload: Json) -> Event | None:
         is_whole = not asked.get("offset") and not asked.get("limit")
         return as_read(event, asked["file_path"], is_whole=is_whole)
     if tool in _EDIT_TOOLS:
-        return as_edit(event, asked.get("file_path") or asked["notebook_path"])
+        return as_edit(event, asked.get("file_path") or asked["notebook_path"], asked.get("content"))
     return None
 
 

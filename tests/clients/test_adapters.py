@@ -258,3 +258,14 @@ def test_vs_code_is_briefed_and_gated_through_copilots_hooks(talk, tool, asked):
         lines = {"filePath": "memory/HANDOFF.md", "startLine": first, "endLine": last}
         agent.send(agent.says.event("PostToolUse", tool_name="read_file", tool_input=lines, tool_response=""))
     assert not agent.denial(edit)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_edit_says_which_files_it_replaces_whole(box, name):
+    player, client = PLAYERS[name](box.root), load_client(name)
+    assert client.parse(player.before("edit", "a.md")).overwritten == ()
+    tool, asked = player.call("edit", "a.md")
+    whole = {"content": "New.", "file_text": "New.", "command": "*** Add File: a.md\n+New.\n"}
+    player.call = lambda *_: (tool, asked | whole)
+    event = client.parse(player.before("edit", "a.md"))
+    assert (event.overwritten, "New." in event.new_text) == (("a.md",), True)
