@@ -1,0 +1,76 @@
+"""Read and write the mark by which `tidy` retires text where it stands.
+
+    - [retired 2026-03-04: shipped in 3f2a9c1] Add CSV export.       one entry, or a label with its list
+
+    ## Next steps
+    > [retired 2026-03-04: all of these shipped]                     the rest of the section, or of the file
+
+What is added under the second kind later, with a date of its own, is not retired.
+"""
+
+import re
+from typing import NamedTuple
+
+from memwatchd.memory.outline import Block, Outline, Section
+from memwatchd.memory.tags import read_tags
+from memwatchd.text.markdown import CODE, Line
+
+MARK = re.compile(r"\[retired (\d{4}-\d\d-\d\d): ([^\[\]\n]*+)\] ?")
+
+
+class Retirement(NamedTuple):
+    """Holds one mark, and the lines that it covers."""
+
+    lines: list[Line]
+    day: str
+    why: str
+
+
+def write_mark(day: str, why: str) -> str:
+    """Return the mark for a reason, which is put on one line and cannot close the mark or open a comment."""
+    words = " ".join(why.split()).replace("[", "(").replace("]", ")").replace("<!--", "<!-")
+    return f"[retired {day}: {words}]"
+
+
+def read_retirements(outline: Outline) -> list[Retirement]:
+    """Return each of a file's marks, in the file's order."""
+    retirements = []
+    labels = {section.start: section for section in outline.sections if section.is_label}
+    for block, sections in outline.walk():
+        first = block.lines[0]
+        if b"[retired " not in first.raw or first.syntax in (*CODE, "front", "heading"):
+            continue
+        if first.syntax == "quote":
+            mark = MARK.fullmatch(first.text.strip("> \t"))
+            lines = _under_banner(outline, block, sections, mark[1]) if mark else []
+        else:
+            mark = MARK.match(read_tags(first.text).body)
+            lines = labels.get(block.start, block).lines
+        if mark:
+            retirements.append(Retirement(lines, mark[1], mark[2]))
+    return retirements
+
+
+def retired_lines(outline: Outline) -> set[int]:
+    """Return the offsets of the lines that a mark covers."""
+    return {line.start for retirement in read_retirements(outline) for line in retirement.lines}
+
+
+def _under_banner(outline: Outline, banner: Block, above: tuple[Section, ...], day: str) -> list[Line]:
+    """Return the lines that a quoted mark covers, with its heading if it covers all that is under that."""
+    section = above[-1] if above else outline.root
+    rest = section.children[section.children.index(banner) + 1 :]
+    lines = list(banner.lines)
+    is_whole = section.children[0] == banner
+    pending = rest[::-1]
+    while pending:
+        child = pending.pop()
+        block = child.head if isinstance(child, Section) else child
+        has_own_date = block.date != section.date or read_tags(block.lines[0].text).kind
+        if has_own_date and (block.date or "") >= day:
+            is_whole = False
+            continue
+        lines += block.lines
+        if isinstance(child, Section):
+            pending += child.children[::-1]
+    return section.head.lines + lines if is_whole else lines
