@@ -4,9 +4,9 @@ import math
 import os
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import groupby, islice
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from memwatchd.base.errors import Busy
@@ -135,19 +135,22 @@ def timeline(db: Database, listing: Listing, handoff: Document | None) -> Timeli
     return Timeline(moments, len(not_shown), commands, git_problem)
 
 
-def _rows(happenings: list[Moment | HistoryEvent]) -> Iterator[Moment | list[HistoryEvent]]:
-    """Yield each moment as it is, and the events in lists: a run of like repairs together, the rest alone."""
-    for kind, alike in groupby(happenings, key=lambda happening: happening.kind):
-        run = []
-        for happening in alike:
-            if isinstance(happening, Moment):
-                yield happening
-            elif kind in _FOLDED_KINDS:
-                run.append(happening)
-            else:
-                yield [happening]
-        if run:
-            yield run
+def _rows(happenings: list[Moment | HistoryEvent]) -> list[Moment | list[HistoryEvent]]:
+    """Return each moment as it is, and the events in lists: a run of like repairs together, others alone."""
+    rows: list[Moment | list[HistoryEvent]] = []
+    run: list[HistoryEvent] = []
+    for happening in happenings:
+        if isinstance(happening, Moment):
+            rows.append(happening)
+            run = []
+        elif happening.kind == "notice":  # It changes nothing, so it does not end a run.
+            rows.append([happening])
+        elif run and happening.kind == run[0].kind and happening.kind in _FOLDED_KINDS:
+            run.append(happening)
+        else:
+            run = [happening]
+            rows.append(run)
+    return rows
 
 
 def _run_moment(db: Database, run: list[HistoryEvent]) -> Moment:

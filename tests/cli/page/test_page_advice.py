@@ -19,6 +19,7 @@ from client import Agent
 from support import CHINESE, MEMWATCHD, YESTERDAY, Sandbox, create, posix_only, wait_for
 
 from memwatchd.cli import memwatchd
+from memwatchd.store import events
 
 pytestmark = posix_only  # The commands are split as a POSIX shell would.
 
@@ -289,18 +290,20 @@ def test_an_edit_is_listed_before_the_commit_that_followed_it_at_once(box, start
     assert headlines(box)[0] == "Drop it"
 
 
-def test_a_flood_of_changes_pushes_nothing_else_off_and_each_undo_works(box):
+def test_a_flood_of_changes_pushes_nothing_else_off_and_each_undo_works(box, db):
     box.write("mistakes.md", text := f"- [2026-03-01 mistake #abc123] Ran npm.\n{NOTE}")
     run(box.root, "memwatchd forget abc123")
     for number in range(52):
         box.write("diary.md", f"- Mine.\n- [auto] backup {number}\n")
         box.visit("diary.md")
-    moves, forgotten = headlines(box)
+        if number == 20:
+            events.record(db, box.root, box.memory / "diary.md", "notice", "is written by a script")
+    moves, _notice, forgotten = headlines(box)
     assert ("52 moves" in moves, "abc123" in forgotten) == (True, True)
     timeline = section(page_of(box.root), "timeline")
     assert "42 older changes are not shown" in timeline
     *undos, (_label, history) = offers(timeline)
-    assert len(run(box.root, history).splitlines()) == 53
+    assert len(run(box.root, history).splitlines()) == 54
     for _label, line in undos:
         assert "Undid change" in run(box.root, line)
     assert box.read("mistakes.md") == text
