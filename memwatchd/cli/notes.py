@@ -123,19 +123,20 @@ def forget(entry_id: str) -> None:
 @click.option("--older-than", default="30d", show_default=True, metavar="DAY", help="For progress notes.")
 @click.option("--dry-run", is_flag=True, help="List what would be moved.")
 def prune(older_than: str, dry_run: bool) -> None:
-    """Move old progress notes and replaced entries to notes-archive.md, which is not recalled."""
+    """Move old progress notes, and what is replaced or retired, to notes-archive.md."""
     from memwatchd.notes import notebook
+    from memwatchd.notes import prune as pruning
 
     before = read_day(older_than) or _BEFORE_ANY_DAY
     dirs = find_app_dirs()
     with notebook.open_notebook(dirs, require_project(dirs)) as book:
-        prunable = [entry for entry in book.entries() if notebook.is_prunable(entry, before)]
+        prunable = list(pruning.find_prunable(book, before))
         for entry in prunable:
             say(f"{entry.file.name}:{entry.number} {excerpt(entry.tags.body, 80)}")
         if not prunable:
             say(_("There is nothing to prune."))
         elif not dry_run:
-            say_each(notebook.prune(book, before))
+            say_each(pruning.prune(book, before))
 
 
 @click.command()

@@ -9,6 +9,7 @@ What is added under the second kind later, with a date of its own, is not retire
 """
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from memwatchd.memory.outline import Block, Outline, Section
@@ -34,6 +35,8 @@ def write_mark(day: str, why: str) -> str:
 
 def read_retirements(outline: Outline) -> list[Retirement]:
     """Return each of a file's marks, in the file's order."""
+    if not any(b"[retired " in line.raw for line in outline.lines):
+        return []
     retirements = []
     labels = {section.start: section for section in outline.sections if section.is_label}
     for block, sections in outline.walk():
@@ -59,18 +62,17 @@ def retired_lines(outline: Outline) -> set[int]:
 def _under_banner(outline: Outline, banner: Block, above: tuple[Section, ...], day: str) -> list[Line]:
     """Return the lines that a quoted mark covers, with its heading if it covers all that is under that."""
     section = above[-1] if above else outline.root
-    rest = section.children[section.children.index(banner) + 1 :]
-    lines = list(banner.lines)
-    is_whole = section.children[0] == banner
-    pending = rest[::-1]
-    while pending:
-        child = pending.pop()
-        block = child.head if isinstance(child, Section) else child
-        has_own_date = block.date != section.date or read_tags(block.lines[0].text).kind
-        if has_own_date and (block.date or "") >= day:
-            is_whole = False
-            continue
-        lines += block.lines
-        if isinstance(child, Section):
-            pending += child.children[::-1]
-    return section.head.lines + lines if is_whole else lines
+    later = {line.start for each in _added_since(section, day) for line in each.lines}
+    is_whole = section.children[0] == banner and not later
+    start = section.start if is_whole else banner.start
+    return [line for line in section.lines if line.start >= start and line.start not in later]
+
+
+def _added_since(section: Section, day: str) -> Iterator[Block | Section]:
+    """Yield each part of a section that has a date of its own, which is that day or a later one."""
+    for child in section.children:
+        first = child.lines[0]
+        if (child.date or "") >= day and (child.date != section.date or read_tags(first.text).kind):
+            yield child
+        elif isinstance(child, Section):
+            yield from _added_since(child, day)

@@ -23,6 +23,7 @@ from memwatchd.base.findings import key_of
 from memwatchd.checks import lines_for_agent
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry
+from memwatchd.memory.retired import retired_lines
 from memwatchd.memory.tags import IMPORTANCES
 from memwatchd.project.folders import signature
 from memwatchd.project.listing import Listing, MemoryFile
@@ -342,7 +343,7 @@ def _text_to_embed(title: str, text: str) -> str:
 
 
 def _read_rows(document: Document) -> Iterator[_Row]:
-    """Yield a row for each entry that holds text and has not been replaced."""
+    """Yield a row for each entry that holds text and is neither replaced nor retired."""
     for entry in _entries_for_agent(document):
         tags = entry.tags
         text = tags.body.strip()
@@ -379,6 +380,8 @@ def _heading_and_title(entry: Entry) -> tuple[str, str]:
 def _entries_for_agent(document: Document) -> Iterator[Entry]:
     """Yield the entries as the agent may see them, each once, with the ids that `forget` knows them by."""
     shown = {line.start: line for line in lines_for_agent(document, briefing=False)}
+    for start in retired_lines(document.agent_outline):
+        shown.pop(start, None)
     seen = set()
     for entry in document.entries:
         lines = [shown[line.start] for line in entry.lines if line.start in shown]

@@ -9,21 +9,19 @@ from memwatchd.base.errors import Error, Refused
 from memwatchd.base.findings import Finding
 from memwatchd.base.messages import _
 from memwatchd.guard import Guard
-from memwatchd.guard.audit import is_private, keep_private
+from memwatchd.guard.audit import keep_private
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry
 from memwatchd.memory.rules import rule_texts
 from memwatchd.memory.selection import would_be_private
 from memwatchd.project.listing import Listing, MemoryFile
-from memwatchd.project.names import ARCHIVE
 from memwatchd.project.project import Project
-from memwatchd.store.changes import Target, append_durably, rewrite
+from memwatchd.store.changes import Target, rewrite
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.events import EventKind
 from memwatchd.store.files import read
-from memwatchd.store.rewrite import read_file
 from memwatchd.text.display import excerpt
-from memwatchd.text.edits import Edit, is_terminated, line_end
+from memwatchd.text.edits import Edit
 
 LOCK_SECONDS = 60  # How long to wait for another writer of entries.
 GUARD_SECONDS = 2.5  # How long to wait for a repair that cannot be made yet.
@@ -137,7 +135,7 @@ def forget(book: Notebook, entry_id: str, *, by_agent: bool = False) -> str:
     kind, summary = describe_change("forget", _("forgot #{id}", id=entry.id), lifted_rules)
 
     def edits(document: Document) -> list[Edit]:
-        return _removals(document, [other for other in document.entries if other.id == entry.id])
+        return removal_edits(document, [other for other in document.entries if other.id == entry.id])
 
     change = book.change(entry.file, kind, summary, edits)
     if change is None:
@@ -150,75 +148,15 @@ def forget(book: Notebook, entry_id: str, *, by_agent: bool = False) -> str:
     )
 
 
-def is_prunable(entry: Entry, before: str) -> bool:
-    """Return whether an entry has been replaced, or is a progress note dated before that day."""
-    if entry.tags.replaced_by:
-        return True
-    return entry.kind == "progress" and entry.date is not None and entry.date < before
-
-
-def prune(book: Notebook, before: str) -> Iterator[str]:
-    """Move the prunable entries to the archive, in one change for each file. Yield a line about each."""
-    files = {entry.file.path: entry.file for entry in book.entries() if is_prunable(entry, before)}
-    for file in files.values():
-        yield _prune_file(book, file, before)
-
-
-def _prune_file(book: Notebook, file: MemoryFile, before: str) -> str:
-    archive = book.file_at(book.listing.layout.own_file(ARCHIVE)).path
-    archive.parent.mkdir(parents=True, exist_ok=True)
-    book.match_privacy(archive)
-    if is_private(book.project, file.path) and not keep_private(archive):
-        raise Error(
-            _(
-                "git ignores {name} but tracks {archive}, so its entries were not moved there.",
-                name=file.name,
-                archive=ARCHIVE,
-            )
-        )
-    moved: list[bytes] = []
-
-    def edits(document: Document) -> list[Edit]:
-        entries = [entry for entry in document.entries if is_prunable(entry, before)]
-        moved[:] = [_bytes_of(document, entry) for entry in entries]
-        return _removals(document, entries)
-
-    summary = _("moved old entries to {archive}", archive=ARCHIVE)
-    change = book.change(file, "prune", summary, edits, log=lambda: _append_entries(archive, moved))
-    return _(
-        "Moved {count:,} from {name} to {archive} (change {change}).",
-        count=len(moved),
-        name=file.name,
-        archive=ARCHIVE,
-        change=change,
-    )
-
-
-def _bytes_of(document: Document, entry: Entry) -> bytes:
-    """Return an entry as it stands in its file, unmasked."""
-    return b"".join(document.data[start:end] for start, end in document.spans(entry))
-
-
-def _append_entries(archive: Path, entries: list[bytes]) -> None:
-    """Add entries to the archive, with a blank line after each."""
-    present = read_file(archive).data if archive.exists() else b""
-    newline = line_end(present or entries[0])
-    text = b"".join(entry.rstrip(b"\r\n") + newline * 2 for entry in entries)
-    if not is_terminated(present):
-        text = newline + text
-    append_durably(archive, text)
-
-
-def _removals(document: Document, entries: list[Entry]) -> list[Edit]:
+def removal_edits(document: Document, entries: list[Entry]) -> list[Edit]:
     """Return the edits that remove entries, one for each run of lines.
 
     They are not `sure`, so that the history keeps the text for 90 days whatever else happens.
     """
     edits: list[Edit] = []
-    for entry in entries:
-        for start, end in document.spans(entry):
-            if edits and edits[-1].end == start:
-                edits[-1] = edits[-1]._replace(end=end)
-            else:
-                edits.append(Edit(start, end, b"", sure=False))
+    for start, end in sorted(span for entry in entries for span in document.spans(entry)):
+        if edits and edits[-1].end == start:
+            edits[-1] = edits[-1]._replace(end=end)
+        else:
+            edits.append(Edit(start, end, b"", sure=False))
     return edits

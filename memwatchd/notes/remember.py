@@ -14,6 +14,7 @@ from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry
 from memwatchd.memory.markers import find_marked
 from memwatchd.memory.outline import read_outline
+from memwatchd.memory.retired import retired_lines
 from memwatchd.memory.rules import carries_rule, find_flaw, rule_texts, write_rules
 from memwatchd.memory.tags import NOTE_KINDS, read_tags, write_tag
 from memwatchd.notes.index import is_unspaced
@@ -78,7 +79,7 @@ def store_note(dirs: AppDirs, project: Project, note: Note, patience: float = LO
         unmasked = _entry_text(note, kind, write_tag(today, kind, importance, new_id))
         learn_secrets(book.db, book.listing)
         text = mask(unmasked)
-        _refuse_if_marked(book, text)
+        refuse_if_marked(book, text)
         file = file_for(book, kind)
         lifted_rules: set[str] = set()
         if old and note.by_agent:
@@ -168,7 +169,7 @@ def _kind_and_importance(note: Note, old: Entry | None) -> tuple[str, str]:
 
 def _entry_text(note: Note, kind: str, tag: str) -> str:
     """Return the entry as Markdown. Raises `Error` if the note is empty, too long or incomplete."""
-    fields = [_indented(text) for text in (note.text, note.why, note.instead)]
+    fields = [indented(text) for text in (note.text, note.why, note.instead)]
     in_chinese = is_unspaced(fields[0])
     rules = _rule_lines(note, in_chinese)
     if sum(map(len, fields + rules)) > _MAX_CHARACTERS:
@@ -193,7 +194,7 @@ def _entry_text(note: Note, kind: str, tag: str) -> str:
     return text
 
 
-def _indented(text: str) -> str:
+def indented(text: str) -> str:
     """Clean a text, and indent its later lines so that none can begin an entry or carry a tag."""
     clean = text.encode(errors="replace").decode().strip()
     lines = without_controls(re.sub(r"\r\n?", "\n", clean)).split("\n")
@@ -216,7 +217,8 @@ def _rule_lines(note: Note, in_chinese: bool) -> list[str]:
     return lines
 
 
-def _refuse_if_marked(book: Notebook, text: str) -> None:
+def refuse_if_marked(book: Notebook, text: str) -> None:
+    """Raise `Error` if the guard would move this text to the audit log."""
     if marked := find_marked(text.encode(), book.project.settings.markers).blocks:
         raise Error(
             _(
@@ -239,8 +241,9 @@ def _add_entry(
     is_about_today = kind in ("diary", "handoff")
 
     def find_same(document: Document) -> Entry | None:
+        retired = retired_lines(document.agent_outline)
         for entry in document.entries:
-            if is_about_today and entry.date != today:
+            if entry.start in retired or (is_about_today and entry.date != today):
                 continue
             # To replace an entry with nearly the same words is to correct it.
             if replacing and entry.id == replacing.id and entry.tags.body.split() != tags.body.split():
