@@ -50,6 +50,7 @@ class Ages:
         self._repository = project.repository
         self._paths = list(paths)
         self._deadline = deadline
+        self._has_given_up = False
         self._blamed: dict[Path, dict[bytes, Age]] = {}
 
     @property
@@ -83,7 +84,7 @@ class Ages:
             age, blob = change
             if _is_blob(document.data, blob):
                 return age
-        return self.at(min(document.modified, time.time()))
+        return self.at(min(document.modified, time.time()), is_exact=not self._has_given_up)
 
     def of_lines(self, document: Document, lines: Iterable[Line]) -> Age:
         """Return the age of the newest of some lines. The first call for a file runs `git blame`."""
@@ -159,10 +160,14 @@ class Ages:
 
     def _git(self, *arguments: str) -> bytes:
         """Return git's answer, which is empty if git is missing, fails, or there is no time to ask."""
-        seconds = _GIT_SECONDS if self._deadline is None else self._deadline - time.monotonic()
-        if self._repository and seconds > 0:
+        if self._repository is None:
+            return b""
+        # A git that hangs must leave time for the work that needs none.
+        seconds = _GIT_SECONDS if self._deadline is None else (self._deadline - time.monotonic()) / 3
+        if seconds > 0 and not self._has_given_up:
             with suppress(Busy):
                 return self._repository.run(*arguments, timeout=seconds) or b""
+        self._has_given_up = True
         return b""
 
 

@@ -69,7 +69,7 @@ _IN_TITLES = {
 # These words give an order where they open a sentence or are in capitals, and elsewhere only describe.
 _SENTENCE_START = r"(?:^|[.;:!—–*(] ?+|- )[ *_]*+"
 _BAN = re.compile(
-    rf"(?m)(?i:{_SENTENCE_START}(?:never|do not|don['’]t|always|avoid))\b|NEVER|ALWAYS|MUST|[Oo] NOT"
+    rf"(?m)(?i:{_SENTENCE_START}(?:never|do \**not|don['’]t|always|avoid))\b|NEVER|ALWAYS|MUST|[Oo] NOT"
 )
 _ORDER = re.compile(rf"(?im){_SENTENCE_START}(?:use|keep|prefer|ask|treat|only|verify|leave|stop|no) ")
 _TITLE_CHARACTERS = 60

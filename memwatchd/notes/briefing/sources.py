@@ -49,13 +49,14 @@ MAX_TITLE_CHARACTERS = 300
 _MAX_FILE_BYTES = 16_000_000
 _MAX_SERIES_BYTES = 600_000  # Of topics and days, which can run to thousands of files.
 _BYTES_A_SECOND = 500_000  # What a slow machine reads and ranks.
+_MAX_FORM_BYTES = 1500  # A longer topic or day is not parsed a second time to see if it is a blank form.
 _HURRIED_BYTES = 100_000
 _LONG_TABLE_BYTES = 1000
 _TRANSCRIPT_TURNS = 4
 _ABANDONED_DAYS = 14
 _DAYS_A_FOLDER = 60  # A note in a subfolder is read as if it were this much older.
 _INSISTS = rb"(?i)memwatchd:\s*+always| high(?: #\w++)?\]"
-_GENERATED = r"(?i)\b(?:auto-?generated|generated(?: by| at| on|\W*:)|do not edit)|自动生成"
+_GENERATED = r"(?i)(?<![a-z])(?:auto-?generated|generated(?: by| at| on|\W*:)|do not edit this)|自动生成"
 _TEMPLATE_HEADING = r"(?i)(?:template|format|模板|格式)\W*$"
 _LINKED_NOTE = re.compile(r"[^\w\[]*+\[[^\]]*+\]\(([^)#]+\.md)\)")
 
@@ -142,17 +143,19 @@ class Memory:
         """Read the files, the likeliest to matter first, as far as time and the limit allow."""
         sources = []
         series_bytes = 0
+        unranked_bytes = 0  # Ranking comes later, and takes about half as long as reading.
         for file in sorted(files, key=self._precedence):
             try:
                 size = file.path.stat().st_size
                 if size > _MAX_FILE_BYTES:
                     raise Error("it is larger than 16 MB")
-                is_short_of_time = self._is_short_of_time(size)
+                is_short_of_time = self._is_short_of_time(size + unranked_bytes // 2)
                 if is_short_of_time and file != self.handoff:
                     self.leave_out(file, "time")
                 elif series_bytes > _MAX_SERIES_BYTES and not re.search(_INSISTS, read_head(file.path, size)):
                     self.leave_out(file, "unread")
-                elif holds_notes(file):
+                elif (file.tier == SERIES and size > _MAX_FORM_BYTES) or holds_notes(file):
+                    unranked_bytes += min(size, _HURRIED_BYTES) if is_short_of_time else size
                     series_bytes += size if file.tier == SERIES else 0
                     sources.append(self._source(self._read(file, size, is_short_of_time)))
             except (OSError, Error) as error:
@@ -193,7 +196,9 @@ class Memory:
         file = document.file
         marks = read_marks(document.outline)
         lines = lines_for_agent(document)
-        is_script_output = file.tier == SERIES and _is_script_output(document, lines)
+        is_script_output = (
+            file.tier == SERIES and not file.policy.holds_lessons and _is_script_output(document, lines)
+        )
         kept = []
         insisted = set()
         entries = self._entries(document, lines)

@@ -220,6 +220,14 @@ def test_short_of_time_it_gives_the_handoff_and_says_what_it_skipped(box):
     assert ("Ship it" in text, "hats" in text, "skips memory/MEMORY.md" in text) == (True, False, True)
 
 
+@pytest.mark.parametrize(
+    "text", ["_Generated: 2026-03-04_\n\n- Never mind.\n", "\nuser: hi\nassistant: Never mind.\n" * 3]
+)
+def test_a_scripts_output_and_a_transcript_are_only_named(box, text):
+    box.write("dump.md", text)
+    assert ("Never mind" in briefing(box), "dump.md" in briefing(box)) == (False, True)
+
+
 def test_a_long_table_gives_its_useful_rows_under_its_header(box):
     rows = "".join(f"| part {n} | {'fine ' * n} |\n" for n in range(90))
     box.write("HANDOFF.md", f"| Item | Note |\n|---|---|\n{rows}| keys | blocked, waiting for Ops |\n")
