@@ -83,13 +83,13 @@ class _Table:
 
     def __init__(self, table: dict[str, str]) -> None:
         self._by_first_word: dict[bytes, list[tuple[bytes, str]]] = defaultdict(list)
-        self._unspaced: dict[str, list[str]] = defaultdict(list)
+        self._by_first_character: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for cue, phrases in table.items():
             for phrase in map(str.strip, phrases.split(",")):
                 if phrase.isascii():
                     self._by_first_word[phrase.split()[0].encode()].append((f" {phrase} ".encode(), cue))
                 else:
-                    self._unspaced[phrase].append(cue)
+                    self._by_first_character[phrase[0]].append((phrase, cue))
 
     def find(self, text: str) -> list[str]:
         """Return a cue for each different phrase in the text."""
@@ -101,9 +101,8 @@ class _Table:
                 found += [cue for phrase, cue in self._by_first_word[word] if phrase in spaced]
         if not text.isascii():
             lowered = text.lower()
-            for phrase, cues in self._unspaced.items():
-                if phrase in lowered:
-                    found += cues
+            for character in self._by_first_character.keys() & lowered:
+                found += [cue for phrase, cue in self._by_first_character[character] if phrase in lowered]
         return found
 
 
