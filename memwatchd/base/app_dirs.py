@@ -9,6 +9,7 @@ from typing import NamedTuple
 # On Windows, 0o700 grants only the owner, and what an Administrator terminal creates is not the person's.
 # Any other mode inherits the access of the profile folder, which is private already.
 FOLDER_MODE = 0o777 if sys.platform == "win32" else 0o700
+PERSONAL_FILE = "personal.md"
 _REPLACE_ATTEMPTS = 40 if sys.platform == "win32" else 1
 
 
@@ -22,6 +23,11 @@ class AppDirs(NamedTuple):
     @property
     def settings_file(self) -> Path:
         return self.config / "config.toml"
+
+    @property
+    def personal_file(self) -> Path:
+        """The person's own memory, in the real settings folder."""
+        return Path(os.path.realpath(self.config), PERSONAL_FILE)
 
     @property
     def registry_file(self) -> Path:
