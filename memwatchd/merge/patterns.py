@@ -41,7 +41,8 @@ def spared(listing: Listing, repository: Repository) -> list[str]:
     patterns = [f"{root}/**/{name}" for name in INSTRUCTION_FILES]
     for file in listing.files.values():
         # The driver itself leaves a guess to git, so a new `TODO.md` does not outdate these patterns.
-        is_named = file.path.name in INSTRUCTION_FILES
+        # It does the same with instructions that lie outside the memory.
+        is_named = file.path.name in INSTRUCTION_FILES or (file.policy.holds_instructions and not file.store)
         if not ROLES[file.role].merged and not is_named and file.path.is_relative_to(project.root):
             patterns.append(_literal(repository, file.path))
     unmerged = [glob for role, globs in project.settings.roles if not ROLES[role].merged for glob in globs]

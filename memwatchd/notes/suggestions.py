@@ -13,7 +13,7 @@ from memwatchd.base.errors import Busy, Refused
 from memwatchd.base.findings import Finding, key_of
 from memwatchd.memory.document import Document
 from memwatchd.memory.prohibitions import Prohibition, find_prohibitions
-from memwatchd.memory.rules import MAX_FILE_BYTES, files_that_can_hold_rules, read_rules, write_rules
+from memwatchd.memory.rules import MAX_FILE_BYTES, read_rules, write_rules
 from memwatchd.notes.index import is_unspaced
 from memwatchd.notes.remember import Note, Remembered, store_note
 from memwatchd.project.listing import Listing, MemoryFile
@@ -24,7 +24,6 @@ from memwatchd.text.display import excerpt
 
 _CODE_PREFIX = "suggested-"
 _MAX_QUOTED = 600
-_SCOPE = r"(?:paths|globs|applyTo):|alwaysApply: *false"
 _NAME_OF_A_TASK = r"(?i)(?<![a-z])(?:plans?|specs?|phases?|todo|research|summary)(?![a-z])|\d{4}-\d\d-\d\d"
 
 
@@ -74,17 +73,13 @@ def accept_suggestion(dirs: AppDirs, project: Project, suggestion: Finding) -> R
 
 def _documents(db: Database | None, listing: Listing) -> Iterator[Document]:
     """Yield the files that speak for the whole project, the instructions first."""
-    holding = {file.path for file in files_that_can_hold_rules(listing)}
     for file in sorted(listing.files.values(), key=lambda file: not file.policy.holds_instructions):
-        # Those in a client's folder, such as `.claude/rules`, do too, unless they name their paths.
-        if file.path not in holding and not (file.policy.holds_instructions and file.name.startswith(".")):
+        if not file.policy.indexed or "" not in file.scopes:
             continue
         with suppress(OSError, Busy, Refused):  # The guard reports it.
             if file.path.stat().st_size > MAX_FILE_BYTES:
                 continue
-            document = read(listing.project, file, db)
-            if not any(re.match(_SCOPE, line.text) for line in document.outline.front_matter):
-                yield document
+            yield read(listing.project, file, db)
 
 
 def _is_about_one_task(file: MemoryFile) -> bool:

@@ -32,6 +32,7 @@ _BANK = (
     ("facts", MAIN, "projectbrief productcontext systempatterns techcontext"),
     ("facts", SECONDARY, "decisionlog"),
 )
+_OPENCLAW = (("facts", SECONDARY, "soul user"), ("instructions", SECONDARY, "tools identity"))
 
 COMMON_NAMES = Names(
     ("handoff", MAIN, _HANDOFF),
@@ -212,7 +213,7 @@ CONVENTIONS = (
     _named("one file", ".cursor .claude", "scratchpad", ("handoff", MAIN, "scratchpad")),
     _named("root files", ".", _LESSONS, ("lessons", MAIN, _LESSONS))._replace(needs_company=True),
     _guess(_named("status files", ". docs doc .claude .agents", _STATUS, ("handoff", SECONDARY, _STATUS))),
-    _guess(_named("OpenClaw", ".", "soul", ("facts", SECONDARY, "soul user"))),
+    _guess(_named("OpenClaw", ".", "soul", *_OPENCLAW)),
     _guess(_dated("daily notes", "docs .claude .agents", "sessions session-notes session-logs", "diary")),
 )
 

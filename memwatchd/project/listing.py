@@ -11,6 +11,7 @@ from typing import NamedTuple
 from memwatchd.base.errors import Busy, Refused, describe
 from memwatchd.base.findings import Finding, skipped
 from memwatchd.base.messages import _
+from memwatchd.project import instruction_files
 from memwatchd.project.conventions import (
     CONVENTIONS,
     MEMORY_FOLDER,
@@ -21,7 +22,7 @@ from memwatchd.project.conventions import (
     is_script_log,
     rank_in,
 )
-from memwatchd.project.folders import NEVER_ENTERED, is_folder
+from memwatchd.project.folders import NEVER_ENTERED, is_folder, signature
 from memwatchd.project.git import Repository
 from memwatchd.project.layout import Layout, Store, matches_folder, pattern_parts
 from memwatchd.project.names import INSTRUCTION_FILES, Rank, is_audit_log, is_markdown, key_of_name, words_of
@@ -34,6 +35,7 @@ MAX_DEPTH = 20
 MAX_FILES = 10_000
 MAX_FOLDERS = 3_000
 _MAX_PATHS_NAMED = 100  # A command line is short on Windows.
+_INSTRUCTIONS = Rank("instructions", MAIN)
 _ROLE_ORDER = {role: at for at, role in enumerate(ROLES)}
 
 
@@ -52,6 +54,8 @@ class MemoryFile(NamedTuple):
     """The day in its name."""
     is_guess: bool = False
     """Neither its name, its place nor the settings prove that it is an agent's memory."""
+    scopes: instruction_files.Scopes = instruction_files.EVERYWHERE
+    """The folders under which it holds. Empty for instructions that a client loads only at times."""
 
     @property
     def policy(self) -> Policy:
@@ -77,9 +81,10 @@ class Listing:
     """A project's memory files.
 
     `files` are by real path, in the order of their roles and, within a role, the most wanted first.
+    Without `packages`, git's index is not asked for the instructions below the root.
     """
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, *, packages: bool = True) -> None:
         self.project = project
         self.layout = Layout(project.root, project.settings.folder)
         self.stores = [*self.layout.stores, *project.client_stores]
@@ -97,6 +102,7 @@ class Listing:
         self._read_single_files()
         self.withheld = self._leave_out_doubtful()
         """Files that might be memory, but are left out because git ignores them."""
+        self._read_instructions(project.repository if packages else None)
         self.files = {file.path: file for file in _in_order(list(self._found.values()))}
 
     def of_role(self, role: str) -> list[MemoryFile]:
@@ -118,10 +124,11 @@ class Listing:
                 if parts and (rank := rank_in(store.convention, parts, _date_in(parts))):
                     return self._describe(path, path, store, rank)[0]
         is_single = path in self.layout.pointed or path in self.project.extra_files
-        is_single |= path.parent == self.project.root and path.name in INSTRUCTION_FILES
         if is_single or self._chosen_role(path):
             pointer = self._pointed.get(path)
             return self._describe(path, path, None, pointer.rank if pointer else None)[0]
+        if instruction_files.belongs_at(self.project.root, path):
+            return self._describe(path, path, None, _INSTRUCTIONS)[0]
         return None
 
     def _possible_stores(self, path: Path) -> list[Store]:
@@ -199,12 +206,12 @@ class Listing:
     def _read_single_files(self) -> None:
         """Add the instructions, and the files that they or the settings name."""
         for path in self.layout.instructions:
-            self._add(path, None, Rank("instructions", MAIN))
+            self._add(path, None, _INSTRUCTIONS)
         for path, (rank, *_doubts) in self.layout.pointed.items():
             known = self._found.get(path)
             if os.path.isfile(path) and (known is None or known[0].is_guess):
                 # Clients load their own folders of rules.
-                self._add(path, None, Rank("instructions", MAIN) if path.parent.name == "rules" else rank)
+                self._add(path, None, _INSTRUCTIONS if path.parent.name == "rules" else rank)
         for path in self.project.extra_files:
             self._folders.entries(path.parent)
             if os.path.lexists(path) and path not in self._found:
@@ -216,6 +223,46 @@ class Listing:
                         self._add(path, None, None)
             except Refused as error:
                 self.problems.append(skipped(glob.pattern, "wide-pattern", reason=str(error)))
+
+    def _read_instructions(self, repository: Repository | None) -> None:
+        """Add the instruction files beyond the root's own, and say where each holds.
+
+        A file that is memory already keeps its role, though the instructions import it.
+        """
+        project = self.project
+        paths = list(instruction_files.at_root(self._folders, project.root))
+        try:
+            if repository:
+                paths += instruction_files.in_packages(self._folders, project.root, repository)
+        except (Busy, Refused) as failure:
+            self._problem(project.root / "**" / "AGENTS.md", failure)
+        paths += [path for path, (file, _position) in self._found.items() if file.policy.holds_instructions]
+        files = [
+            (path, instruction_files.folder_of(project.name(path)) or "") for path in dict.fromkeys(paths)
+        ]
+        for path, scopes in instruction_files.with_imports(self._folders, files, self._readable).items():
+            file, position = self._found.get(path) or self._describe(path, path, None, _INSTRUCTIONS)
+            if file.policy.holds_instructions:
+                file = file._replace(scopes=scopes)
+                position = len(path.parts)  # The root's come first.
+            self._found[path] = file, position
+
+    def _readable(self, path: Path) -> Path | None:
+        """Return the real path of an instruction file, unless it is missing or not ours to read."""
+        if path in self._found:
+            return path
+        try:
+            real = self.project.confine(path)
+        except Refused:
+            return None
+        if real in self._found:
+            return real
+        if self._is_excluded(path) or self._is_excluded(real):
+            return None
+        if real in self.withheld or self._is_forbidden(real):
+            return None
+        self._folders.seen[real] = signature(real)  # It may yet be written, or checked out.
+        return real if os.path.isfile(real) else None
 
     def _leave_out_doubtful(self) -> list[Path]:
         """Drop the doubtful files that the instructions forbid or git ignores, and return the latter."""
@@ -293,7 +340,7 @@ class Listing:
         if is_audit_log(real.name) or is_script_log(self._folders, real, rank):
             rank = Rank("log", MAIN)
         elif real.name in INSTRUCTION_FILES:
-            rank = Rank("instructions", MAIN)
+            rank = _INSTRUCTIONS
         elif is_copy(self._folders, real):
             rank = Rank("archive", SERIES)
         elif rank.role == "topic" and is_marked_as_lesson(real):

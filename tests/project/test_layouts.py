@@ -45,7 +45,7 @@ CONVENTIONS = {
         ".learnings/ERRORS.md": "lessons",
         "SOUL.md": "facts",
         "USER.md": "facts",
-        "TOOLS.md": None,
+        "TOOLS.md": "instructions",
     },
     "status files beside a handoff": {
         "docs/HANDOFF.md": "handoff",
@@ -109,7 +109,7 @@ CONVENTIONS = {
         ".planning/milestones/v1-ROADMAP.md": "archive",
     },
     "one file": {"docs/HANDOFF.md": "handoff", "docs/install.md": None, "AGENTS.md": "instructions"},
-    "scratchpad": {".cursor/scratchpad.md": "handoff", ".cursor/rules/style.md": None},
+    "scratchpad": {".cursor/scratchpad.md": "handoff", ".cursor/rules/style.md": "instructions"},
 }
 ALLOCATOR = "# Memory\n\nHeap memory is taken with malloc. Memory usage is counted in bytes, against leaks.\n"
 LOOKALIKES = {
