@@ -11,6 +11,7 @@ import re
 from typing import NamedTuple
 
 from memwatchd.memory.outline import Block, Outline, Section
+from memwatchd.memory.retired import MARK, retired_lines
 from memwatchd.memory.tags import read_tags
 from memwatchd.text.markdown import CODE, Line, outside_code
 
@@ -64,6 +65,8 @@ def read_marks(outline: Outline) -> Marks:
         for word, lines in _marked_in_words(outline, suspects):
             covered = marks.resolved if word in _RESOLVED else marks.retired
             covered.update(line.start for line in lines)
+    if b"[retired " in lowered:
+        marks.retired.update(retired_lines(outline))
     if b"memwatchd:" in lowered:
         for word, lines in sorted(_marked_in_comments(outline), key=lambda mark: -len(mark[1])):
             starts = {line.start for line in lines}
@@ -86,6 +89,13 @@ def _marked_in_words(outline: Outline, suspects: set[int]) -> list[tuple[str | N
     for section in (outline.root, *outline.sections):
         if not section.is_label and any(line.start in suspects for line in section.lines[:_OPENING_LINES]):
             marked.append((_opening_mark(section), section.lines))
+    marked += _marked_blocks(outline, suspects)
+    return [(word, lines) for word, lines in marked if word]
+
+
+def _marked_blocks(outline: Outline, suspects: set[int]) -> list[tuple[str | None, list[Line]]]:
+    """Return the marks by which a block retires itself, or all that follows it."""
+    marked: list[tuple[str | None, list[Line]]] = []
     for block in outline.blocks:
         lines = [line for line in block.lines if line.start in suspects]
         if not lines:
@@ -98,7 +108,7 @@ def _marked_in_words(outline: Outline, suspects: set[int]) -> list[tuple[str | N
         if block.syntax in ("text", "quote") and any(_retires_the_rest(line) for line in lines):
             marked.append(("superseded", [line for line in outline.lines if line.start >= block.end]))
             break
-    return [(word, lines) for word, lines in marked if word]
+    return marked
 
 
 def _retires_the_rest(line: Line) -> bool:
@@ -128,6 +138,8 @@ def _opening_mark(section: Section) -> str | None:
 
 def _mark_in(text: str, *, anywhere: bool = False) -> str | None:
     """Return the retiring word that opens a text or its status field or, in a title, stands `anywhere`."""
+    if MARK.search(text):  # `retired_lines` knows how far such a mark reaches.
+        return None
     text = text[:_OPENING_CHARACTERS].lower().strip()
     if not any(word in text for word in _RETIRED):
         return None

@@ -56,6 +56,7 @@ def test_a_word_in_a_sentence_retires_nothing(opening):
         ("---\nstatus: superseded\n---\n# T\n- a\n", "a"),
         ("---\nsuperseded_by: jobs.md\n---\n- a\n", "a"),
         ("# T\n- a\n\n> Sections below are historical.\n\n## U\n- b\n", "b"),
+        ("## T\n- [retired 2026-03-04: it moved] a\n- b\n", "["),
         ("## T\n- Deprecated: the old flag\n- b\n", "D"),
     ],
 )

@@ -28,24 +28,38 @@ def choose(memory: Memory, candidates: list[Candidate], draft: Draft) -> None:
         if candidate.is_insisted and not draft.add(candidate):
             draft.add_start(candidate, draft.room // 2)
     central = [candidate for candidate in candidates if candidate.is_central]
-    is_nearly_small = sum(c.entry.end - c.entry.start for c in central) <= _NEARLY_SMALL * draft.room
-    unfilled = 0 if is_nearly_small else draft.room // 2
+    is_nearly_small = sum(each.entry.end - each.entry.start for each in central) <= _NEARLY_SMALL * draft.room
+    half = draft.room // 2
     draft.add_all(central)
-    useful = [candidate for candidate in candidates if candidate.weight >= WORTH_GIVING]
-    state = [candidate for candidate in useful if candidate.kind == "state"]
-    rules = [candidate for candidate in useful if candidate.kind == "rules"]
     given: Counter[str] = Counter()
-    _fill(draft, state, int(draft.room * (1 - _STATE_SHARE)), given)
-    _fill(draft, rules, int(draft.room * (1 - _RULES_SHARE)), given)
-    _fill(draft, useful, 0, given)
-    plain = [candidate for candidate in central if not candidate.is_finished]
-    least = 0 if is_nearly_small else _PLAIN_WEIGHT
-    for _name, of_file in groupby(plain, lambda candidate: candidate.source.name):
-        draft.add_all(list(of_file), unfilled)
-    _fill(draft, [candidate for candidate in plain if candidate.weight >= least], unfilled, given)
+    _add_useful(draft, candidates, given)
+    if is_nearly_small:
+        _add_plain(draft, central, given, floor=0, least_weight=0)
+    else:
+        _add_plain(draft, central, given, floor=half, least_weight=_PLAIN_WEIGHT)
     for candidate in candidates:
         if candidate not in draft:
             memory.leave_out(candidate.source.file, _reason(candidate), [candidate.entry])
+
+
+def _add_useful(draft: Draft, candidates: list[Candidate], given: Counter[str]) -> None:
+    """Serve the state, then the rules, and then whichever is weightier."""
+    useful = [candidate for candidate in candidates if candidate.weight >= WORTH_GIVING]
+    state = [candidate for candidate in useful if candidate.kind == "state"]
+    rules = [candidate for candidate in useful if candidate.kind == "rules"]
+    _fill(draft, state, int(draft.room * (1 - _STATE_SHARE)), given)
+    _fill(draft, rules, int(draft.room * (1 - _RULES_SHARE)), given)
+    _fill(draft, useful, 0, given)
+
+
+def _add_plain(
+    draft: Draft, central: list[Candidate], given: Counter[str], *, floor: int, least_weight: float
+) -> None:
+    """Spend spare room on entries that nothing marks: first files that fit whole, then single entries."""
+    plain = [candidate for candidate in central if not candidate.is_finished]
+    for _name, of_file in groupby(plain, lambda candidate: candidate.source.name):
+        draft.add_all(list(of_file), floor)
+    _fill(draft, [candidate for candidate in plain if candidate.weight >= least_weight], floor, given)
 
 
 def _fill(draft: Draft, candidates: list[Candidate], floor: int, given: Counter[str]) -> None:

@@ -37,8 +37,8 @@ _HALF_LIFE_DAYS = 14
 _HALF_LIFE_COMMITS = 20
 _MAX_HANDOFF_LAG = 1  # However old the handoff is, its lead is worth giving, with its age.
 _LEAD_BYTES = 2000
-_TICKED = re.compile(r"[\s\d.)*+-]*+(?:\[[xX]\]|~~|✅|✓|✔)")
-_UNTICKED = re.compile(r"(?m)^[\s\d.)*+-]*+\[ \]")
+_TICKED = re.compile(r"[-+*\s\d.)]*+(?:\[[xX]\]|~~|✅|✓|✔)")
+_UNTICKED = re.compile(r"(?m)^[-+*\s\d.)]*+\[ \]")
 _NUMBERING = r"(?i)[(（][^()（）]*\d[^()（）]*[)）]|\b(?:session|day|round|update)\W*\d+|\d\d?:\d\d"
 
 
