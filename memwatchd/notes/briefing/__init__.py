@@ -75,6 +75,7 @@ def brief(
     *,
     loaded: bytes = b"",
     deadline: float | None = None,
+    expects_daemon: bool = True,
 ) -> Briefing:
     """Return a project's briefing, whose text has at most `limit` UTF-16 units.
 
@@ -82,7 +83,7 @@ def brief(
     file but the handoff that cannot be read before `time.monotonic()` reaches `deadline`.
     """
     listing = Listing(project.memory_owner)
-    warning = _daemon_warning(dirs, project)
+    warning = _daemon_warning(dirs, project) if expects_daemon else None
     try:
         db = open_database(dirs.state, timeout=0.2)
     except (Error, OSError, sqlite3.Error):

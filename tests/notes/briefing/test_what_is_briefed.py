@@ -228,6 +228,10 @@ def test_a_scripts_output_and_a_transcript_are_only_named(box, text):
     assert ("Never mind" in briefing(box), "dump.md" in briefing(box)) == (False, True)
 
 
+def test_a_missing_daemon_is_told_only_where_one_is_expected(box):
+    assert ["daemon" in briefing(box, expects_daemon=expects) for expects in (True, False)] == [True, False]
+
+
 def test_a_long_table_gives_its_useful_rows_under_its_header(box):
     rows = "".join(f"| part {n} | {'fine ' * n} |\n" for n in range(90))
     box.write("HANDOFF.md", f"| Item | Note |\n|---|---|\n{rows}| keys | blocked, waiting for Ops |\n")
