@@ -229,7 +229,8 @@ def test_a_scripts_output_and_a_transcript_are_only_named(box, text):
 
 
 def test_a_missing_daemon_is_told_only_where_one_is_expected(box):
-    assert ["daemon" in briefing(box, expects_daemon=expects) for expects in (True, False)] == [True, False]
+    assert "is not running" in briefing(box)
+    assert "is not running" not in briefing(box, expects_daemon=False)
 
 
 def test_a_long_table_gives_its_useful_rows_under_its_header(box):
