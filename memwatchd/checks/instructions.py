@@ -119,13 +119,13 @@ def _find_copies_left_behind(listing: Listing, history: GitHistory) -> Iterator[
     """Yield a finding for each of the root's instruction files that was once the same as another."""
     files = [file for file in listing.of_role("instructions") if file.name in _COPIED_FILES]
     orders = {file: _orders_in(read_head(file.path, MAX_FILE_BYTES)) for file in files}
-    found = {}
+    found: dict[str, Finding] = {}
     for first, second in combinations(files, 2):
         different = orders[first] ^ orders[second]
         # One that has become a pointer to the other, or has been written anew, is no longer meant as a copy.
-        if different and len(different) <= 2 * len(orders[first] & orders[second]):
-            if finding := _left_behind(history, first, second, orders):
-                found.setdefault(finding.path, finding)
+        is_copy = 0 < len(different) <= 2 * len(orders[first] & orders[second])
+        if is_copy and (finding := _left_behind(history, first, second, orders)):
+            found.setdefault(finding.path, finding)
     yield from found.values()
 
 

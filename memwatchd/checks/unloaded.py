@@ -40,7 +40,8 @@ def _find_past_limit(document: Document, project: Project | None) -> Iterator[Fi
         if file.name in _OPENCLAW_FILES and size > (limit := _openclaw_limit()):
             yield _past_limit(file, 0, "openclaw", size, limit)
     elif file.path == _codex_file(file.path.parent) or file.path == _codex_file(project.root):
-        if len(document.data.rstrip()) > (limit := _codex_limit(project)):
+        limit = _codex_limit(project)
+        if len(document.data.rstrip()) > limit:
             line = document.data.count(b"\n", 0, limit) + 1
             yield _past_limit(file, line, "codex", len(document.data), limit)
 
