@@ -339,6 +339,8 @@ class Listing:
             rank = Rank("topic", SERIES)  # Pointing `audit-log.md` at a note must not make the note a log.
         if is_audit_log(real.name) or is_script_log(self._folders, real, rank):
             rank = Rank("log", MAIN)
+        elif real == self.project.personal_file:
+            rank = Rank("notes", MAIN)
         elif real.name in INSTRUCTION_FILES:
             rank = _INSTRUCTIONS
         elif is_copy(self._folders, real):
@@ -366,6 +368,10 @@ class Listing:
         return overrides.rank(self.project.name(link or real)) or overrides.rank(self.project.name(real))
 
     def _is_excluded(self, path: Path) -> bool:
+        if self.project.is_personal:
+            return path not in self.project.extra_files
+        if path == self.project.personal_file:  # The settings folder may lie in a project.
+            return True
         return self._overrides_for(path).excludes(self.project.name(path))
 
     def _problem(self, path: Path, error: Exception) -> None:

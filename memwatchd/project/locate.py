@@ -49,19 +49,19 @@ if sys.platform != "win32":
 
 
 def find_root(dirs: AppDirs, start: Path, *, set_up_only: bool = False) -> Path | None:
-    """Return the root of the project around the real path `start`. It is never the home folder.
+    """Return the project's root around the real path `start`. It is never the home or settings folder.
 
     That is the nearest folder that is registered or has a settings file; failing that, the one whose
     memory lies around `start`. Only a registered project reaches into a repository nested in it.
     `set_up_only` saves looking for memory where the answer could not be a project that was set up.
     """
     roots = registered(dirs)
-    home = Path.home().resolve()
+    never = (Path.home().resolve(), dirs.personal_file.parent)
     repository = find_repository(start)
     top = repository.top if repository else None
     inside: list[Path] = []
     for folder in (start, *start.parents):
-        if folder == home:
+        if folder in never:
             break
         twin = main_twin(folder) if repository and repository.main_top != top else folder
         if folder in roots or twin in roots or any(os.path.lexists(f / PROJECT_FILE) for f in {folder, twin}):

@@ -10,7 +10,7 @@ from memwatchd.base.messages import _
 from memwatchd.project.client_memory import client_stores
 from memwatchd.project.git import Repository, find_repository
 from memwatchd.project.layout import Layout, Store
-from memwatchd.project.names import MARKDOWN_SUFFIXES, PROJECT_FILE
+from memwatchd.project.names import AUDIT_LOG, MARKDOWN_SUFFIXES, PROJECT_FILE
 from memwatchd.project.settings import Settings, machine_codepages, read_settings
 
 
@@ -29,6 +29,13 @@ class Project(NamedTuple):
     """For a linked git worktree, the same project in the main one."""
     user_settings: Settings = Settings()
     """The settings without those of the project's file."""
+    personal_file: Path | None = None
+    """The person's own memory, which no project but the personal one may touch."""
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether this is the person's own memory, which is kept as a project of one file."""
+        return self.personal_file is not None and self.personal_file.parent == self.root
 
     @property
     def main_or_self(self) -> "Project":
@@ -70,6 +77,8 @@ class Project(NamedTuple):
     def name(self, path: Path) -> str:
         """Return how a file is shown: relative to the root where it can be."""
         text = str(path)
+        if self.is_personal:  # It is shown in every project.
+            return text
         prefix = os.path.join(self.root, "")
         if text.startswith(prefix):  # The same answer as below, many times sooner.
             return text[len(prefix) :].replace(os.sep, "/")
@@ -78,6 +87,8 @@ class Project(NamedTuple):
     def confine(self, path: Path) -> Path:
         """Return the real path of a folder or Markdown file in the project, or raise `Refused`."""
         real = Path(os.path.realpath(path))
+        if str(real).lower() == str(self.personal_file).lower() and not self.is_personal:
+            raise Refused(_("is your personal memory, which is no part of any project"))
         bases = (self.root, *self.granted, *(store.folder for store in self.client_stores))
         base = next((base for base in bases if real.is_relative_to(base)), None)
         if base is None:
@@ -96,8 +107,19 @@ class Project(NamedTuple):
         return self._replace(granted=(*self.granted, path))
 
 
+def personal_project(dirs: AppDirs) -> Project:
+    """Load the person's own memory, which only their own settings govern. Raises `SettingsError`."""
+    file = dirs.personal_file
+    user = Settings(**read_settings(dirs.settings_file))
+    settings = user._replace(folder=".", files=(file.name, AUDIT_LOG), exclude=(), roles=(), unknown=())
+    return Project(file.parent, settings, user_settings=settings, personal_file=file)
+
+
 def load_project(dirs: AppDirs, root: Path) -> Project:
     """Load the project at the real path `root`. Raises `SettingsError`."""
+    personal_file = dirs.personal_file
+    if root == personal_file.parent:
+        return personal_project(dirs)
     repository = find_repository(root)
     main = None
     if repository and repository.main_top != repository.top:
@@ -124,7 +146,9 @@ def load_project(dirs: AppDirs, root: Path) -> Project:
     settings = Settings(**{**user, **own, "unknown": user.get("unknown", ()) + own.get("unknown", ())})
     user_settings = Settings(**user)
     granted = _granted(root, user_settings)
-    return Project(root, settings, repository, frozenset(own), granted, stores, main, user_settings)
+    return Project(
+        root, settings, repository, frozenset(own), granted, stores, main, user_settings, personal_file
+    )
 
 
 def _without_client_memory(own: dict[str, Any], root: Path, stores: tuple[Store, ...]) -> dict[str, Any]:
