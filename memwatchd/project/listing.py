@@ -22,7 +22,7 @@ from memwatchd.project.conventions import (
     is_script_log,
     rank_in,
 )
-from memwatchd.project.folders import NEVER_ENTERED, is_folder, signature
+from memwatchd.project.folders import NEVER_ENTERED, is_folder, read_head, signature
 from memwatchd.project.git import Repository
 from memwatchd.project.layout import Layout, Store, matches_folder, pattern_parts
 from memwatchd.project.names import INSTRUCTION_FILES, Rank, is_audit_log, is_markdown, key_of_name, words_of
@@ -34,6 +34,7 @@ from memwatchd.text.dates import find_date
 MAX_DEPTH = 20
 MAX_FILES = 10_000
 MAX_FOLDERS = 3_000
+_COMPARED_BYTES = 4_000_000
 _MAX_PATHS_NAMED = 100  # A command line is short on Windows.
 _INSTRUCTIONS = Rank("instructions", MAIN)
 _ROLE_ORDER = {role: at for at, role in enumerate(ROLES)}
@@ -103,6 +104,8 @@ class Listing:
         self.withheld = self._leave_out_doubtful()
         """Files that might be memory, but are left out because git ignores them."""
         self._read_instructions(project.repository if packages else None)
+        if project.main and project.borrows_from_main:
+            self._borrow(project.main)
         self.files = {file.path: file for file in _in_order(list(self._found.values()))}
 
     def of_role(self, role: str) -> list[MemoryFile]:
@@ -278,6 +281,18 @@ class Listing:
         for path in ignored:
             del self._found[path]
         return ignored
+
+    def _borrow(self, main: Project) -> None:
+        """Add the main worktree's notes that git ignores, unless copied here. A handoff is each one's own."""
+        theirs = Listing(main, packages=False).files
+        notes = [file for file in theirs.values() if file.policy.recalled and not file.policy.holds_state]
+        lacking = [file.path for file in notes if file.path not in self._found]
+        for path in ignored_files(main.repository, lacking):
+            file = theirs[path]
+            if read_head(path, _COMPARED_BYTES) != read_head(self.project.root / file.name, _COMPARED_BYTES):
+                self._found[path] = file._replace(name=self.project.name(path)), len(self._found)
+                is_in_own_folder = file.store and file.store.convention.whole
+                self.project = self.project.granting(path.parent if is_in_own_folder else path)
 
     def _is_forbidden(self, path: Path) -> bool:
         return self.layout.is_forbidden(path) and not self._is_named_in_settings(path)

@@ -31,6 +31,8 @@ class Project(NamedTuple):
     """The settings without those of the project's file."""
     personal_file: Path | None = None
     """The person's own memory, which no project but the personal one may touch."""
+    borrows_from_main: bool = False
+    """Its listing also has the main worktree's notes that git ignores, and so does not carry here."""
 
     @property
     def is_personal(self) -> bool:
@@ -52,7 +54,8 @@ class Project(NamedTuple):
         if not theirs:
             return self
         twin = self.root / self.main.name(theirs[0].folder)
-        return self if twin.is_dir() and (twin != self.root or ours) else self.main
+        has_its_own = twin.is_dir() and (twin != self.root or ours)
+        return self._replace(borrows_from_main=True) if has_its_own else self.main
 
     @property
     def codepages(self) -> tuple[str, ...]:
