@@ -31,8 +31,8 @@ class Notebook:
     """Reads and changes one project's memory. Every change goes into the history, and can be undone."""
 
     def __init__(self, db: Database, dirs: AppDirs, project: Project) -> None:
-        self.project = project.memory_owner
-        self.listing = Listing(self.project)
+        self.listing = Listing(project.memory_owner)
+        self.project = self.listing.project
         self.db = db
         self.dirs = dirs
 

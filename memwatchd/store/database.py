@@ -9,6 +9,7 @@ Its tables:
 - `secrets`, `erased` and `scanned`: the values known to be secrets, hashes of those that were erased, and
   where they were sought (`store.secrets`)
 - `projects`: what a moved project can be recognised by (`store.moves`)
+- `worktrees`: whose each linked worktree is, so that its removal is noticed (`guard.worktrees`)
 - `handoffs` and `reminders`: when a handoff was written, and when a reminder was sent (`guard.handoff`)
 """
 
@@ -233,6 +234,7 @@ def _to_format_3(db: Database) -> None:
             project BLOB NOT NULL, path BLOB NOT NULL, stamp TEXT NOT NULL, PRIMARY KEY (project, path)
         )"""
     )
+    db.execute("CREATE TABLE worktrees (root BLOB PRIMARY KEY, project BLOB NOT NULL)")
     db.execute(
         """CREATE TABLE erased (
             project BLOB NOT NULL, length INTEGER NOT NULL, digest TEXT NOT NULL,
