@@ -1,6 +1,7 @@
 """Read and write the mark by which `tidy` retires text where it stands.
 
     - [retired 2026-03-04: shipped in 3f2a9c1] Add CSV export.       one entry, or a label with its list
+    | [retired 2026-03-04: moved to Fly] Host | Heroku |             one row
 
     ## Next steps
     > [retired 2026-03-04: all of these shipped]                     the rest of the section, or of the file
@@ -28,8 +29,9 @@ class Retirement(NamedTuple):
 
 
 def write_mark(day: str, why: str) -> str:
-    """Return the mark for a reason, which is put on one line and cannot close the mark or open a comment."""
+    """Return the mark for a reason, which is put on one line and can end neither the mark nor a cell."""
     words = " ".join(why.split()).replace("[", "(").replace("]", ")").replace("<!--", "<!-")
+    words = words.replace("|", "/")
     return f"[retired {day}: {words}]"
 
 
@@ -41,7 +43,10 @@ def read_retirements(outline: Outline) -> list[Retirement]:
     labels = {section.start: section for section in outline.sections if section.is_label}
     for block, sections in outline.walk():
         first = block.lines[0]
-        if b"[retired " not in first.raw or first.syntax in (*CODE, "front", "heading"):
+        for row in block.lines:
+            if row.syntax == "table" and (mark := MARK.match(row.text.lstrip("| \t"))):
+                retirements.append(Retirement([row], mark[1], mark[2]))
+        if b"[retired " not in first.raw or first.syntax in (*CODE, "front", "heading", "table"):
             continue
         if first.syntax == "quote":
             mark = MARK.fullmatch(first.text.strip("> \t"))

@@ -8,6 +8,8 @@ Its tables:
   been notified of, and text that must not be repaired (`store.files`)
 - `secrets`, `erased` and `scanned`: the values known to be secrets, hashes of those that were erased, and
   where they were sought (`store.secrets`)
+- `verdicts` and `batches`: claims that are kept or wait for the person, and the changes that are undone
+  together (`store.verdicts`)
 - `projects`: what a moved project can be recognised by (`store.moves`)
 - `worktrees`: whose each linked worktree is, so that its removal is noticed (`guard.worktrees`)
 - `handoffs` and `reminders`: when a handoff was written, and when a reminder was sent (`guard.handoff`)
@@ -208,7 +210,7 @@ def _store_in_parts(db: Database) -> None:
 
 
 def _to_format_3(db: Database) -> None:
-    """Drop two caches and clients' settings, keep findings by their source, and keep known secrets."""
+    """Drop two caches and clients' settings, keep findings by source, and add secrets and verdicts."""
     db.execute("DROP TABLE freshness")
     # SQLite can drop a column only since 3.35, and can never change a primary key.
     db.execute("ALTER TABLE snapshots RENAME TO former_snapshots")
@@ -240,6 +242,15 @@ def _to_format_3(db: Database) -> None:
             project BLOB NOT NULL, length INTEGER NOT NULL, digest TEXT NOT NULL,
             PRIMARY KEY (project, digest)
         )"""
+    )
+    db.execute(
+        """CREATE TABLE verdicts (
+            project BLOB NOT NULL, claim TEXT NOT NULL, action TEXT NOT NULL, text BLOB NOT NULL,
+            batch INTEGER, PRIMARY KEY (project, claim)
+        )"""
+    )
+    db.execute(
+        "CREATE TABLE batches (event INTEGER PRIMARY KEY REFERENCES events ON DELETE CASCADE, batch INTEGER)"
     )
     _drop_client_settings(db)
 

@@ -48,6 +48,7 @@ def scrub(
         for row, findings in rows.read("standing", "CAST(findings AS BLOB)"):
             if eraser.erase(findings) != findings:  # A mask could break the JSON. A pass writes it anew.
                 db.execute("DELETE FROM standing WHERE rowid = ?", (row,))
+        rows.edit("verdicts", "text", clean)
         for table in ("secrets", "scanned"):
             db.execute(f"DELETE FROM {table} WHERE project = ?", (project,))
         fingerprints = [(project, *fingerprint_of(value)) for value in known]
@@ -96,8 +97,8 @@ class _ProjectRows:
         return [path for path in paths if self._is_in_project(path)]
 
     def _ids(self, table: str) -> list[int]:
-        if table == "events":
-            query = "SELECT rowid FROM events WHERE project = ?"
+        if table in ("events", "verdicts"):
+            query = f"SELECT rowid FROM {table} WHERE project = ?"
         elif table == "traces":
             query = "SELECT traces.rowid FROM traces JOIN events ON id = event WHERE project = ?"
         else:  # The other tables name no project.

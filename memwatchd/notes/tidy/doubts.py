@@ -1,0 +1,202 @@
+"""Rank a project's claims: by how soon their words expire, how surely they reach the agent, and evidence."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from memwatchd.base.errors import Error
+from memwatchd.memory.document import Document
+from memwatchd.memory.entries import Entry, is_newest_first
+from memwatchd.memory.marks import read_marks
+from memwatchd.notes.ages import DAY, Age, Ages
+from memwatchd.notes.briefing import BRIEFING_UNITS
+from memwatchd.notes.briefing.choice import choose
+from memwatchd.notes.briefing.layout import Draft
+from memwatchd.notes.briefing.ranking import rank
+from memwatchd.notes.briefing.sources import Memory
+from memwatchd.notes.tidy.claims import Claim, FileClaims
+from memwatchd.notes.tidy.evidence import Evidence, Note, Witness
+from memwatchd.notes.tidy.repository import RepositoryFacts
+from memwatchd.notes.tidy.wording import read_wording
+from memwatchd.project.listing import Listing, MemoryFile
+from memwatchd.project.project import Project
+from memwatchd.project.roles import MAIN, SERIES
+from memwatchd.store.database import Database
+from memwatchd.store.files import read
+from memwatchd.store.secrets import learn_secrets
+
+_FILES_DATED_BY_LINE = 10  # Each costs a `git blame`.
+_CLAIMS_LOOKED_INTO = 500
+_LONGEST_CLAIM = 5000  # A longer one is judged through its section or its file.
+_USUAL_CHARACTERS = 300
+_NEAR_BYTES = 12_000
+_OPENING_BYTES = 400
+_NEWEST_DAYS = 2
+_MIN_DOUBT = 1.5
+
+
+class Doubt(NamedTuple):
+    """Holds a claim that is worth asking about, and why."""
+
+    claim: Claim
+    age: Age
+    evidence: list[Evidence]
+    """All that was found, the strongest first."""
+    score: float
+
+
+class Survey:
+    """Reads a project's memory and instructions, and finds the evidence about any claim in them."""
+
+    def __init__(self, db: Database, project: Project) -> None:
+        listing = Listing(project.memory_owner)
+        learn_secrets(db, listing)
+        memory = Memory(project, listing, db, b"", None)
+        self.project = listing.project
+        self.facts = RepositoryFacts(listing.project)
+        self._briefed = _briefed_offsets(memory)
+        documents = [source.document for source in memory.sources if not source.is_script_output]
+        loaded = [file for file in listing.files.values() if _is_loaded(file)]
+        for file in loaded:
+            with suppress(OSError, Error):  # `check` reports it.
+                documents.append(read(listing.project, file, db))
+        self.files = {document.file.name: FileClaims(document) for document in documents}
+        self._ages = {False: memory.ages, True: Ages(listing.project, [file.path for file in loaded])}
+        self._newest_days = sorted({str(each.file.date) for each in documents if each.file.date})[
+            -_NEWEST_DAYS:
+        ]
+
+        self.notes: list[Note] = []
+        self._reaches: list[float] = []
+        by_reach = sorted(documents, key=lambda document: -self._reach_of(document.file))
+        for position, document in enumerate(by_reach):
+            self._add(document, is_dated_by_line=position < _FILES_DATED_BY_LINE)
+        self.witness = Witness(self.facts, self.notes, {file.name for file in listing.files.values()})
+
+    def doubts(self, passed_over: set[str], kept: Mapping[str, set[str]]) -> list[Doubt]:
+        """Return the doubtful claims, the most doubtful for their length first.
+
+        A verdict on a section or a file holds for each claim in it.
+        `kept` has the keys of the evidence against which a claim was found to hold, by the claim's id.
+        """
+        weighed = []
+        for note, reach in zip(self.notes, self._reaches, strict=True):
+            length = len(note.claim.text)
+            if passed_over.isdisjoint(self._ids_over(note.claim)) and length <= _LONGEST_CLAIM:
+                weighed.append((reach * _staleness(note.age) / (1 + length / _USUAL_CHARACTERS) ** 0.3, note))
+        weighed.sort(key=lambda pair: -pair[0] * (pair[1].wording.doubt + 1))
+        doubts = []
+        looked_into = 0
+        for weight, note in weighed:
+            if looked_into == _CLAIMS_LOOKED_INTO:
+                break
+            evidence = self.witness.evidence_about(note)
+            known = [kept[claim_id] for claim_id in self._ids_over(note.claim) if claim_id in kept]
+            if known and {each.key for each in evidence} <= set().union(*known):
+                continue
+            looked_into += 1
+            strength = evidence[0].strength if evidence else 0
+            doubt = note.wording.doubt + _is_opening(note.claim)
+            doubt += (1 if note.wording.is_finished else 4) * strength
+            if doubt >= _MIN_DOUBT:
+                doubts.append(Doubt(note.claim, note.age, evidence, weight * doubt))
+        return _varied(doubts)
+
+    def evidence_keys(self, claim: Claim) -> list[str]:
+        """Return the keys of today's evidence about a claim, or about the entries within it."""
+        notes = (note for note in self.notes if claim.id in self._ids_over(note.claim))
+        return [each.key for note in notes for each in self.witness.evidence_about(note)]
+
+    def containers(self, claim: Claim) -> list[Claim]:
+        """Return the claims of the file and of the sections that hold a claim, outermost first."""
+        claims = self.files[claim.path]
+        assert claims.whole
+        return [claims.whole, *(claims.sections[section.start] for section in claim.sections)]
+
+    def _ids_over(self, claim: Claim) -> list[str]:
+        return [each.id for each in (claim, *self.containers(claim))]
+
+    def _add(self, document: Document, *, is_dated_by_line: bool) -> None:
+        """Add a note for each of a file's entries that is current."""
+        file = document.file
+        marks = read_marks(document.outline)
+        ages = self._ages[_is_loaded(file)]
+        of_file = ages.of_file(document)
+        pairs = self.files[file.name].entries
+        is_fresh_at_end = file.policy.is_journal and not is_newest_first(document.entries)
+        for entry, claim in pairs:
+            if (
+                not _is_worth_judging(entry, claim, document)
+                or entry.start in marks.retired
+                or entry.start in marks.always
+            ):
+                continue
+            age = ages.of_lines(document, claim.lines) if is_dated_by_line else of_file
+            if entry.date and entry.date < age.day and not (is_dated_by_line and age.is_exact):
+                age = ages.of_day(entry.date)
+            distance = len(document.text) - entry.end if is_fresh_at_end else entry.start
+            reach = self._reach_of(file)
+            if not _is_loaded(file):  # An agent that opens a long file reads its start.
+                reach *= 0.5 + 0.5 / (1 + distance / _NEAR_BYTES)
+            if (file.name, entry.start) in self._briefed:
+                reach = max(reach, 0.5) + 0.15
+            self.notes.append(Note(claim, read_wording(entry), age))
+            self._reaches.append(reach)
+
+    def _reach_of(self, file: MemoryFile) -> float:
+        """Return how surely an agent reads a file, from 0 to 1."""
+        if file.policy.holds_instructions:
+            return 0.4 if "/" in file.name.removeprefix(".claude/") else 0.9
+        if file.tier != SERIES:
+            return 1 if file.tier == MAIN else 0.85
+        if file.date:
+            return 0.75 if file.date in self._newest_days else 0.2
+        return 0.4 if file.store and file.path.parent == file.store.folder else 0.2
+
+
+def _is_loaded(file: MemoryFile) -> bool:
+    """Return whether the client gives a file to the agent, so that the briefing does not."""
+    return file.policy.holds_instructions or (file.is_loaded_by_client and file.policy.read_by_agents)
+
+
+def _briefed_offsets(memory: Memory) -> set[tuple[str, int]]:
+    """Return the file's name and the offset of each entry that the briefing gives."""
+    draft = Draft(memory, BRIEFING_UNITS)
+    candidates = rank(memory)
+    choose(memory, candidates, draft)
+    return {(each.source.file.name, each.entry.start) for each in candidates if each in draft}
+
+
+def _is_worth_judging(entry: Entry, claim: Claim, document: Document) -> bool:
+    """Return False for a comment, a bare heading, and the words that lead in to a list or a table."""
+    if document.agent_outline.is_commented(entry.lines[0]):
+        return False
+    if claim.extent == "section":
+        return entry.lines[0].syntax == "heading" and len(entry.lines) > 1
+    return len(entry.lines) > 1 or not claim.text.rstrip("*_").endswith((":", "："))
+
+
+def _is_opening(claim: Claim) -> bool:
+    """Return whether a claim opens a main file, where it sums up the project and is seldom revised."""
+    return claim.document.file.tier != SERIES and claim.start < _OPENING_BYTES
+
+
+def _staleness(age: Age) -> float:
+    """Return less than 1 for what was written so lately that nothing can have overtaken it."""
+    if age.commits or time.time() - age.written > DAY:
+        return 0.85 + 0.15 * min(1, age.commits / 10)
+    return 0.3
+
+
+def _varied(doubts: list[Doubt]) -> list[Doubt]:
+    """Sort by score, with each further claim of a section or file counting less, so none fills a page."""
+    taken: Counter[tuple[str, int]] = Counter()
+    varied = []
+    for doubt in sorted(doubts, key=lambda doubt: -doubt.score):
+        section = doubt.claim.path, doubt.claim.sections[-1].start if doubt.claim.sections else 0
+        file = doubt.claim.path, -1
+        varied.append(doubt._replace(score=doubt.score / (1 + 0.04 * taken[section] + 0.01 * taken[file])))
+        taken.update([section, file])
+    return sorted(varied, key=lambda doubt: -doubt.score)
