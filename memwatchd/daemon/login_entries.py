@@ -21,7 +21,7 @@ from memwatchd.base.programs import MEMWATCHD, require_success, run_program, sta
 if sys.platform == "win32":
     import winreg
 
-    from memwatchd.daemon.desktop import WINDOWS_APP_KEY
+    from memwatchd.base.desktop import WINDOWS_APP_KEY
 
 _SYSTEM_FOLDERS = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")
 

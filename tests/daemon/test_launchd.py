@@ -11,9 +11,9 @@ from support import CHECKOUT, posix_only
 
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.base.daemon_status import is_running, request_stop
+from memwatchd.base.desktop import show_with_osascript
 from memwatchd.base.errors import describe
 from memwatchd.daemon import login_entries, service
-from memwatchd.daemon.desktop import show_with_osascript
 
 pytestmark = posix_only
 

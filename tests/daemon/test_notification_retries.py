@@ -5,8 +5,8 @@ from queue import Empty, SimpleQueue
 
 from support import wait_for
 
+from memwatchd.base.desktop import NotShown
 from memwatchd.daemon import announcer
-from memwatchd.daemon.desktop import NotShown
 
 
 def test_a_failing_notification_is_tried_less_and_less_often_and_still_arrives(monkeypatch):

@@ -14,6 +14,7 @@ import click
 from memwatchd import __version__
 from memwatchd.base.app_dirs import AppDirs, find_app_dirs
 from memwatchd.base.daemon_status import Report, is_running, is_stalled, read_report
+from memwatchd.base.desktop import NotShown, show
 from memwatchd.base.errors import Busy, Error, Refused, describe
 from memwatchd.base.installation import require_lasting_environment
 from memwatchd.base.language import translate
@@ -26,7 +27,6 @@ from memwatchd.cli.doctor import Result
 from memwatchd.cli.doctor.agents import check_agents, check_briefing, check_mcp_servers, check_model
 from memwatchd.cli.output import json_option, say, say_json
 from memwatchd.clients.connect import all_setups
-from memwatchd.daemon.desktop import NotShown, show
 from memwatchd.daemon.login_entries import login_entry
 from memwatchd.daemon.service import replace_advice, restart_advice, start_command
 from memwatchd.merge.registration import driver_problem
