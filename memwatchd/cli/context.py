@@ -35,13 +35,16 @@ def context(directory: Path | None, explain: bool, client: str) -> None:
         click.echo(briefing.text)
 
 
-def briefing_for(dirs: AppDirs, project: Project, client: str = NAMES[0]) -> Briefing:
+def briefing_for(
+    dirs: AppDirs, project: Project, client: str = NAMES[0], *, with_personal: bool = True
+) -> Briefing:
     """Return the briefing that a client's hook gives, whose last part may be our instructions."""
     loaded = loaded_text(project, load_client(client))
     instructions = how_to_use_memory(project, loaded)
     if not instructions:
-        return brief(dirs, project, loaded=loaded)
-    briefing = brief(dirs, project, BRIEFING_UNITS - units(GAP + instructions), loaded=loaded)
+        return brief(dirs, project, loaded=loaded, with_personal=with_personal)
+    room = BRIEFING_UNITS - units(GAP + instructions)
+    briefing = brief(dirs, project, room, loaded=loaded, with_personal=with_personal)
     return briefing._replace(parts=[*briefing.parts, Part("opening", instructions)])
 
 

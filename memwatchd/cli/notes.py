@@ -23,10 +23,15 @@ from memwatchd.cli.output import (
     translated,
     warn,
 )
-from memwatchd.cli.targets import directory_argument, require_project
+from memwatchd.cli.targets import (
+    directory_argument,
+    project_or_personal,
+    refuse_to_share_personal,
+    require_project,
+)
 from memwatchd.memory.tags import IMPORTANCES, KINDS, NOTE_KINDS
 from memwatchd.notes.queries import Filters, Found, Hit, ask, describe_found, request_work
-from memwatchd.project.project import Project
+from memwatchd.project.project import Project, personal_project
 from memwatchd.text.dates import read_day
 from memwatchd.text.display import excerpt
 
@@ -47,6 +52,7 @@ _MIN_ENTRIES_FOR_PROGRESS_BAR = 200
 @click.option("--never-run", multiple=True, metavar="WORDS", help="A command to deny from now on.")
 @click.option("--never-edit", multiple=True, metavar="GLOB", help="Files to protect from now on.")
 @click.option("--replaces", metavar="ID", help="The entry that this one supersedes.")
+@click.option("--personal", is_flag=True, help="Keep it in your own memory, for every project.")
 @json_option
 def remember(
     text: str,
@@ -57,16 +63,21 @@ def remember(
     never_run: tuple[str, ...],
     never_edit: tuple[str, ...],
     replaces: str | None,
+    personal: bool,
     as_json: bool,
 ) -> None:
     """Store one entry, and show the closest ones already there."""
+    from memwatchd.notes.personal import store_personal_note
     from memwatchd.notes.remember import Note, describe_remembered, store_note
     from memwatchd.notes.search import find_closest
 
     dirs = find_app_dirs()
-    project = require_project(dirs)
+    project = personal_project(dirs) if personal else require_project(dirs)
     note = Note(text, kind, importance, why, instead, replaces, never_run, never_edit, is_run_by_agent())
-    stored = store_note(dirs, project, note)
+    if project.is_personal:
+        stored = store_personal_note(dirs, note, Path.cwd().resolve())
+    else:
+        stored = store_note(dirs, project, note)
     stored = stored._replace(closest=find_closest(dirs, project, note.text, stored.id))
     if as_json:
         say_json(stored._asdict() | {"closest": [hit._asdict() for hit in stored.closest]})
@@ -93,7 +104,7 @@ def recall(
 ) -> None:
     """Search this project's memory by meaning and by keyword. With no QUERY, list the newest entries."""
     dirs = find_app_dirs()
-    project = require_project(dirs)
+    project = project_or_personal(dirs)
     words = " ".join(query)
     filters = Filters(kinds, read_day(since), read_day(until), min_importance)
     found = _search_in_daemon(dirs, project, words, limit, filters)
@@ -112,11 +123,10 @@ def recall(
 @click.argument("entry_id", metavar="ID")
 def forget(entry_id: str) -> None:
     """Remove an entry. `undo` brings it back."""
-    from memwatchd.notes import notebook
+    from memwatchd.notes.personal import forget_anywhere
 
     dirs = find_app_dirs()
-    with notebook.open_notebook(dirs, require_project(dirs)) as book:
-        say(notebook.forget(book, entry_id, by_agent=is_run_by_agent()))
+    say(forget_anywhere(dirs, project_or_personal(dirs), entry_id, by_agent=is_run_by_agent()))
 
 
 @click.command()
@@ -154,7 +164,9 @@ def export(since: str, kinds: tuple[str, ...], out: Path | None, as_json: bool) 
     if out and as_json:
         raise UsageError(_("--json prints its lines, and does not go with --out."))
     dirs = find_app_dirs()
-    with open_notebook(dirs, require_project(dirs)) as book:
+    project = require_project(dirs)
+    refuse_to_share_personal(project)
+    with open_notebook(dirs, project) as book:
         hits = exporting.select(book, read_day(since) or _BEFORE_ANY_DAY, kinds or NOTE_KINDS)
         if out:
             say_each(exporting.write_weeks(book, out, hits))
@@ -180,9 +192,13 @@ def index(directory: Path | None) -> None:
 
 @click.command()
 @directory_argument
-def mcp(directory: Path | None) -> None:
+@click.option("--plugin", is_flag=True, hidden=True)
+def mcp(directory: Path | None, plugin: bool) -> None:
     """Serve the memory over MCP, on stdin and stdout."""
-    from memwatchd.hooks.mcp_server import serve
+    if plugin:
+        from memwatchd.hooks.plugin_server import serve_for_plugin as serve
+    else:
+        from memwatchd.hooks.mcp_server import serve
 
     os.environ.update(thread_limits(2))
     serve(find_app_dirs(), (directory or Path.cwd()).resolve())

@@ -15,7 +15,7 @@ from memwatchd.checks.setting import find_in_settings
 from memwatchd.cli.output import warn
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.locate import find_root, is_registered, real_path, require_root
-from memwatchd.project.project import Project, load_project
+from memwatchd.project.project import Project, load_project, personal_project
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.files import undismissed, vanished_files
 from memwatchd.store.moves import follow_move
@@ -29,13 +29,36 @@ directories_argument = click.argument("directories", metavar="[DIR]...", nargs=-
 
 def require_project(dirs: AppDirs, directory: Path | None = None) -> Project:
     """Return the project of `directory`, or else of the working folder. Raise `Error` if there is none."""
-    return open_project(dirs, require_root(dirs, directory))
+    return open_project(dirs, _require_root(dirs, directory))
 
 
 def project_here(dirs: AppDirs) -> Project | None:
     """Return the project around the working folder, if there is one."""
-    root = find_root(dirs, Path.cwd().resolve())
+    root = _find_root(dirs, Path.cwd().resolve())
     return open_project(dirs, root) if root else None
+
+
+def project_or_personal(dirs: AppDirs) -> Project:
+    """Return the project around the working folder or, outside any, the personal memory if there is one."""
+    if dirs.personal_file.exists():
+        return project_here(dirs) or personal_project(dirs)
+    return require_project(dirs)
+
+
+def refuse_to_share_personal(project: Project | None) -> None:
+    """Raise `Error` if a command that writes something for others to read is aimed at the personal memory."""
+    if project and project.is_personal:
+        raise Error(_("Your personal memory is never exported or shared. Run this in a project."))
+
+
+def _find_root(dirs: AppDirs, folder: Path) -> Path | None:
+    """Return the project around a folder. To a person's command, the settings folder is one."""
+    return folder if folder == dirs.personal_file.parent else find_root(dirs, folder)
+
+
+def _require_root(dirs: AppDirs, directory: Path | None) -> Path:
+    folder = real_path(directory or Path.cwd())
+    return folder if folder == dirs.personal_file.parent else require_root(dirs, directory)
 
 
 def open_project(dirs: AppDirs, root: Path) -> Project:
@@ -46,7 +69,7 @@ def open_project(dirs: AppDirs, root: Path) -> Project:
 
 def notice_move(dirs: AppDirs, root: Path) -> None:
     """If `root` is a registered project that has moved, move its history too and tell the person."""
-    if not os.path.isdir(dirs.state) or is_registered(dirs, root):
+    if not os.path.isdir(dirs.state) or is_registered(dirs, root) or root == dirs.personal_file.parent:
         return
     with closing(open_database(dirs.state)) as db:
         if former := follow_move(db, dirs, root):
@@ -71,7 +94,7 @@ class Targets:
         self._files: dict[Path, tuple[Project, MemoryFile]] = {}
         self._db = db
         self._dirs = dirs
-        for path in paths or [require_root(dirs, None)]:
+        for path in paths or [_require_root(dirs, None)]:
             if path.is_dir():
                 self._add_folder(path)
             else:
@@ -89,7 +112,7 @@ class Targets:
     def _add_folder(self, given: Path) -> None:
         """Add the memory files in a folder or, if it holds none, all of its project's."""
         folder = real_path(given)
-        root = find_root(self._dirs, folder)
+        root = _find_root(self._dirs, folder)
         if root is None:
             raise Error(
                 _("{given} holds no memory and no .memwatchd.toml. Run `memwatchd init` there.", given=given)
@@ -108,7 +131,7 @@ class Targets:
         """Add one file. Outside any project, its folder serves as one."""
         # The last part is not resolved here, so that a link is judged by the project that holds it.
         path = real_path(given.absolute().parent) / given.name
-        if root := find_root(self._dirs, path.parent):
+        if root := _find_root(self._dirs, path.parent):
             project = open_project(self._dirs, root)
         else:
             project = load_project(self._dirs, path.parent)

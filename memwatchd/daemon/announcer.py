@@ -17,13 +17,14 @@ from typing import NamedTuple
 from loguru import logger
 
 from memwatchd.base.app_dirs import AppDirs, find_app_dirs, private
+from memwatchd.base.desktop import Buttons, NoAnswer, NotShown, show
 from memwatchd.base.errors import describe, describe_fault
 from memwatchd.base.findings import Finding, condense
 from memwatchd.base.language import translate
 from memwatchd.base.messages import _, join, labelled
 from memwatchd.base.programs import MEMWATCHD, error_output, run_program, start_detached
 from memwatchd.checks import check_of, describe_at_line, describe_at_place, describe_finding
-from memwatchd.daemon.desktop import Buttons, NoAnswer, NotShown, show
+from memwatchd.notes.personal import notify_of_additions
 from memwatchd.project.project import Project
 from memwatchd.project.settings import choose_language
 from memwatchd.store import events, files
@@ -74,6 +75,7 @@ class Announcer:
         self._notifier = Notifier(self._note_trouble)
         self._problems: dict[Path, list[Finding]] = {}
         self._reasons_for_polling: set[str] = set()
+        self._telling_additions = threading.Lock()
 
     def announce(self, root: Path, findings: list[Finding]) -> None:
         """Log these findings and notify of them, news or not."""
@@ -113,6 +115,15 @@ class Announcer:
         )
         log("WARNING", f"{root}: {line}")
         self._notifier.tell(Notice(root, _("memory is guarded by polling"), line, topic=reason))
+
+    def announce_additions(self, dirs: AppDirs) -> None:
+        """Notify of what has been added to the personal memory, on a thread, since a desktop can be slow."""
+
+        def notify() -> None:
+            with self._telling_additions:
+                notify_of_additions(dirs, _undo_button)
+
+        threading.Thread(target=notify, name="additions", daemon=True).start()
 
     def problems_among(self, sources: Container[Path]) -> list[Finding]:
         """Return what is known to keep any of these files from being guarded."""
@@ -269,12 +280,17 @@ def _compose(notices: list[Notice]) -> _Notification:
 
 def _buttons_for(notice: Notice, language: str) -> Buttons:
     buttons = {}
-    if notice.change:
-        label = _("Undo {change}", change=notice.change) if notice.is_repair else _("Restore")
-        buttons[translate(label, language)] = partial(_undo, notice.change, language)
+    if notice.change and notice.is_repair:
+        buttons = dict(_undo_button(notice.change, language))
+    elif notice.change:
+        buttons[translate(_("Restore"), language)] = partial(_undo, notice.change, language)
     if notice.path and notice.path.is_file():
         buttons[translate(_("Open"), language)] = partial(_open_file, notice.path, language)
     return buttons
+
+
+def _undo_button(change: int, language: str) -> Buttons:
+    return {translate(_("Undo {change}", change=change), language): partial(_undo, change, language)}
 
 
 def _undo(change: int, language: str) -> None:

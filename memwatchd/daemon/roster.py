@@ -113,7 +113,8 @@ class WatchedTree:
             self._dirs.settings_file,
             self._dirs.client_memory_file,
         ]
-        if repository := find_repository(self.root):
+        is_personal = self.root == self._dirs.personal_file.parent  # It may lie in a repository of settings.
+        if not is_personal and (repository := find_repository(self.root)):
             worktrees = repository.common / "worktrees"
             inside = self.root.relative_to(repository.top)
             sources += [worktrees, *worktrees.glob("*"), repository.main_top / inside / PROJECT_FILE]
@@ -213,7 +214,8 @@ def _watches_for(listing: Listing) -> Iterator[Watch]:
     root = listing.project.root
     whole = {Path(os.path.realpath(store.folder)) for store in listing.stores if store.convention.whole}
     whole = {folder for folder in whole & listing.walked if not root.is_relative_to(folder)}
-    single = {path.parent for path in listing.files}
+    # A monorepo has instructions in hundreds of folders of code. The poll sees to those.
+    single = {path.parent for path, file in listing.files.items() if "" in file.scopes}
     if sys.platform == "linux":
         # It has no recursive watch. Watchdog would imitate one by walking the tree without the listing's
         # limits, and a very deep folder would end the events of every project.

@@ -106,6 +106,8 @@ class Visits:
             files.forget(self._db, file.path)
         elif outcome.findings or not outcome.busy:
             self._announcer.announce_pass(self._db, project, file.path, outcome.findings)
+        if project.is_personal:
+            self._announcer.announce_additions(self._dirs)
         self._update_index(tree, file.path)
         if outcome.review_due:
             self._scanner.request(ScanJob(tree.root, file.path))

@@ -8,6 +8,7 @@ import sqlite3
 import sys
 import time
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
 from memwatchd.base.app_dirs import AppDirs
@@ -25,6 +26,7 @@ from memwatchd.daemon.visits import Visits
 from memwatchd.daemon.watcher import LastSeen, Watch, Watcher
 from memwatchd.project.listing import Listing
 from memwatchd.project.names import PROJECT_FILE, is_markdown
+from memwatchd.store import texts
 from memwatchd.store.database import open_database
 from memwatchd.store.files import undismissed, vanished_files
 from memwatchd.store.moves import note_fingerprint
@@ -59,6 +61,9 @@ class Worker:
             self._db, self._roster, announcer, self.agenda, lambda root: self._roots.get(root)
         )
         self._scanned: set[Path] = set()
+        self._day_of_scans = date.today()
+        self._personal_file = dirs.personal_file
+        self._has_personal = texts.snapshot(self._db, self._personal_file) is not None
 
     def add_periodic_jobs(self, schedule: Schedule) -> None:
         schedule.every(POLL_SECONDS, self.agenda.add_first, self._send_heartbeat)
@@ -122,7 +127,7 @@ class Worker:
         if self._registry:
             self._roots = self._registry.projects()
         listings_before = {root: tree.listing for root, tree in self._roster.trees.items()}
-        if self._roster.refresh(self._roots):
+        if self._roster.refresh([*self._roots, *self._personal_roots()]):
             self._note_reloads(listings_before)
             self._reminders.look_soon()
         self._model_holder.start_if_requested()
@@ -132,6 +137,14 @@ class Worker:
                 self.agenda.add(path)
         reports = {str(root): self._report_on(tree) for root, tree in self._roster.trees.items()}
         self._publisher.publish(reports, self._announcer.trouble)
+
+    def _personal_roots(self) -> list[Path]:
+        """Return the personal memory's folder if there is such a memory, or was: its loss is reported too."""
+        if os.path.lexists(self._personal_file):
+            self._has_personal = True
+        if self._has_personal and os.path.isdir(self._personal_file.parent):
+            return [self._personal_file.parent]
+        return []
 
     def _note_reloads(self, listings_before: dict[Path, Listing | None]) -> None:
         """Act on the projects that have come, gone or been listed anew."""
@@ -190,8 +203,12 @@ class Worker:
 
     def _start_scans(self) -> None:
         """Ask for a stale scan wherever HEAD or a note has changed, and start the scans that are due."""
+        is_new_day = self._day_of_scans != date.today()  # A note's last day may have passed.
+        self._day_of_scans = date.today()
         for root, tree in self._roster.trees.items():
-            if tree.listing and tree.seen_by_stale_scan.is_outdated():
+            if root == self._personal_file.parent:  # What it names lies in other projects.
+                continue
+            if tree.listing and (is_new_day or tree.seen_by_stale_scan.is_outdated()):
                 tree.seen_by_stale_scan = LastSeen.now(_read_by_stale_scan(tree.listing))
                 self._scanner.request(ScanJob(root))
         self._scanner.start(self._roster.trees)
@@ -231,4 +248,5 @@ def _read_by_stale_scan(listing: Listing) -> list[Path]:
     paths += [file.path for file in listing.files.values() if can_be_stale(file)]
     if repository := listing.project.repository:
         paths += [*repository.traces_of_commits(), repository.common / "shallow"]
+        paths += [repository.common / "FETCH_HEAD", *(repository.common / "refs" / "remotes").glob("*")]
     return paths

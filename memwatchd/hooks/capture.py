@@ -13,10 +13,13 @@ from memwatchd.base.messages import _
 from memwatchd.clients import Reply
 from memwatchd.hooks.call import Call, add_record, read_records
 from memwatchd.hooks.guarding import projects_with_memory
+from memwatchd.notes.personal import store_personal_note
 from memwatchd.notes.remember import Note, describe_remembered, store_note
 from memwatchd.project.folders import signature
 from memwatchd.project.listing import Listing
-from memwatchd.project.project import Project, load_project
+from memwatchd.project.locate import real_path
+from memwatchd.project.project import Project, load_project, personal_project
+from memwatchd.text.orders import Order, read_order
 
 _STORE_SECONDS = 2  # So that the person hears of a failure before the hook gives up.
 _HOW_TO_STORE = (
@@ -33,12 +36,22 @@ _QUESTION = (
 
 
 def store_as_told(call: Call, text: str) -> Reply | None:
-    """Store what follows `remember:` in a prompt, and tell both the agent and the person."""
+    return store_order(call, read_order(call.event.prompt) or Order(text, is_personal=False))
+
+
+def store_order(call: Call, order: Order) -> Reply | None:
+    """Store what a prompt tells us to remember, and tell both the agent and the person."""
+    note = Note(order.text, "preference")
     try:
-        project = load_project(call.dirs, call.root)
+        project = personal_project(call.dirs) if order.is_personal else load_project(call.dirs, call.root)
         if not project.settings.capture:
             return None
-        stored = store_note(call.dirs, project, Note(text, "preference"), _STORE_SECONDS)
+        if not order.is_personal:
+            stored = store_note(call.dirs, project, note, _STORE_SECONDS)
+        elif call.event.agent:  # An agent has written that prompt, and nobody has approved it.
+            return None
+        else:
+            stored = store_personal_note(call.dirs, note, real_path(call.event.folders[0]), _STORE_SECONDS)
     except (Error, OSError, sqlite3.Error) as error:
         failure = _("memwatchd could not remember that: {reason}", reason=describe(error))
         return Reply(failure, notice=failure)
@@ -46,6 +59,8 @@ def store_as_told(call: Call, text: str) -> Reply | None:
     advice = (
         f"It need not be stored again. If it forbids a command or a file, replace #{stored.id} with a rule."
     )
+    if order.is_personal:
+        advice += " It is the person's own: use remember_personal for that, and keep it out of the project."
     return Reply(f"{notice} {advice}", notice=notice)
 
 

@@ -59,9 +59,14 @@ class Scores(NamedTuple):
     has_most_terms: Flags
     """It has at least half of them, however common they are."""
 
+    @property
+    def closeness(self) -> Floats:
+        """A score that does not depend on the other entries, so that two tables can be compared by it."""
+        return self.cosine + _KEYWORDS_WEIGHT * self.coverage
+
     def are_close(self) -> Flags:
         """Return whether each entry is about the same thing as the query, so that it may contradict it."""
-        by_meaning = self.cosine + _KEYWORDS_WEIGHT * self.coverage >= _CLOSE_SCORE
+        by_meaning = self.closeness >= _CLOSE_SCORE
         close: Flags = np.where(self.cosine != 0, by_meaning, self.has_most_terms)
         return close
 

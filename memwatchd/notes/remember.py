@@ -6,10 +6,11 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
-from memwatchd.base.app_dirs import AppDirs
+from memwatchd.base.app_dirs import FOLDER_MODE, AppDirs
 from memwatchd.base.errors import Error
 from memwatchd.base.messages import _, join
 from memwatchd.checks.rules import RULE_ADVICE
+from memwatchd.guard.audit import keep_private
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry
 from memwatchd.memory.markers import find_marked
@@ -22,16 +23,18 @@ from memwatchd.notes.notebook import LOCK_SECONDS, Notebook, describe_change, op
 from memwatchd.notes.placement import file_for, insertion
 from memwatchd.notes.queries import Hit, describe_hit
 from memwatchd.project.git import find_repository
-from memwatchd.project.listing import MemoryFile
+from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import Project
 from memwatchd.store.secrets import learn_secrets
 from memwatchd.text.display import excerpt, printable, without_controls
 from memwatchd.text.edits import Edit, disjoint, line_end
 from memwatchd.text.markdown import LEAD, PROSE
+from memwatchd.text.orders import speaks_of_every_project
 from memwatchd.text.secrets import mask
 from memwatchd.text.words import essential_words
 
 _MAX_CHARACTERS = 4000
+_KINDS_OF_ONE_PROJECT = ("progress", "diary", "handoff")
 _ENGLISH_LABELS = ("What went wrong: ", "Why: ", "Do instead: ")
 _CHINESE_LABELS = ("错误：", "原因：", "正确做法：")
 
@@ -41,7 +44,7 @@ class Note(NamedTuple):
 
     text: str
     kind: str | None = None
-    """None means that of the note which it replaces, or else a decision."""
+    """None means that of the note which it replaces, or else a decision (if personal, a preference)."""
     importance: str | None = None
     """None means that of the entry which it replaces, or else normal."""
     why: str = ""
@@ -65,31 +68,42 @@ class Remembered(NamedTuple):
     """It was there already, and has been given the note's kind or importance."""
     is_tracked: bool
     """Git tracks its file, so the next commit may share it."""
+    change: int | None
+    """The id that `undo` takes, if the entry was added."""
+    is_personal: bool
+    is_misplaced: bool
+    """It says that it is for every project, but was stored in one."""
     closest: list[Hit]
     """What the entry may contradict. A caller that can search fills this in afterwards."""
 
 
-def store_note(dirs: AppDirs, project: Project, note: Note, patience: float = LOCK_SECONDS) -> Remembered:
-    """Store a note, unless its file has it already. Wait up to `patience` seconds for other writers."""
+def store_note(
+    dirs: AppDirs, project: Project, note: Note, patience: float = LOCK_SECONDS, origin: Project | None = None
+) -> Remembered:
+    """Store a note, unless its file has it already. Wait up to `patience` seconds for other writers.
+
+    If it comes from another project, the secrets of that `origin` are masked in it too.
+    """
     new_id = os.urandom(3).hex()
     today = date.today().isoformat()
     with open_notebook(dirs, project, patience) as book:
         old = _find_replaceable(book, note.replaces) if note.replaces else None
-        kind, importance = _kind_and_importance(note, old)
-        unmasked = _entry_text(note, kind, write_tag(today, kind, importance, new_id))
-        learn_secrets(book.db, book.listing)
-        text = mask(unmasked)
+        kind, importance = _kind_and_importance(project, note, old)
+        # The personal memory is one list, so a mistake gets no section of its own there.
+        form = "preference" if project.is_personal else kind
+        unmasked = _entry_text(note, kind, form, write_tag(today, kind, importance, new_id))
+        text = _without_secrets(book, unmasked, origin)
         refuse_if_marked(book, text)
-        file = file_for(book, kind)
+        file = _personal_file(book) if project.is_personal else file_for(book, kind)
         lifted_rules: set[str] = set()
         if old and note.by_agent:
             lifted_rules = rule_texts(old) - {*note.never_run, *note.never_edit}
         # Lifting a rule is recorded as a change of its own, and so is a change of another file.
         if old and (lifted_rules or old.file.path != file.path):
-            stored = _add_entry(book, file, kind, text, today, replacing=None)
+            stored, change = _add_entry(book, file, form, text, today, replacing=None)
             _mark_replaced(book, old, stored.id, lifted_rules)
         else:
-            stored = _add_entry(book, file, kind, text, today, replacing=old)
+            stored, change = _add_entry(book, file, form, text, today, replacing=old)
         retagged = stored.id != new_id and _retag(book, stored, note, today)
     if (note.never_run or note.never_edit) and not carries_rule(stored):
         raise Error(
@@ -110,6 +124,9 @@ def store_note(dirs: AppDirs, project: Project, note: Note, patience: float = LO
         masked=text != unmasked,
         retagged=retagged,
         is_tracked=_is_tracked(file),
+        change=change,
+        is_personal=project.is_personal,
+        is_misplaced=not project.is_personal and speaks_of_every_project(note.text),
         closest=[],
     )
 
@@ -125,6 +142,15 @@ def describe_remembered(done: Remembered, separator: str = "\n") -> str:
         lines.append(_("It replaces #{replaced}.", replaced=done.replaced))
     if done.retagged:
         lines.append(_("It now has the kind and importance that you gave."))
+    if done.is_personal and done.change:
+        reach = _("It reaches every project; `memwatchd undo {change}` takes it back.")
+        lines.append(reach.format(change=done.change))
+    if done.is_misplaced:
+        advice = _(
+            "It speaks of every project, but only this one has it. To keep it for all of them instead, "
+            "forget #{id} and use `memwatchd remember --personal`, or the tool remember_personal."
+        )
+        lines.append(advice.format(id=done.id))
     if done.is_tracked:
         shared = _("git tracks {path}, so once that is committed, anyone with the repository can read this.")
         lines.append(shared.format(path=printable(done.path)))
@@ -156,9 +182,13 @@ def _find_replaceable(book: Notebook, entry_id: str) -> Entry:
     return old
 
 
-def _kind_and_importance(note: Note, old: Entry | None) -> tuple[str, str]:
+def _kind_and_importance(project: Project, note: Note, old: Entry | None) -> tuple[str, str]:
     """Return those that the note gives, else those of the entry that it replaces, else the defaults."""
-    kind = "decision"
+    if project.is_personal and note.kind in _KINDS_OF_ONE_PROJECT:
+        raise Error(
+            _("An entry of the kind `{kind}` is about one project, so it cannot be personal.", kind=note.kind)
+        )
+    kind = "preference" if project.is_personal else "decision"
     importance = "normal"
     if old:
         importance = old.tags.importance
@@ -167,8 +197,8 @@ def _kind_and_importance(note: Note, old: Entry | None) -> tuple[str, str]:
     return note.kind or kind, note.importance or importance
 
 
-def _entry_text(note: Note, kind: str, tag: str) -> str:
-    """Return the entry as Markdown. Raises `Error` if the note is empty, too long or incomplete."""
+def _entry_text(note: Note, kind: str, form: str, tag: str) -> str:
+    """Return the entry, written as those of the kind `form` are. Raises `Error` if it cannot be one."""
     fields = [indented(text) for text in (note.text, note.why, note.instead)]
     in_chinese = is_unspaced(fields[0])
     rules = _rule_lines(note, in_chinese)
@@ -185,7 +215,7 @@ def _entry_text(note: Note, kind: str, tag: str) -> str:
         raise Error(_("There is no text to remember."))
     labels = _CHINESE_LABELS if in_chinese else _ENGLISH_LABELS
     labelled = [label + field for label, field in zip(labels, fields, strict=True) if field]
-    if kind == "mistake":
+    if form == "mistake":
         text = f"## {tag}\n\n" + "".join(f"- {line}\n" for line in labelled + rules)
     else:
         text = "\n  ".join([f"- {tag} {fields[0]}", *labelled[1:], *rules]) + "\n"
@@ -217,6 +247,14 @@ def _rule_lines(note: Note, in_chinese: bool) -> list[str]:
     return lines
 
 
+def _without_secrets(book: Notebook, text: str, origin: Project | None) -> str:
+    if origin:
+        learn_secrets(book.db, Listing(origin.memory_owner))
+        text = mask(text)
+    learn_secrets(book.db, book.listing)
+    return mask(text)
+
+
 def refuse_if_marked(book: Notebook, text: str) -> None:
     """Raise `Error` if the guard would move this text to the audit log."""
     if marked := find_marked(text.encode(), book.project.settings.markers).blocks:
@@ -231,10 +269,20 @@ def refuse_if_marked(book: Notebook, text: str) -> None:
 # Writing it.
 
 
+def _personal_file(book: Notebook) -> MemoryFile:
+    """Return the personal memory's file, which only its owner can read and no commit picks up."""
+    file = book.file_at(book.dirs.personal_file)
+    file.path.parent.mkdir(mode=FOLDER_MODE, parents=True, exist_ok=True)
+    keep_private(file.path)  # People keep their settings in git.
+    if not file.path.exists():
+        file.path.touch(mode=0o600)
+    return file
+
+
 def _add_entry(
     book: Notebook, file: MemoryFile, kind: str, text: str, today: str, replacing: Entry | None
-) -> Entry:
-    """Add the entry unless the file has it already, and return it. `replacing` is marked in one change."""
+) -> tuple[Entry, int | None]:
+    """Add the entry unless the file has it, and return it and the change, which marks `replacing` too."""
     tags = read_tags(text)
     words = essential_words(tags.body)
     # The same work on another day is another diary entry, and the same state is news of the handoff.
@@ -259,9 +307,9 @@ def _add_entry(
             changes += _tag_as_replaced(document, replacing.id, same.id if same else str(tags.id))
         return disjoint(changes)
 
-    book.change(file, "remember", _("remembered #{id}", id=tags.id), edits)
+    change = book.change(file, "remember", _("remembered #{id}", id=tags.id), edits)
     if stored := find_same(book.read(file)):
-        return stored
+        return stored, change
     raise Error(
         _(
             "The entry was written to {name} but cannot be read back. `memwatchd check` says why.",

@@ -18,7 +18,7 @@ from memwatchd.text.edits import Step, Trace
 
 EventKind = Literal[
     "encoding", "mojibake", "debris", "marker",  # Repairs.
-    "secret", "remedy", "remember", "forget", "prune", "export", "connect", "undo",  # Changes asked for.
+    "secret", "remedy", "remember", "forget", "prune", "tidy", "export", "connect", "undo",  # Asked for.
     "wiped", "conflict", "dropped", "saved",  # Text that was kept. The last is from an ordinary edit.
     "notice", "handoff",  # What the person was told.
 ]  # fmt: skip
@@ -118,6 +118,14 @@ def losses(db: Database, path: Path, seconds: float) -> list[HistoryEvent]:
     """Return a file's wipes, conflicts and dropped entries of the last `seconds` that are not undone."""
     where = "path = ? AND kind IN ('wiped', 'conflict', 'dropped') AND undone_by IS NULL AND time > ?"
     rows = db.execute(f"{_SELECT_EVENTS} WHERE {where}", (path, time.time() - seconds))
+    return [_event_from(row) for row in rows]
+
+
+def untold_additions(db: Database, path: Path) -> list[HistoryEvent]:
+    """Return what `remember` has done to a file, unless it is undone or its id is marked as notified."""
+    where = """path = :path AND kind = 'remember' AND undone_by IS NULL
+        AND CAST(id AS TEXT) NOT IN (SELECT key FROM told WHERE path = :path)"""
+    rows = db.execute(f"{_SELECT_EVENTS} WHERE {where} ORDER BY id", {"path": path})
     return [_event_from(row) for row in rows]
 
 

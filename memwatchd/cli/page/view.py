@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import click
 
-from memwatchd.base.app_dirs import AppDirs, find_app_dirs
+from memwatchd.base.app_dirs import PERSONAL_FILE, AppDirs, find_app_dirs
 from memwatchd.base.daemon_status import ProjectReport
 from memwatchd.base.errors import Error
 from memwatchd.base.findings import Finding
@@ -29,7 +29,7 @@ from memwatchd.cli.status import (
     project_status,
     read_daemon_state,
 )
-from memwatchd.cli.targets import directory_argument, project_here, require_project
+from memwatchd.cli.targets import directory_argument, project_here, refuse_to_share_personal, require_project
 from memwatchd.clients import NAMES, Client
 from memwatchd.clients.connect import all_setups, find_obstacles, is_installed
 from memwatchd.clients.settings_entries import is_connected
@@ -125,11 +125,15 @@ def view(directory: Path | None, out: Path | None) -> None:
     project = require_project(dirs, directory) if directory else project_here(dirs)
     root = project.root if project else None
     if out:
+        refuse_to_share_personal(project)
         require_safe_path(out, root)
     daemon = read_daemon_state(dirs)
     if daemon.stalled:
         daemon = daemon._replace(projects={})  # Whatever it last reported, it guards nothing now.
-    page = _project_page(db, dirs, daemon, project) if project else _overview_page(db, dirs, daemon)
+    if project:
+        page = _project_page(db, dirs, daemon, project, is_shared=out is not None)
+    else:
+        page = _overview_page(db, dirs, daemon, is_shared=out is not None)
 
     path = out or default_page_path(dirs, root)
     save_page(path, page)
@@ -138,15 +142,20 @@ def view(directory: Path | None, out: Path | None) -> None:
         say(_("No browser could be started. Open that file in one."), "yellow")
 
 
-def _project_page(db: Database, dirs: AppDirs, daemon: DaemonState, project: Project) -> str:
+def _project_page(
+    db: Database, dirs: AppDirs, daemon: DaemonState, project: Project, *, is_shared: bool
+) -> str:
     report = daemon.projects.get(project.main_or_self.root)
     status = _current_status(db, dirs, project.memory_owner.root, report)
+    if is_shared:
+        status = _without_personal(status)
     listing = status.listing or Listing(project.memory_owner)
     learn_secrets(db, listing)
     documents = _read_documents(db, listing)
     handoff = find_handoff(listing)
     agents = _agents(dirs, [project.root])
-    briefing = briefing_for(dirs, project, agents.connected[0].name if agents.connected else NAMES[0])
+    client = agents.connected[0].name if agents.connected else NAMES[0]
+    briefing = briefing_for(dirs, project, client, with_personal=not is_shared)
     rows = entry_rows(documents.values(), {rule.entry for rule in status.rules}, briefing)
     roles_in_use = {row.role for row in rows}
     is_set_up = is_registered(dirs, project.root)
@@ -173,9 +182,12 @@ def _project_page(db: Database, dirs: AppDirs, daemon: DaemonState, project: Pro
     )
 
 
-def _overview_page(db: Database, dirs: AppDirs, daemon: DaemonState) -> str:
+def _overview_page(db: Database, dirs: AppDirs, daemon: DaemonState, *, is_shared: bool) -> str:
     roots = dict.fromkeys([*registered(dirs), *daemon.projects])
     statuses = [_current_status(db, dirs, root, daemon.projects.get(root)) for root in roots]
+    if is_shared:
+        personal_root = dirs.personal_file.parent
+        statuses = [_without_personal(status) for status in statuses if status.root != personal_root]
     return render(
         "overview.html",
         current_language(),
@@ -185,6 +197,11 @@ def _overview_page(db: Database, dirs: AppDirs, daemon: DaemonState) -> str:
         first_findings={status.root: _first_findings(db, status) for status in statuses},
         rule_rows=_rule_rows,
     )
+
+
+def _without_personal(status: ProjectStatus) -> ProjectStatus:
+    """Return a project's status without the person's own rules, for a page that others will see."""
+    return status._replace(rules=tuple(rule for rule in status.rules if PERSONAL_FILE not in rule.place))
 
 
 def _first_findings(db: Database, status: ProjectStatus) -> list[tuple[str, str]]:

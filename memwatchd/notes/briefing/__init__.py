@@ -4,6 +4,7 @@
 fit, and `layout` sets them out. This module adds the opening, and the list of where the rest is.
 """
 
+import os
 import sqlite3
 import time
 from collections import defaultdict
@@ -18,6 +19,7 @@ from memwatchd.base.messages import _
 from memwatchd.checks import caution_for, describe_finding
 from memwatchd.notes.briefing.choice import choose
 from memwatchd.notes.briefing.layout import GAP, TITLES, Draft, Part, as_note
+from memwatchd.notes.briefing.personal import personal_part
 from memwatchd.notes.briefing.ranking import rank
 from memwatchd.notes.briefing.sources import LeftOut, Memory, linked_note
 from memwatchd.project.listing import Listing
@@ -28,6 +30,7 @@ from memwatchd.store.files import open_findings_under, undismissed
 from memwatchd.store.secrets import learn_secrets
 from memwatchd.text.display import excerpt, printable
 from memwatchd.text.formatting import cut, units
+from memwatchd.text.secrets import mask
 
 __all__ = ["BRIEFING_UNITS", "GAP", "OPENING", "Briefing", "LeftOut", "Part", "brief"]
 
@@ -38,6 +41,7 @@ OPENING = "These are the notes of the project at"
 _PROBLEMS_SHOWN = 3
 _CAUTIONS_SHOWN = 4
 _LIST_SHARE = 0.05
+_PERSONAL_SHARE = 0.1
 _WORTH_READING = ("room", "no_use", "finished", "unread", "time", "comment")
 _CAPTURE = "Store the person's corrections and lasting rules with `remember`."
 _NOT_RUNNING = _(
@@ -53,7 +57,7 @@ class Briefing(NamedTuple):
     """Holds what was chosen for the agent, what was not, and why."""
 
     parts: list[Part]
-    """The opening, the state, the rules, and the list of the rest."""
+    """The opening, the state, the rules, the person's own memory, and the list of the rest."""
     left_out: list[LeftOut]
     warning: str | None
     """What the person should hear too, if the project is not being guarded."""
@@ -64,8 +68,8 @@ class Briefing(NamedTuple):
 
     @property
     def is_empty(self) -> bool:
-        """Whether there is nothing but the opening."""
-        return all(part.kind == "opening" for part in self.parts)
+        """Whether there is nothing of the project's."""
+        return all(part.kind in ("opening", "personal") for part in self.parts)
 
 
 def brief(
@@ -76,6 +80,7 @@ def brief(
     loaded: bytes = b"",
     deadline: float | None = None,
     expects_daemon: bool = True,
+    with_personal: bool = True,
 ) -> Briefing:
     """Return a project's briefing, whose text has at most `limit` UTF-16 units.
 
@@ -89,18 +94,24 @@ def brief(
     except (Error, OSError, sqlite3.Error):
         db = None  # It makes repairs more exact, but the briefing does not depend on it.
     with closing(db) if db else nullcontext():
+        personal: list[Part] = []
+        personal_left_out: list[LeftOut] = []
+        if with_personal and not project.is_personal and os.path.lexists(dirs.personal_file):
+            personal_room = int(limit * _PERSONAL_SHARE) - units(GAP)
+            personal, personal_left_out = personal_part(dirs, db, personal_room, loaded, deadline)
         learn_secrets(db, listing)
+        personal = [part._replace(text=cut(mask(part.text), personal_room)) for part in personal]
         memory = Memory(project, listing, db, loaded, deadline)
         opening = Part("opening", cut("\n".join(_opening_lines(memory, db, listing, warning)), limit // 4))
     list_room = int(limit * _LIST_SHARE)
-    draft = Draft(memory, limit - units(opening.text) - list_room)
+    draft = Draft(memory, limit - units(GAP.join(part.text for part in (opening, *personal))) - list_room)
     choose(memory, rank(memory), draft)
-    parts = [opening, *draft.parts()]
+    parts = [opening, *draft.parts(), *personal]
     left_out = memory.left_out()
     room = limit - sum(units(part.text + GAP) for part in parts)
     if rest := _list_the_rest(parts, left_out, min(room, 2 * list_room)):
         parts.append(Part("list", rest))
-    return Briefing(parts, left_out, warning)
+    return Briefing(parts, left_out + personal_left_out, warning)
 
 
 def _daemon_warning(dirs: AppDirs, project: Project) -> str | None:
