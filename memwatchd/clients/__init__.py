@@ -36,6 +36,8 @@ class Event(NamedTuple):
     """Where the agent is, and then where it was started."""
     agent: str = ""
     """The id of a sub-agent. It is empty in the main conversation."""
+    is_shared: bool = False
+    """Someone besides the person may see the reply, which must therefore hold nothing from the memory."""
     has_forgotten: bool = False
     """At a start: the conversation no longer holds what it read."""
     takes_briefing: bool = False
@@ -102,6 +104,8 @@ class Client(NamedTuple):
     """How much of an instruction file it loads."""
     briefs_at_start: bool = True
     """Otherwise the briefing goes with the first event that takes one."""
+    gates_by_default: bool = True
+    """Otherwise the gate holds only where the settings ask for it."""
     takes_context_before_tool: bool = False
     replaces_output: bool = False
     """It lets a hook change what a tool has returned, before the agent sees that."""
@@ -109,6 +113,8 @@ class Client(NamedTuple):
     """From this size, it may refuse to read a file whole."""
     own_memory: Callable[["Project"], "Store | None"] = lambda _: None
     """Where it keeps its own memory of a project."""
+    committed_hooks: "CommittedHooks | None" = None
+    """What `init --team` writes for it."""
 
 
 class Launch(NamedTuple):
@@ -132,7 +138,7 @@ class SettingsFile(NamedTuple):
     """A settings file is the person's, and we add entries to it."""
 
     path: Path
-    syntax: Literal["json", "jsonc", "toml"] = "json"
+    syntax: Literal["json", "jsonc", "json5", "toml"] = "json"
 
 
 class OwnFile(NamedTuple):
@@ -147,11 +153,24 @@ class Hooks(NamedTuple):
 
     file: SettingsFile
     groups: Mapping[str, Json]
-    """Our entry for each event, by the event's name."""
+    """Our entry for each event, by the event's name. It lists handlers under `hooks`, or is one itself."""
+    version: int | None = None
+    """The `version` that the file must state, if it must."""
 
     @property
     def path(self) -> Path:
         return self.file.path
+
+
+class CommittedHooks(NamedTuple):
+    """These hooks are in a project's own settings, so they run in every clone."""
+
+    name: str
+    """Their file, from the project's root."""
+    entries: Callable[[Path], Hooks | OwnFile]
+    """It returns them, given that file's path."""
+    users_file: Callable[[], Path]
+    """Where `connect` puts the person's own hooks, to which these give way."""
 
 
 class Server(NamedTuple):
@@ -177,6 +196,14 @@ class Approvals(NamedTuple):
     section: str
     key: str
     names: list[str]
+
+
+class Plugin(NamedTuple):
+    """A plugin's code runs only beside its manifest, and with an entry in the settings' `plugins.entries`."""
+
+    manifest: OwnFile
+    file: SettingsFile
+    entry: Json
 
 
 class Inspection(NamedTuple):
@@ -213,6 +240,7 @@ class Setup(NamedTuple):
     """What it sends when it is to be briefed in a folder."""
     server: Server
     approvals: Approvals | OwnFile | None = None
+    plugin: Plugin | None = None
     older_versions_fail: bool = False
     """Otherwise they are only untried."""
     trust_advice: str | None = None

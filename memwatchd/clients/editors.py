@@ -11,7 +11,7 @@ from typing import Any
 
 import tomlkit
 from json5.dumper import ModelDumper, dumps
-from json5.model import Comment, JSONArray, JSONObject, Node, String
+from json5.model import Comment, Identifier, JSONArray, JSONObject, Node, String
 from json5.parser import parse_source
 from json5.tokenizer import tokenize
 
@@ -161,7 +161,7 @@ def _edit_value(node: Node, old: Any, new: Any, indent: str, step: str) -> str:
 
 
 def _edit_object(node: JSONObject, old: Json, new: Json, container: _Container) -> str:
-    keys = [json.loads(key.raw_value) for key in node.keys if isinstance(key, String)]
+    keys = list(map(_key_name, node.keys))
     for at, key in reversed(list(enumerate(keys))):
         if key not in new:
             container.remove(at)
@@ -172,6 +172,12 @@ def _edit_object(node: JSONObject, old: Json, new: Json, container: _Container) 
         if key not in old:
             container.insert(len(container.members), f"{json.dumps(key, ensure_ascii=False)}: ", value)
     return container.text()
+
+
+def _key_name(key: Node) -> str:
+    """Return what a key says. JSON5 allows one without quotes."""
+    assert isinstance(key, Identifier | String)
+    return key.name if isinstance(key, Identifier) else key.characters
 
 
 def _edit_array(node: JSONArray, old: list[Any], new: list[Any], container: _Container) -> str:
