@@ -35,6 +35,13 @@ class Finding(NamedTuple):
     """Set if `fix --accept` can mend it. For most kinds it is the text to put in the span's place."""
     change: int = 0
     """The id in the history of the change that fixed it."""
+    members: "tuple[Finding, ...]" = ()
+    """If this is a chore, the findings with one cause that it stands for. A chore is never stored."""
+
+    @property
+    def keys(self) -> list[str]:
+        """Return the ids that dismiss it: its own, or those of a chore's members."""
+        return [finding.key for finding in self.members or (self,)]
 
     @property
     def place(self) -> str:
@@ -80,7 +87,10 @@ def condense(findings: list[Finding]) -> list[Finding]:
 
 def dump_findings(findings: list[Finding]) -> str:
     """Return the findings as JSON, with messages in a form that can still be translated."""
-    return json.dumps(pack([finding._asdict() for finding in findings]))
+    stored = [finding._asdict() for finding in findings]
+    for fields in stored:
+        del fields["members"]
+    return json.dumps(pack(stored))
 
 
 def load_findings(stored: str | bytes) -> list[Finding]:

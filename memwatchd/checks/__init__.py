@@ -3,14 +3,15 @@
 To add a kind, write a module that makes a `Check`, and add that to `CHECKS`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from memwatchd.base.errors import Refused
-from memwatchd.base.findings import Finding
+from memwatchd.base.findings import Finding, key_of
 from memwatchd.base.messages import _, labelled
 from memwatchd.checks.check import AddMarker as AddMarker
 from memwatchd.checks.check import Check as Check
 from memwatchd.checks.check import EditText as EditText
+from memwatchd.checks.check import MoveToArchive as MoveToArchive
 from memwatchd.checks.check import RemedyAction
 from memwatchd.checks.check import UndoEvent as UndoEvent
 from memwatchd.checks.conflict import CONFLICT
@@ -21,6 +22,7 @@ from memwatchd.checks.noise import NOISE
 from memwatchd.checks.rules import RULE
 from memwatchd.checks.setting import SETTING, SKIPPED
 from memwatchd.checks.stale import STALE
+from memwatchd.checks.unloaded import UNLOADED
 from memwatchd.checks.unsafe_text import HIDDEN, SECRET
 from memwatchd.checks.upkeep import HANDOFF, LESSON, SIZE
 from memwatchd.memory.document import Document
@@ -29,6 +31,8 @@ from memwatchd.project.project import Project
 from memwatchd.text.edits import Edit
 from memwatchd.text.formatting import plural, quoted
 from memwatchd.text.markdown import Line
+
+_LINES_LISTED = 8
 
 # They search and filter a file in this order.
 CHECKS = {
@@ -46,6 +50,7 @@ CHECKS = {
         DUPLICATE,
         NOISE,
         SIZE,
+        UNLOADED,
         LESSON,
         STALE,
         HANDOFF,
@@ -95,6 +100,26 @@ def caution_for(finding: Finding) -> str | None:
     if caution := check.cautions.get(finding.code):
         return caution.format(path=finding.path)
     return None
+
+
+def as_chores(findings: Iterable[Finding]) -> list[Finding]:
+    """Return the findings, with the open ones that have one cause in one file folded into a chore.
+
+    A chore's id stands for all its members, so it never comes to cover one that the person has not seen.
+    """
+    groups: dict[object, list[Finding]] = {}
+    for place, finding in enumerate(findings):
+        cause = None if finding.fixed else check_of(finding).cause(finding)
+        subject = (finding.path, finding.kind, cause, finding.remedy is None) if cause else place
+        groups.setdefault(subject, []).append(finding)
+    chores = []
+    for group in groups.values():
+        keys = sorted({finding.key for finding in group})
+        if len(keys) > 1:
+            chores.append(group[0]._replace(key=key_of("chore", *keys), members=tuple(group)))
+        else:
+            chores += group
+    return chores
 
 
 def remedy_of(finding: Finding) -> RemedyAction | None:
@@ -158,7 +183,12 @@ def describe_finding(finding: Finding, *, quoting: bool = True) -> str:
     if "more" in params:
         text = _("(and {count} more) {finding}", count=params["more"], finding=text)
     if quoting and finding.quote:
-        return labelled(text, finding.quote)
+        text = labelled(text, finding.quote)
+    if others := finding.members[1:]:
+        numbers = ", ".join(str(other.line) for other in others[:_LINES_LISTED])
+        numbers += ", ..." if others[_LINES_LISTED:] else ""
+        chore = _("{finding}; and {count:,} more with the same cause, at line {numbers}")
+        text = chore.format(finding=text, count=len(others), numbers=numbers)
     return text
 
 

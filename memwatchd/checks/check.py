@@ -20,6 +20,10 @@ class EditText:
     """This remedy edits the file, as `checks.remedy_edits` says."""
 
 
+class MoveToArchive:
+    """This remedy moves to the archive the lines that `checks.remedy_edits` removes."""
+
+
 class UndoEvent(NamedTuple):
     """This remedy brings lost text back from the history."""
 
@@ -32,7 +36,7 @@ class AddMarker(NamedTuple):
     marker: str
 
 
-RemedyAction = EditText | UndoEvent | AddMarker
+RemedyAction = EditText | MoveToArchive | UndoEvent | AddMarker
 LineFilter = Callable[[Document, list[Line]], list[Line]]
 
 
@@ -42,6 +46,10 @@ def _is_read_by_agents(policy: Policy) -> bool:
 
 def _edit_the_text(_finding: Finding) -> RemedyAction:
     return EditText()
+
+
+def _no_cause(_finding: Finding) -> str | None:
+    return None
 
 
 def _no_edits(_document: Document, _finding: Finding) -> list[Edit]:
@@ -76,6 +84,8 @@ class Check(NamedTuple):
     means_unguarded: bool = False
 
     # How it is mended.
+    cause: Callable[[Finding], str | None] = _no_cause
+    """A file's findings with the same cause are one chore, which `mend` must then take as well."""
     is_repaired_unasked: bool = False
     """The guard repairs some findings of this kind by itself."""
     is_redacted: bool = False
@@ -83,7 +93,7 @@ class Check(NamedTuple):
     remedy: Callable[[Finding], RemedyAction] = _edit_the_text
     """What `fix --accept` does for a finding that has a remedy."""
     mend: Callable[[Document, Finding], list[Edit]] = _no_edits
-    """The edits for `EditText`. There are none if the document no longer has the finding."""
+    """The edits for `EditText` or `MoveToArchive`: none if the document no longer has the finding."""
     command: str | None = None
     """The command to offer, in place of `review` or `fix`."""
 

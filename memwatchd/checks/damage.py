@@ -78,6 +78,10 @@ DROPPED = Check(
     {
         "entries": _("has lost {lines} meant to last; if that is wrong, run `memwatchd undo {event}`"),
         "rule": _("has lost a rule, which no longer holds; if that is wrong, run `memwatchd undo {event}`"),
+        "worktree": _(
+            "lacks {lines} that went with a removed worktree; to bring the text here, run `memwatchd undo "
+            "{event}`"
+        ),
         "lifted": _(
             "has lost a rule, which the agent lifted; if that is wrong, run `memwatchd undo {event}`"
         ),

@@ -39,7 +39,7 @@ RULE_ADVICE = {
     ),
     "example": _("it reads as an example, so rename the title above it, or move it"),
     "misplaced": _("begin a line or an item with its label, outside any quote or table"),
-    "elsewhere": _("move it to the memory, or to the instructions at the project's root"),
+    "elsewhere": _("move it to the memory, or to instructions that are always loaded"),
     "large": _("move it to a file of less than {size} MB", size=MAX_FILE_BYTES // 10**6),
 }
 """How to mend a rule, by its flaw."""

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 
 from memwatchd.base.findings import Finding, key_of
 from memwatchd.base.messages import _
-from memwatchd.checks.check import Check
+from memwatchd.checks.check import Check, MoveToArchive
+from memwatchd.checks.finished import archiving_edits
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import label_of, split_lessons
 from memwatchd.memory.outline import Outline, Section
@@ -50,7 +51,10 @@ def _find_too_long(document: Document) -> Iterator[Finding]:
         # Such a file is edited daily, so a dismissal holds for its size: until that passes the next doubling.
         doublings = (int(params["size"]) // int(params["limit"])).bit_length() - 1
         key = key_of("size", file.name, str(doublings)) if doublings > 0 else key_of("size", file.name)
-        yield Finding(file.name, 0, "size", code, params, key=key)
+        finding = Finding(file.name, 0, "size", code, params, key=key)
+        if code == "handoff" and archiving_edits(document):
+            finding = finding._replace(code="archivable", remedy="")
+        yield finding
 
 
 def _over_client_limit(document: Document) -> tuple[str, dict[str, str | int]] | None:
@@ -94,6 +98,10 @@ SIZE = Check(
             "has {size:,} characters, and the agent is given at most {limit:,} of them; move what is "
             "finished to the diary"
         ),
+        "archivable": _(
+            "has {size:,} characters, and the agent is given at most {limit:,} of them; its finished and "
+            "older blocks can move to the archive"
+        ),
         "client": _(
             "has {lines} and {size:,} characters, and {client} loads at most {line_limit} lines or "
             "{limit:,} characters; move the detail to topic files beside it"
@@ -102,6 +110,8 @@ SIZE = Check(
     },
     find=_find_too_long,
     applies_to=lambda policy: policy.reports_size,
+    remedy=lambda _finding: MoveToArchive(),
+    mend=lambda document, _finding: archiving_edits(document),
 )
 
 _ADVICE_IN_PROSE = (

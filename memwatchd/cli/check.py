@@ -1,7 +1,7 @@
 """`check` reports what is wrong with the memory, and `dismiss` silences a finding."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -11,6 +11,7 @@ from memwatchd.base.app_dirs import AppDirs, find_app_dirs
 from memwatchd.base.errors import Error, describe
 from memwatchd.base.findings import Finding, skipped
 from memwatchd.base.messages import _
+from memwatchd.checks import as_chores
 from memwatchd.checks.stale.scan import find_stale
 from memwatchd.cli.output import UsageError, finding_fields, json_option, say, say_findings, say_json, warn
 from memwatchd.cli.targets import Targets, require_project
@@ -100,12 +101,18 @@ def suggestions(db: Database, dirs: AppDirs) -> list[Finding]:
 
 
 def findings_named(findings: list[Finding], name: str) -> list[Finding]:
-    """Return the findings that have `name` as their id or their PATH:LINE, as `distinct_findings` does."""
+    """Return the findings that have `name` as their id or their PATH:LINE, or the chore with that id."""
     name = name.replace("\\", "/")
-    return distinct_findings(finding for finding in findings if name in (finding.key, finding.place))
+    named = _first_of_each(finding for finding in findings if name in (finding.key, finding.place))
+    return named or [chore for chore in distinct_findings(findings) if chore.key == name]
 
 
 def distinct_findings(findings: Iterable[Finding]) -> list[Finding]:
+    """Return what a person has to decide on: each finding once, and those with one cause as one chore."""
+    return as_chores(_first_of_each(findings))
+
+
+def _first_of_each(findings: Iterable[Finding]) -> list[Finding]:
     """Return the first finding with each id in each file. The same text has the same id in any file."""
     first: dict[tuple[str, str], Finding] = {}
     for finding in findings:
@@ -160,19 +167,29 @@ def _run_in_project(work: Pass, db: Database, dirs: AppDirs, root: Path) -> Pass
 
 def _say_pass(findings: list[Finding], as_json: bool) -> None:
     if as_json:
-        for finding in findings:
-            say_json(finding_fields(finding))
+        for fields in _json_lines(findings):
+            say_json(fields)
     else:
         say_findings(findings)
 
 
 def _say_project_pass(root: Path, findings: list[Finding], as_json: bool) -> None:
     if as_json:
-        for finding in findings:
-            say_json(finding_fields(finding) | {"project": str(root)})
+        for fields in _json_lines(findings):
+            say_json(fields | {"project": str(root)})
     elif findings:
         say(str(root))
         say_findings(findings, indent="  ")
+
+
+def _json_lines(findings: list[Finding]) -> Iterator[dict[str, object]]:
+    """Yield the fields of each finding, with the id of its chore if it is part of one."""
+    chores = {(chore.path, each.key): chore.key for chore in as_chores(findings) for each in chore.members}
+    for finding in findings:
+        fields = finding_fields(finding)
+        if chore := chores.get((finding.path, finding.key)):
+            fields["chore"] = chore
+        yield fields
 
 
 def _say_total(result: PassResult) -> None:
@@ -197,7 +214,7 @@ def _findings_to_dismiss(db: Database, dirs: AppDirs, names: tuple[str, ...]) ->
     if not all(findings_named(findings, name) for name in names):
         findings += suggestions(db, dirs)
 
-    chosen = {}
+    chosen: dict[str, Finding] = {}
     for name in names:
         matches = findings_named(findings, name)
         if not matches:
@@ -206,8 +223,8 @@ def _findings_to_dismiss(db: Database, dirs: AppDirs, names: tuple[str, ...]) ->
                 "prints their ids."
             )
             raise Error(message.format(unknown=name))
-        for finding in matches:
-            chosen[finding.key] = finding
+        for match in matches:
+            chosen.update((finding.key, finding) for finding in match.members or (match,))
     return chosen
 
 

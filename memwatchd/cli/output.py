@@ -18,7 +18,7 @@ from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.base.findings import Finding, condense
 from memwatchd.base.language import translate
 from memwatchd.base.messages import _
-from memwatchd.checks import describe_at_place, describe_finding, extra_fields
+from memwatchd.checks import as_chores, describe_at_place, describe_finding, extra_fields
 from memwatchd.clients import NAMES, load_client
 from memwatchd.project.settings import choose_language
 from memwatchd.text.display import printable, without_controls
@@ -66,7 +66,7 @@ def say_findings(findings: list[Finding], indent: str = "") -> None:
     """Print findings. Similar repairs share a line, and each that needs a person gets a line with its id."""
     repairs = []
     open_by_file_and_kind: dict[tuple[str, str], list[Finding]] = {}
-    for finding in findings:
+    for finding in as_chores(findings):
         if finding.key and not finding.fixed:
             open_by_file_and_kind.setdefault((finding.path, finding.kind), []).append(finding)
         else:

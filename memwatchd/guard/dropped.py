@@ -13,6 +13,7 @@ from itertools import islice, pairwise
 
 from memwatchd.base.findings import Finding, key_of
 from memwatchd.checks.debris import elision_key, find_elisions, may_have_elisions
+from memwatchd.checks.finished import LASTING_TITLE
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry, entries_of
 from memwatchd.memory.outline import Outline, Section, is_label, read_outline
@@ -30,11 +31,6 @@ _MIN_LOST_WORDS = 6  # Fewer are a correction, not a loss.
 _SAMPLE_BYTES = 400_000
 _MAX_ENTRIES = 100  # Of one edit. Any more are kept with the other lines that it removed.
 _LONGEST_TITLE = 80
-_LASTING_TITLE = (
-    r"(?i)\b(?:never|do not|don['’]t|must not|not to)(?: be| ever)? "
-    r"(?:revert|undo|roll ?back|regress|remove|delete|change|touch|break)"
-    r"|(?:不[能要可得]|禁止|严禁|切勿|勿|别)[被再]?(?:回退|回滚|撤销|还原|删除?|修?改|动)"
-)
 _WORD = r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+"  # In Chinese and Japanese, each character counts as one.
 
 
@@ -210,7 +206,7 @@ def _lasting_entries_gone(file: MemoryFile, before: bytes, now: bytes) -> Iterat
 
 
 def _is_lasting_title(text: str) -> bool:
-    return len(text) < _LONGEST_TITLE and re.search(_LASTING_TITLE, text) is not None
+    return len(text) < _LONGEST_TITLE and re.search(LASTING_TITLE, text) is not None
 
 
 def _end_of_text_under(outline: Outline, title: Line) -> int | None:

@@ -3,18 +3,22 @@
 It is worked out anew from the file, so it never lands on text that has changed.
 """
 
+import time
+from bisect import bisect_left
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from memwatchd.base.errors import Error, Refused
 from memwatchd.base.findings import Finding
 from memwatchd.base.messages import _
-from memwatchd.checks import AddMarker, EditText, UndoEvent, remedy_edits, remedy_of, review
+from memwatchd.checks import AddMarker, EditText, MoveToArchive, UndoEvent, remedy_edits, remedy_of, review
 from memwatchd.checks.stale.scan import find_stale
 from memwatchd.memory.document import Document
 from memwatchd.notes.notebook import Notebook
+from memwatchd.notes.prune import move_to_archive
 from memwatchd.project.listing import MemoryFile
-from memwatchd.project.names import PROJECT_FILE
+from memwatchd.project.names import ARCHIVE, PROJECT_FILE
 from memwatchd.store import events
 from memwatchd.store.rewrite import read_file
 from memwatchd.store.undo import undo, undone
@@ -40,6 +44,8 @@ def find_remedy(book: Notebook, finding: Finding) -> Remedy:
         case AddMarker(marker):
             _require_still_offered(book, finding)
             return _add_marker(book, marker)
+        case MoveToArchive():
+            return _archive(book, _file_of(book, finding), finding)
         case EditText():
             return _edit_text(book, _file_of(book, finding), finding)
     raise Error(
@@ -83,15 +89,46 @@ def _edit_text(book: Notebook, file: MemoryFile, finding: Finding) -> Remedy:
     except Refused as error:
         raise Error(_("{name} was not changed: {reason}.", name=file.name, reason=error)) from None
 
-    def edits(current: Document) -> list[Edit]:
-        if current.text != current.data:
-            raise Refused(_("it needs a repair that has to wait; `memwatchd fix` says why"))
-        return remedy_edits(current, finding)
-
+    edits = partial(_current_edits, finding=finding)
     summary = _(
         "line {line}: mended the {kind} finding {key}", line=finding.line, kind=finding.kind, key=finding.key
     )
     return Remedy(file.name, document.text, after, lambda: book.change(file, "remedy", summary, edits))
+
+
+def _archive(book: Notebook, file: MemoryFile, finding: Finding) -> Remedy:
+    """Return the remedy that removes what the check's edits do, once the archive has it."""
+
+    def choose(current: Document) -> tuple[list[Edit], list[bytes]]:
+        edits = _current_edits(current, finding)
+        return edits, [_as_archived(current, edits)]
+
+    summary = _("moved old entries to {archive}", archive=ARCHIVE)
+    accept = partial(move_to_archive, book, file, "remedy", summary, choose)
+    return _edit_text(book, file, finding)._replace(accept=accept)
+
+
+def _current_edits(current: Document, finding: Finding) -> list[Edit]:
+    """Return a remedy's edits of a file that is held for the change."""
+    if current.text != current.data:
+        raise Refused(_("it needs a repair that has to wait; `memwatchd fix` says why"))
+    return remedy_edits(current, finding)
+
+
+def _as_archived(document: Document, removals: list[Edit]) -> bytes:
+    """Return the text that is removed, under a line that says whence and under the headings that it had."""
+    outline = document.outline
+    newline = line_end(document.text)
+    parts = [f"# From {document.file.name}, {time.strftime('%Y-%m-%d')}".encode() + newline * 2]
+    headed: set[int] = set()
+    for removal in removals:
+        first = outline.lines[bisect_left(outline.lines, removal.start, key=lambda line: line.start)]
+        for section in outline.sections_over(first):
+            if section.start not in headed:
+                headed.add(section.start)
+                parts += [section.title.raw.rstrip(), newline * 2]
+        parts.append(document.text[removal.start : removal.end])
+    return b"".join(parts)
 
 
 def _undo_event(book: Notebook, file: MemoryFile, event_id: int) -> Remedy:

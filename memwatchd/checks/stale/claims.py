@@ -1,4 +1,4 @@
-"""A claim is a name that a note says is there now: a path, a link, a script or a symbol.
+"""A claim is a name that a note says is there now: a path, a link, a script, a symbol or a note.
 
 Names are picked out generously, so "and/or" passes for a path. Only git's history makes a finding of one.
 """
@@ -12,16 +12,20 @@ from memwatchd.base.findings import key_of
 from memwatchd.checks.stale.present import describes_present, in_the_present, is_asserted, is_example
 from memwatchd.checks.stale.sources import is_symbol, source_type
 from memwatchd.memory.document import Document
+from memwatchd.memory.retired import retired_lines
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.names import key_of_name
 from memwatchd.text.markdown import CODE, Line, code_spans
 
-ClaimKind = Literal["link", "path", "script", "symbol"]
+ClaimKind = Literal["link", "path", "script", "symbol", "import", "wiki", "mem"]
 
 _LONGEST_LINE = 4000
 _MOST_IN_A_LINE = 40
 _LINK = r"\[[^\[\]]*+\]\((?:<([^<>#?]++)[^<>]*+>|([^\s()<>#?]++)[^()]*+)\)|^ {0,3}\[[^\]^]++\]: ++([^\s#?]++)"
-_SIGN_OF_A_NAME = rb"[`/\\]|\.\w|\][(:]"
+_SIGN_OF_A_NAME = rb"[`/\\]|\.\w|\][(:]|\[\[|mem:"
+_IMPORT = r"(?<!\S)@([\w.][\w./-]*\.(?:mdc?|txt))(?![\w/-]|\.\w)"
+_WIKI_LINK = r"\[\[([^\s\[\]|#<{*][^\[\]|#<{*]*+)(?:[|#][^\[\]]*+)?\]\]"
+_SERENA_NAME = r"(?a)(?<![\w:/-])mem:([A-Za-z][\w/-]*+(?:\.\w++|(?!))*+)(?![<{*:])"
 _OUTSIDE_THE_PROJECT = r"[/~$]|\w+:"
 _ADDRESS = r"\b[a-z][a-z+]{1,9}://\S++|\bmailto:\S++|\[\[[^\[\]]*+\]\]"
 # Placeholders, patterns and variables belong to the word, so that no part of it passes for a path.
@@ -65,7 +69,12 @@ class Claim(NamedTuple):
     @property
     def is_path(self) -> bool:
         """Tell whether it names a file or folder, and not a symbol or script."""
-        return self.kind in ("path", "link")
+        return self.kind in ("path", "link", "import")
+
+    @property
+    def is_note_name(self) -> bool:
+        """Tell whether it names a note by something other than its path."""
+        return self.kind in ("wiki", "mem")
 
 
 class _Mention(NamedTuple):
@@ -110,7 +119,9 @@ def _claimed_mentions(document: Document) -> Iterator[tuple[Line, _Mention, bool
     """Yield each mention that is a claim, with its line and whether it is an entry of an index."""
     file = document.file
     is_index = _is_index(file)
-    mentions = {line: found for line in document.lines if (found := _mentions_in(line))}
+    retired = retired_lines(document.outline)
+    lines = [line for line in document.lines if line.start not in retired]
+    mentions = {line: found for line in lines if (found := _mentions_in(line))}
     present = in_the_present(document, list(mentions))
     # A folder that the note fills with files yet to be named is empty between uses.
     containers = set(re.findall(_FOLDER_BEFORE_PLACEHOLDER, document.text.decode(errors="replace")))
@@ -119,8 +130,17 @@ def _claimed_mentions(document: Document) -> Iterator[tuple[Line, _Mention, bool
             # An index lists its notes whatever it says of them, and whatever their dates.
             if is_index and _is_link_to_note(mention) and b"~~" not in line.raw:
                 yield line, mention, True
-            elif line in present and _is_meant_literally(file, line, mention, containers):
+            elif mention.kind == "import" and _is_followed(document, line):
                 yield line, mention, False
+            elif line in present and _is_meant_literally(file, line, mention, containers):
+                if mention.kind == "import":
+                    mention = mention._replace(kind="path")
+                yield line, mention, False
+
+
+def _is_followed(document: Document, line: Line) -> bool:
+    """Tell whether the client would load what a line imports, as it does whatever the words around it say."""
+    return document.file.policy.holds_instructions and not document.agent_outline.is_commented(line)
 
 
 def _is_link_to_note(mention: _Mention) -> bool:
@@ -132,7 +152,9 @@ def _is_meant_literally(file: MemoryFile, line: Line, mention: _Mention, contain
     name = mention.name
     if name.rstrip("/").rpartition("/")[2] in containers or re.search(_NUMBERED_FOLDER, name):
         return False
-    is_exact = mention.kind in ("link", "script") or is_file_in_folder(name)
+    if mention.kind == "mem" and ".serena" not in file.path.parts and not file.policy.holds_instructions:
+        return False
+    is_exact = mention.kind in ("link", "script", "wiki", "mem") or is_file_in_folder(name)
     if file.policy.holds_lessons and not is_exact:  # A lesson tells a story, with names in passing.
         return False
     if mention.kind != "link" and is_example(line, mention.start):
@@ -160,12 +182,18 @@ def _in_code_block(line: Line) -> Iterator[_Mention]:
 
 
 def _in_prose(line: Line) -> Iterator[_Mention]:
-    """Yield a line's links, then the names in its inline code, and then the paths among its words."""
+    """Yield a line's references and links, the names in its inline code, and the paths among its words."""
     spans = list(code_spans(line.raw))
     prose = line.raw
     for start, end in spans:
         prose = prose[:start] + b" " * (end - start) + prose[end:]
     text = _blanked(_ADDRESS, prose.decode(errors="replace"))
+    for match in re.finditer(_IMPORT, text):
+        yield _mention("import", match, 1, 0)
+    for match in re.finditer(_WIKI_LINK, line.text):
+        yield _mention("wiki", match, 1, 0)
+    for match in re.finditer(_SERENA_NAME, line.text):
+        yield _mention("mem", match, 1, 0)
     link_labels = []
     for link in re.finditer(_LINK, text):
         target = _mention("link", link, link.lastindex or 0, 0)

@@ -1,17 +1,20 @@
 """This module puts a scan's questions to git.
 
-Only objects are read: no filter, textconv or diff driver is ever run.
+No filter, textconv or diff driver is ever run.
 """
 
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from memwatchd.base.errors import Busy
 from memwatchd.base.messages import _
-from memwatchd.project.git import Repository
+from memwatchd.project.git import GitFailed, Repository, find_repository
 from memwatchd.project.project import Project
 
 SHORT_ID = 7
@@ -41,6 +44,8 @@ _LOG = (
     "--no-follow",
 )
 _WITH_MERGES = "-c"  # Only what a merge did itself, and none of its parents.
+# Notes and agents' settings change as a matter of course, and are not the work that a note tells of.
+_WORK = (".", ":(exclude,icase)*.md", ":(exclude).memwatchd.toml", ":(exclude).claude", ":(exclude).mcp.json")
 
 
 class OutOfTime(Busy):
@@ -90,7 +95,12 @@ class GitHistory:
         return self.repository.run("-c", "protocol.allow=never", *arguments, stdin=stdin)
 
     def _text(self, *arguments: str) -> str:
-        return (self._run(*arguments) or b"").decode().strip()
+        return (self._run(*arguments) or b"").decode(errors="replace").strip()
+
+    @cached_property
+    def head_tree(self) -> "HeadTree":
+        """The files and folders at the head."""
+        return HeadTree(self)
 
     def _since(self, commit: str | None) -> str:
         """Return git's name for the commits after this one, or for all of them."""
@@ -102,7 +112,81 @@ class GitHistory:
 
     def follows(self, commit: str) -> bool:
         """Tell whether the head is this commit, or descends from it."""
-        return commit == self.head or self._run("merge-base", "--is-ancestor", commit, self.head) is not None
+        return self.is_ancestor(commit, self.head)
+
+    def is_ancestor(self, commit: str, other: str) -> bool:
+        """Tell whether the other commit is this one, or descends from it."""
+        return commit == other or self._run("merge-base", "--is-ancestor", commit, other) is not None
+
+    def commit_named(self, name: str) -> str | None:
+        """Return the commit that a short id stands for, if there is just one."""
+        answer = self._run("cat-file", "--batch-check", stdin=f"{name}\n".encode()) or b""
+        return answer.split()[0].decode() if b" commit " in answer else None
+
+    def refs(self) -> dict[str, str]:
+        """Return the commit of each branch, remote branch and stash, by its full name."""
+        options = ("--format=%(refname) %(objectname)", "refs/heads", "refs/remotes", "refs/stash")
+        return dict(re.findall(r"(?m)^(.+) (\w+)$", self._text("for-each-ref", *options)))
+
+    def subjects(self, earlier: str, tip: str) -> list[tuple[str, str]]:
+        """Return each commit that `tip` has and `earlier` lacks, with its subject, oldest first."""
+        options = (f"-{_MAX_COMMITS}", "--format=%H %s", "--encoding=UTF-8", tip, "--not", earlier, "--")
+        return re.findall(r"(?m)^(\w+) (.*)", self._text("log", *options))[::-1]
+
+    def first_change(self, earlier: str, path: str | None) -> str | None:
+        """Return the first commit after `earlier` to change a path of this ending, or else any work."""
+        names = _WORK if path is None else (f":(glob)**/{path.strip('/')}", f":(glob)**/{path.strip('/')}/**")
+        commits = self._text(
+            "rev-list", f"-{_MAX_COMMITS}", self.head, "--not", earlier, "--", *names
+        ).split()
+        return commits[-1] if commits else None
+
+    def fast_forwards(self, branch: str) -> set[str]:
+        """Return the commits at which a branch was merged here without a merge commit."""
+        log = self._text("log", "--walk-reflogs", f"-{_MAX_COMMITS}", "--format=%H %gs", "HEAD", "--")
+        return set(re.findall(rf"(?m)^(\w+) merge (?:origin/)?{re.escape(branch)}: Fast-forward", log))
+
+    def has_unpushed(self, commits: list[str], as_of: str) -> bool:
+        """Tell whether no remote has one of these commits, or any that a branch had when `as_of` was made."""
+        if self._text("rev-list", "-1", *commits, "--not", "--remotes", "--"):
+            return True
+        made = self._text("log", "-1", "--format=%ct", as_of, "--")
+        return bool(
+            self._text("rev-list", "-1", f"--before=@{made} +0000", "--branches", "--not", "--remotes")
+        )
+
+    def was_pushed_since(self, when: float) -> bool:
+        """Tell whether anything has been pushed from this clone since a time."""
+        options = ("--walk-reflogs", "--date=unix", "--format=%gd %gs", "--remotes", "--")
+        pushes = re.findall(r"@\{(\d+)\} update by push", self._text("log", *options))
+        return any(int(pushed) >= int(when) for pushed in pushes)
+
+    def has_uncommitted_work(self) -> bool:
+        """Tell whether any working tree of the repository may differ from its commit in more than notes."""
+        repository = self.repository
+        question = ("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty", "--")
+        for top in {repository.top, repository.main_top, *repository.linked_worktrees()}:
+            tree = GitHistory(find_repository(top) or repository, self.head, self._deadline)
+            if tree._run_without_filters(*question, *_WORK) != b"":
+                return True
+        return False
+
+    def blame(self, path: str, content: bytes, numbers: list[int]) -> list[tuple[int, str]]:
+        """Return the commit that added each of these lines of a file's present content, if one has."""
+        if path not in self.head_tree.blobs:
+            return []
+        ranges = [f"-L{number},{number}" for number in numbers if number <= content.count(b"\n") + 1]
+        options = ("--porcelain", "-w", "--no-textconv", "--no-ignore-revs-file", "--contents", "-", *ranges)
+        output = self._run_without_filters("blame", *options, "--", path, stdin=content) or b""
+        found = re.findall(rb"(?m)^([0-9a-f]{40,}) \d+ (\d+)", output)
+        return [(int(number), commit.decode()) for commit, number in found if commit.strip(b"0")]
+
+    def _run_without_filters(self, *arguments: str, stdin: bytes = b"") -> bytes | None:
+        """Run a command that reads the working tree, with each filter in git's settings switched off."""
+        settings = _fields(self._run("config", "-z", "--name-only", "--get-regexp", r"^filter\."))
+        if any("=" in name or "\ufffd" in name for name in settings):  # `-c` cannot name such a setting.
+            return None
+        return self._run(*(word for name in settings for word in ("-c", f"{name}=")), *arguments, stdin=stdin)
 
     def commits_since(self, commit: str) -> list[str]:
         """Return the commits that the head has and this commit lacks, newest first."""
@@ -145,7 +229,10 @@ class GitHistory:
         """Return the new path of each file that a commit moved, except empty ones, which are all alike."""
         options = ("diff-tree", *_RAW, "-r", "--diff-filter=R", "-l1000", f"{commit}^", commit)
         # Likeness needs the files' content, which a partial clone may lack.
-        fields = _fields(self._run(*options, "-M") or self._run(*options, "-M100%"))
+        output = None
+        with suppress(GitFailed):
+            output = self._run(*options, "-M")
+        fields = _fields(output or self._run(*options, "-M100%"))
         moves = zip(fields[::3], fields[1::3], fields[2::3], strict=True)
         return {old: new for about, old, new in moves if about.split()[2] not in _EMPTY_BLOBS}
 
@@ -208,9 +295,11 @@ class HeadTree:
         return self._by_name.get(name, [])
 
     def may_have(self, path: str) -> bool:
-        """Tell whether a path is there, or lies where git cannot see: beyond a link, or in a submodule."""
-        if path in self.named(path.rpartition("/")[2]):
-            return True
+        """Tell whether a path is there, or lies where git cannot see."""
+        return path in self.named(path.rpartition("/")[2]) or self.is_out_of_sight(path)
+
+    def is_out_of_sight(self, path: str) -> bool:
+        """Tell whether a path lies beyond a link, or in a submodule."""
         return any(str(parent) in self._links_and_submodules for parent in PurePosixPath(path).parents)
 
 

@@ -82,7 +82,7 @@ class PathTracer:
         base = self._base_of(name, folder, old)
         if claim.kind == "link":
             return _in_style_of(claim, _relative(new, base))
-        if not name.startswith("..") and _relative(new, base).startswith(".."):
+        if claim.kind == "path" and not name.startswith("..") and _relative(new, base).startswith(".."):
             if base not in (folder, self._root):  # The text around it says or implies where it starts from.
                 return None
             base = self._root

@@ -17,7 +17,8 @@ from memwatchd.text.markdown import Line, prose_of
 
 _OPENING_LINES = 12
 _STAMP_CHARACTERS = 20
-_SENTENCE_END = r"(?<!\.[ge])(?<!etc)[.!?] |。|！|？".encode()
+SENTENCE_END = r"(?<!\.[ge])(?<!etc)[.!?] |。|！|？"
+_SENTENCE_END = SENTENCE_END.encode()
 _NAME_IN_PROSE = r"(?a)(?<![\w./-])(?!\d)(?=[\w.-]*?(?:[/_]|\.[a-z]{2}))[\w./-]++"
 
 
@@ -120,7 +121,7 @@ def describes_present(file: MemoryFile) -> bool:
     return not any(map(_names_a_record, names))
 
 
-def in_the_present(document: Document, lines: list[Line]) -> set[Line]:
+def in_the_present(document: Document, lines: list[Line], *, by_titles_only: bool = False) -> set[Line]:
     """Return those of a document's lines that neither their own words nor a title puts in the past."""
     file = document.file
     written = [line for line in document.lines if line.syntax not in ("blank", "front")]
@@ -134,7 +135,7 @@ def in_the_present(document: Document, lines: list[Line]) -> set[Line]:
     past = document.agent_outline.lines_under(leads_into_past)
     present = set()
     for line in lines:
-        if line.syntax == "front" or line.start in past or _is_past(file, line):
+        if line.syntax == "front" or line.start in past or (not by_titles_only and _is_past(file, line)):
             continue
         is_title = line.level or is_label(line)
         if not (is_title and leads_into_past(line)):

@@ -16,6 +16,7 @@ from memwatchd.checks.stale.cache import ScanCache
 from memwatchd.checks.stale.claims import Claim, claims_in
 from memwatchd.checks.stale.git_history import FileChange, GitHistory, HeadTree
 from memwatchd.checks.stale.paths import PathTracer
+from memwatchd.checks.stale.sentences import Sentences, read_sentences
 from memwatchd.checks.stale.symbols import DefinitionTracer, NameIndex
 from memwatchd.memory.document import Document
 from memwatchd.project.names import INSTRUCTION_FILES
@@ -48,8 +49,10 @@ class ScannedNote:
         """
         if known.get("version") == self._version:
             self.claims = [Claim(*fields) for fields in known["claims"]]
+            self.sentences = Sentences.load(known["sentences"])
         else:
             self.claims = claims_in(document)
+            self.sentences = read_sentences(document)
             self.save()
 
     def save(self) -> None:
@@ -57,6 +60,7 @@ class ScannedNote:
         fields = {
             "version": self._version,
             "claims": self.claims,
+            "sentences": self.sentences,
             "last_head": self.last_head,
             "written_at": self.written_at,
         }
@@ -95,7 +99,7 @@ class RemovalFinder:
     def __init__(self, project: Project, history: GitHistory, cache: ScanCache) -> None:
         self._history = history
         self._cache = cache
-        self._tree = HeadTree(history)
+        self._tree = history.head_tree
         self._root = "" if project.root == history.repository.top else history.repository.name(project.root)
         self._paths = PathTracer(history, self._tree, cache, self._root)
         self._names = NameIndex(history, self._tree, cache)
@@ -151,7 +155,7 @@ class RemovalFinder:
     def _is_untrue(self, claim: Claim, folder: str) -> bool:
         if claim.is_path:
             return bool(self._paths.candidates(claim, folder))
-        return self._names.lacks(claim.name)
+        return not claim.is_note_name and self._names.lacks(claim.name)
 
     def _ignored_candidates(self, all_untrue: list[_UntrueClaims]) -> set[str]:
         """Return the removed paths that git now ignores. They have left the repository, not the project."""

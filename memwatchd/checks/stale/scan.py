@@ -1,6 +1,5 @@
 """A scan looks for stale lines in a project's notes, and stores what it finds in the history."""
 
-import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
@@ -8,24 +7,28 @@ from contextlib import suppress
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from memwatchd.base.errors import Busy, Refused
 from memwatchd.base.findings import Finding, key_of
 from memwatchd.base.messages import _
-from memwatchd.checks.stale import SOURCE
+from memwatchd.checks.instructions import find_among_files
+from memwatchd.checks.stale import SOURCE, index_line, line_finding
 from memwatchd.checks.stale.cache import ScanCache, with_cache
 from memwatchd.checks.stale.claims import Claim
 from memwatchd.checks.stale.claims import can_be_stale as can_be_stale
+from memwatchd.checks.stale.git_claims import GitWitness
 from memwatchd.checks.stale.git_history import MAX_FILE_BYTES, SHORT_ID, GitHistory, is_shallow, require_time
+from memwatchd.checks.stale.references import ReferenceFinder
 from memwatchd.checks.stale.removals import Removal, RemovalFinder, ScannedNote
+from memwatchd.checks.stale.standing import Place, contradictions, speaks_for_project
+from memwatchd.memory.document import Document
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import Project
 from memwatchd.store.database import Database, transaction
 from memwatchd.store.files import mark_notified, read, save_open_findings, undismissed, vanished_files
 
 _PATIENCE_SECONDS = 30
-_NOUNS = {"link": _("path"), "path": _("path"), "script": _("script"), "symbol": _("symbol")}
+_NOUNS = {"script": _("script"), "symbol": _("symbol"), "wiki": _("note"), "mem": _("note")}
 
 
 class Scan(NamedTuple):
@@ -50,7 +53,7 @@ def find_stale(
     project = listing.project
     if files is None:
         files = listing.files.values()
-    scanner = _Scanner(project, list(files), time.monotonic() + patience)
+    scanner = _Scanner(listing, list(files), time.monotonic() + patience)
     if scanner.files_to_read:
         try:
             with_cache(state, project.root, scanner.run)
@@ -109,8 +112,9 @@ def why_unchecked(project: Project) -> str | None:
 class _Scanner:
     """This does the work of one scan, and keeps what it has found if that is cut short."""
 
-    def __init__(self, project: Project, files: list[MemoryFile], deadline: float) -> None:
-        self._project = project
+    def __init__(self, listing: Listing, files: list[MemoryFile], deadline: float) -> None:
+        self._listing = listing
+        self._project = listing.project
         self._deadline = deadline
         self.files_to_read: list[MemoryFile] = []
         self.found: dict[Path, list[Finding]] = {}
@@ -127,16 +131,36 @@ class _Scanner:
         """Fill in `found`. Raises `OutOfTime`."""
         history = GitHistory.open(self._project, self._deadline)
         self.head = history.head if history else None
-        notes = list(self._read_notes(cache))
-        if history is None:
-            for note in notes:
-                self._record(note, {}, None)
-            return
-        for note, removals in RemovalFinder(self._project, history, cache).find(notes):
-            self._record(note, removals, history)
+        notes = list(self._read_notes(cache, self.files_to_read))
+        rivals = self._contradictions(cache, notes)
+        among_files = list(find_among_files(self._listing, history))
+        references = ReferenceFinder(self._listing, history, cache)
+        witness = GitWitness(history, cache) if history else None
+        traced: Iterable[tuple[ScannedNote, dict[Claim, Removal]]] = [(note, {}) for note in notes]
+        if history:
+            traced = RemovalFinder(self._project, history, cache).find(notes)
+        for note, removals in traced:
+            document = note.document
+            stale = references.dead(document, note.claims) | removals
+            found = [_finding(document, claim, stale[claim]) for claim in note.claims if claim in stale]
+            found += _untrue_sentences(note, witness, rivals)
+            self.found[document.file.path] = sorted(found, key=lambda finding: finding.line)
+        for finding in among_files:
+            self.found.get(self._project.root / finding.path, []).append(finding)
 
-    def _read_notes(self, cache: ScanCache) -> Iterator[ScannedNote]:
-        for file in self.files_to_read:
+    def _contradictions(self, cache: ScanCache, notes: list[ScannedNote]) -> dict[Place, Place]:
+        """Return the lines that contradict each other, in these notes and the project's other main files."""
+        asked = {file.path for file in self.files_to_read}
+        others = [
+            file
+            for file in self._listing.files.values()
+            if file.path not in asked and can_be_stale(file) and speaks_for_project(file)
+        ]
+        notes = [*notes, *self._read_notes(cache, others)]
+        return contradictions({note.document.file.name: note.sentences.statements for note in notes})
+
+    def _read_notes(self, cache: ScanCache, files: list[MemoryFile]) -> Iterator[ScannedNote]:
+        for file in files:
             require_time(self._deadline)
             try:
                 document = read(self._project, file)
@@ -150,46 +174,39 @@ class _Scanner:
             else:
                 self.found[file.path] = []
 
-    def _record(self, note: ScannedNote, removals: dict[Claim, Removal], history: GitHistory | None) -> None:
-        file = note.document.file
-        broken = _broken_index_entries(self._project, note, history)
-        self.found[file.path] = [
-            _finding(file.name, claim, removals.get(claim))
-            for claim in note.claims
-            if claim in removals or claim in broken
-        ]
+
+def _untrue_sentences(
+    note: ScannedNote, witness: GitWitness | None, rivals: dict[Place, Place]
+) -> list[Finding]:
+    """Return a finding for each line that git, the calendar or another line speaks against."""
+    document = note.document
+    sentences = note.sentences
+    found = []
+    if witness:
+        for claim, commit in witness.disproved(document, sentences.about_git):
+            found.append(
+                line_finding(document, claim.line, claim.state, claim.quote, commit=commit[:SHORT_ID])
+            )
+    for last in sentences.last_days:
+        if last.day < time.strftime("%Y-%m-%d"):
+            found.append(line_finding(document, last.line, "lapsed", last.quote, day=last.day))
+    for number, quote in {statement.line: statement.quote for statement in sentences.statements}.items():
+        if rival := rivals.get((document.file.name, number)):
+            found.append(line_finding(document, number, "contradicts", quote, other="{}:{}".format(*rival)))
+    return found
 
 
-def _broken_index_entries(project: Project, note: ScannedNote, history: GitHistory | None) -> set[Claim]:
-    """Return an index's links to missing notes under its own folder. They are wrong whatever git says."""
-    index = note.document.file.path
-    missing: dict[Claim, Path] = {}
-    for claim in note.claims:
-        if not claim.is_index_entry:
-            continue
-        name = unquote(claim.name)
-        target = Path(os.path.normpath(index.parent / name))
-        exists = os.path.lexists(target) or os.path.lexists(project.root / name)
-        if not exists and target.is_relative_to(index.parent):
-            missing[claim] = target
-    if missing and history and index.is_relative_to(history.repository.top):
-        # A shared index may list notes that each person keeps to themselves.
-        name_of = history.repository.name
-        ignored = history.ignored(map(name_of, (index, *missing.values())))
-        if name_of(index) not in ignored:
-            return {claim for claim, target in missing.items() if name_of(target) not in ignored}
-    return set(missing)
-
-
-def _finding(file_name: str, claim: Claim, removal: Removal | None) -> Finding:
-    """Return the finding for a stale claim. Without a removal, it is a broken entry of an index."""
+def _finding(document: Document, claim: Claim, removal: Removal | None) -> Finding:
+    """Return the finding for a stale claim. Without a removal, it is a reference that leads nowhere."""
     span = None if claim.start is None else (claim.start, claim.start + len(claim.written.encode()))
     finding = Finding(
-        file_name, claim.line, "stale", "missing", quote=claim.written, key=claim.key, span=span
+        document.file.name, claim.line, "stale", "missing", quote=claim.written, key=claim.key, span=span
     )
+    if claim.is_index_entry and not (removal and removal.new_name) and index_line(document, claim):
+        finding = finding._replace(remedy="")
     if removal is None:
         return finding
-    finding = finding.with_params(what=_NOUNS[claim.kind], commit=removal.commit[:SHORT_ID])
+    finding = finding.with_params(what=_NOUNS.get(claim.kind, _("path")), commit=removal.commit[:SHORT_ID])
     if removal.new_name is None:
         return finding._replace(code="removed")
     finding = finding.with_params(new_name=removal.new_name)

@@ -152,8 +152,10 @@ class DefinitionTracer:
         blobs: list[str] = []
         for version in versions:
             blobs += filter(None, (version.old, version.new))
-        defining = {blob for blob, content in self._history.read(blobs) if defines(content, name)}
+        # A blob that is too large to read, or that the clone lacks, may well define the name.
+        defining = {blob: defines(content, name) for blob, content in self._history.read(blobs)}
         for version in reversed(versions):
-            if version.old in defining and version.new not in defining:
+            is_lost = version.new is None or defining.get(version.new) is False
+            if is_lost and defining.get(version.old or ""):
                 return version.commit
         return None

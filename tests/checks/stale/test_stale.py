@@ -229,6 +229,7 @@ def test_the_key_survives_new_lines_above_and_can_be_dismissed(repo):
     moved, twin = repo.json("check")
     assert (moved["id"], moved["line"]) == (first["id"], 3)
     repo.settings(f'dismissed = ["{first["id"]}"]')
+    del twin["chore"]
     assert repo.json("check") == [twin]
 
 
@@ -381,3 +382,10 @@ def test_the_daemon_notifies_once_for_a_commit_and_follows_a_correction(repo, de
     wait_for(lambda: stored(repo) == ["InvoiceMailer"])
     assert [text for text in desktop.shown() if "removed in" in text] == [shown]
     assert "src/app.py" not in shown
+
+
+def test_a_symbol_in_a_file_that_has_grown_too_large_to_read_is_not_removed(repo):
+    note(repo, "- Mail goes through `InvoiceMailer`.\n")
+    create(repo.root, {"src/billing/invoice.py": CODE["src/billing/invoice.py"] + "# padding\n" * 110_000})
+    repo.commit("grow")
+    assert stale(repo) == []

@@ -58,7 +58,7 @@ def test_the_present(text):
         "- Name tests like `user_test.py`.",
         "- `src/<name>/a.py`, `src/*.py`, `$HOME/a.py`, `/etc/a.conf` and https://a.org/src/a.py",
         "- Proposals are in `changes/`, as `changes/<id>/a.md`.",
-        "- [[a.md]] and `Client`",
+        "- `Client`",
     ],
 )
 def test_the_past_the_possible_and_the_foreign(text):
