@@ -108,7 +108,7 @@ def find_in_phrases(data: bytes, labels: list[SecretLabel]) -> Iterator[Secret]:
         if label.start < secret_end:  # It is part of a secret.
             continue
         for find in (_find_assigned, _find_later, _find_earlier, _find_below):
-            if found := list(find(data, label)):
+            if found := [each for each in find(data, label) if not _spells_label(data, label, each)]:
                 yield from found
                 is_next_to_label = found[0].start < label.end + 8
                 if is_next_to_label:
@@ -137,6 +137,14 @@ def _find_assigned(data: bytes, label: SecretLabel) -> Iterator[Secret]:
         is_secret = suits_label(value.text, label.kind)
     if is_secret:
         yield whole_secret(data, value.start, value.end, describe(label.kind))
+
+
+def _spells_label(data: bytes, label: SecretLabel, secret: Secret) -> bool:
+    """Tell whether a value is only its label in camel case, as `s3SecretKey` is for `S3_SECRET_KEY`."""
+    value = data[secret.start : secret.end]
+    before = data[max(0, label.end - _REACH) : label.end]
+    is_camel_case = value[:1].islower() and not value.islower()
+    return is_camel_case and before.replace(b"_", b"").lower().endswith(value.lower())
 
 
 def _is_assigned_password(value: Value, sign: bytes, *, is_bare_equals: bool) -> bool:

@@ -279,7 +279,7 @@ def _is_joined_words(value: bytes) -> bool:
     if not letters.isalnum() or letters[-1:].isdigit() or letters.islower() or len(letters) > _SAMPLE:
         return False
     parts = re.findall(_NAME_PARTS, value)
-    words = [part for part in parts if _is_speakable(part)]
+    words = [part for part in parts if part == b"Id" or _is_speakable(part)]
     others = len(parts) - len(words)
     return others <= (len(words) + 1) // 2 and sum(map(len, words)) >= max(6, 0.6 * len(letters))
 

@@ -203,6 +203,8 @@ def test_a_uuid_is_a_secret_under_a_telling_name(shape):
         "This closes LOGIN-01 / LOGIN-02",
         "Second pass: B731204 went through",
         "POSTGRES_PASSWORD=postgres",
+        "| `R2_SECRET_KEY` | `r2SecretKey` |",
+        "Rows are identified by `tenantId:orderId:invoiceId`",
     ],
 )
 def test_names_ids_and_references_near_a_label_are_left(text):
