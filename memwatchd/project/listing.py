@@ -262,7 +262,8 @@ class Listing:
             return real
         if self._is_excluded(path) or self._is_excluded(real):
             return None
-        if real in self.withheld or self._is_forbidden(real):
+        is_import = instruction_files.folder_of(self.project.name(path)) is None
+        if real in self.withheld or (is_import and self._is_forbidden(real)):
             return None
         self._folders.seen[real] = signature(real)  # It may yet be written, or checked out.
         return real if os.path.isfile(real) else None

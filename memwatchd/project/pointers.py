@@ -110,6 +110,8 @@ def read_pointers(data: bytes) -> Pointers:
         if not (parts := _parts_of(mention.path)):
             continue
         mentions.setdefault(_in_lower_case(_fixed(parts)), []).append(mention)
+        if not _NOT_MEMORY_FOLDERS.isdisjoint(_in_lower_case(parts)):
+            continue
         for place, pointer in _pointers_in(mention, parts):
             if not mention.is_negated():
                 memory[place] = _surer(memory.get(place, pointer), pointer)
@@ -123,11 +125,11 @@ def _in_lower_case(parts: Parts) -> Parts:
 
 
 def _parts_of(path: str) -> Parts:
-    """Return the names that lead to a path from the root, or none if memory cannot be there."""
+    """Return the names that lead to a path from the root, or none if it lies outside."""
     parts = tuple(part for part in path.split("/") if part not in ("", "."))
     # People write `/docs/` for the project's own `docs/`. A true absolute path then names nothing.
     is_outside = path.startswith(("//", "~", "$")) or ".." in parts
-    return () if is_outside or _NOT_MEMORY_FOLDERS & set(map(str.lower, parts)) else parts
+    return () if is_outside else parts
 
 
 def _fixed(parts: Parts) -> Parts:
