@@ -227,6 +227,8 @@ def _has_arguments(wanted: Invocation, given: Invocation) -> bool:
     pairs = {*given.values, *given.operands}
     if not wanted.options <= given.options or not wanted.values <= pairs:
         return False
+    if _only_looks(wanted, given):
+        return False
     anywhere = {word for _option, word in wanted.operands if _is_path(word) or "=" in word}
     if wanted.program in programs.UNORDERED:
         anywhere = {word for _option, word in wanted.operands}
@@ -237,6 +239,13 @@ def _has_arguments(wanted: Invocation, given: Invocation) -> bool:
     all_words = [word for _option, word in others]
     without_values = [word for option, word in others if not option or (option, word) not in pairs]
     return _begins_with(given, all_words, anywhere) or _begins_with(given, without_values, anywhere)
+
+
+def _only_looks(wanted: Invocation, given: Invocation) -> bool:
+    """Return whether a command goes on from a rule's words to a subcommand that changes nothing."""
+    words = [word for _option, word in wanted.operands]
+    harmless = programs.ONLY_LOOKING.get(" ".join([wanted.program, *words]), "").split()
+    return "--" not in given.options and any(_begins_with(given, [*words, word], set()) for word in harmless)
 
 
 def _values_in(wanted: Invocation, given: Invocation) -> list[tuple[str, str]]:

@@ -81,6 +81,16 @@ OPTIONS = {
 """A command's options, which hold for its subcommands too. Commas divide them, and each has its usual
 spelling first. With `=` it takes a value, and with `?` it takes one only in the same word."""
 
+ONLY_LOOKING = {
+    "git stash": "list show",
+    "git worktree": "list",
+    "git remote": "show get-url",
+    "git submodule": "status summary",
+    "git notes": "list show",
+    "docker compose": "ps logs ls images top",
+}
+"""These subcommands change nothing, so a rule against the command alone does not mean them."""
+
 RUNNERS = ("npx", "bunx", "npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx", "bun x")
 """These run the command that follows them."""
 ENVIRONMENT_RUNNERS = (
