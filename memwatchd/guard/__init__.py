@@ -20,6 +20,7 @@ from memwatchd.base.messages import _
 from memwatchd.guard.audit import AuditLogs
 from memwatchd.guard.losses import Losses, open_losses
 from memwatchd.guard.repair import carry_out
+from memwatchd.guard.worktrees import note_worktree
 from memwatchd.memory.document import Document
 from memwatchd.memory.markers import PendingItem
 from memwatchd.memory.plan import Plan, RepairOptions
@@ -187,6 +188,7 @@ class Guard:
     ) -> tuple[Outcome, bool]:
         """Deal with a file that has changed. Returns the outcome, and whether its plan was carried out."""
         target = changer.target
+        note_worktree(self._db, target.project)
         last_version = self._settled.pop(target.path, None)
         until_quiet = seconds_until_quiet(content.modified)
         document = self._document(target, content, quiet=not until_quiet)

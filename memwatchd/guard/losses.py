@@ -209,6 +209,8 @@ def _is_not_log(file: MemoryFile) -> bool:
 def _finding_for(target: Target, event: HistoryEvent, text: bytes | None) -> Finding | None:
     """Return the finding for a recorded loss, unless its text has come back."""
     steps = events.steps_of(target.db, event.id)
+    if event.kind == "dropped" and steps[0].kind == "worktree":  # The file need never have been here.
+        return dropped_finding(target.file.name, event, steps[0], text or b"")
     if event.kind == "dropped":
         return None if text is None else dropped_finding(target.file.name, event, steps[0], text)
     version = events.version_in(steps)

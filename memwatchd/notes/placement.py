@@ -1,12 +1,15 @@
 """Choose the file that takes a new entry, and its place there."""
 
 from codecs import BOM_UTF8
+from contextlib import suppress
 
+from memwatchd.base.errors import Busy
+from memwatchd.guard.audit import is_private
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import is_newest_first
 from memwatchd.memory.markers import find_marked
 from memwatchd.memory.outline import Section, read_outline
-from memwatchd.memory.selection import find_handoff, holds_notes, todays_note
+from memwatchd.memory.selection import find_handoff, holds_notes, todays_note, would_be_private
 from memwatchd.memory.tags import NOTE_KINDS
 from memwatchd.memory.templates import FILE_NAMES
 from memwatchd.notes.notebook import Notebook
@@ -14,6 +17,25 @@ from memwatchd.project.listing import MemoryFile
 from memwatchd.project.roles import MAIN, SECONDARY
 from memwatchd.text.dates import find_date
 from memwatchd.text.edits import Edit, is_terminated, line_end
+
+
+def notebook_for(book: Notebook, kind: str) -> Notebook:
+    """Return the main worktree's notebook for an entry that git would ignore here, and so not carry there.
+
+    A handoff says where this worktree's work stands, so it stays.
+    """
+    if book.project.main is None or kind == "handoff":
+        return book
+    with suppress(Busy):  # If git cannot say, the loss of the worktree will be reported.
+        if _would_be_ignored(book, kind):
+            main = Notebook(book.db, book.dirs, book.project.main)
+            return main if _would_be_ignored(main, kind) else book
+    return book
+
+
+def _would_be_ignored(book: Notebook, kind: str) -> bool:
+    path = file_for(book, kind).path
+    return is_private(book.project, path) or (not path.exists() and would_be_private(book.listing, path))
 
 
 def file_for(book: Notebook, kind: str) -> MemoryFile:

@@ -33,6 +33,8 @@ _PATH_COLUMNS = (
     ("scanned", "project"),
     ("scanned", "path"),
     ("erased", "project"),
+    ("worktrees", "root"),
+    ("worktrees", "project"),
 )
 
 
