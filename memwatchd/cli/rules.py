@@ -20,7 +20,7 @@ from memwatchd.project.listing import Listing
 from memwatchd.project.project import Project
 from memwatchd.store.database import open_database
 from memwatchd.store.files import undismissed
-from memwatchd.text.display import excerpt
+from memwatchd.text.display import excerpt, printable
 from memwatchd.text.formatting import plural
 
 _RULE_LINES = {
@@ -68,7 +68,10 @@ def _list(dirs: AppDirs, project: Project, as_json: bool) -> None:
         return
     for status in statuses:
         calls = plural(status.stopped, "call")
-        say(_RULE_LINES[status.kind].format(text=status.text, place=status.place, calls=calls))
+        place = status.place
+        if status.folders:
+            place = _("{place}, under {folders}", place=place, folders=printable(", ".join(status.folders)))
+        say(_RULE_LINES[status.kind].format(text=status.text, place=place, calls=calls))
     if not statuses:
         say(_("No rule holds yet. `memwatchd rules --suggest` looks for some in what is already written."))
     findings = list(find_unenforced(Listing(project.memory_owner)))

@@ -59,11 +59,13 @@ def check_call(call: Call, gate: Gate | None) -> Reply | None:
     return _denial(call, gate, unread)
 
 
-def note_reads(call: Call) -> None:
-    """Record how much of each Markdown file a tool has shown to the agent."""
-    for path in call.read_files:
-        if part := _part_read(call, path):
+def note_reads(call: Call) -> dict[Path, Json]:
+    """Record how much of each Markdown file a tool has shown to the agent, and return that."""
+    parts = {path: _part_read(call, path) for path in call.read_files}
+    for path, part in parts.items():
+        if part:
             _record(call, str(path), part)
+    return parts
 
 
 def note_whole_read(call: Call, path: Path) -> None:

@@ -67,9 +67,8 @@ def guard_files(call: Call, paths: list[Path]) -> list[tuple[Project, MemoryFile
 
 
 def projects_with_memory(project: Project) -> list[Project]:
-    """Return a project and, if it is a worktree that uses the main one's memory, that one too."""
-    owner = project.memory_owner
-    return [project] if owner.root == project.root else [project, owner]
+    """Return a project and, if it is a linked worktree, the main one, whose memory it may use."""
+    return [project, project.main] if project.main else [project]
 
 
 def remind_of_handoff(call: Call, started: float) -> str:

@@ -1,22 +1,25 @@
-"""Keep the secrets in a memory file from an agent that reads it, or that the gate would tell to."""
+"""Keep the secrets in a memory file from an agent that reads it, and their masks out of the file."""
 
 import sqlite3
 from collections.abc import Iterable
-from contextlib import closing, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from pathlib import Path
 
 from memwatchd.base.errors import Error
 from memwatchd.checks import lines_for_agent
 from memwatchd.clients import Reply
 from memwatchd.hooks.call import Call
+from memwatchd.hooks.handoff import overwritten_files
 from memwatchd.memory.document import Document
+from memwatchd.memory.templates import note_lines
 from memwatchd.project.listing import Listing
+from memwatchd.project.locate import find_root
 from memwatchd.project.project import load_project
-from memwatchd.store.database import open_database
+from memwatchd.store.database import Database, open_database
 from memwatchd.store.files import read
 from memwatchd.store.secrets import learn_secrets, values_in
 from memwatchd.text.display import printable, without_controls
-from memwatchd.text.secrets import mask
+from memwatchd.text.secrets import mask, mask_bytes
 
 _DATABASE_SECONDS = 0.5
 
@@ -34,16 +37,41 @@ def mask_read(call: Call) -> Reply | None:
     return None
 
 
+def check_write(call: Call) -> Reply | None:
+    """Return a denial if a text that holds a mask would replace a file, and leave out a secret's line."""
+    new_text = call.event.new_text or call.event.command
+    for document in documents_with_secrets(call, overwritten_files(call)):
+        pairs = zip(document.text.splitlines(), mask_bytes(document.text).splitlines(), strict=False)
+        secret_lines = [line.decode("utf-8-sig", "replace") for line, masked in pairs if line != masked]
+        if any(line.strip() not in new_text for line in secret_lines):
+            name = printable(document.file.name)
+            return Reply(
+                denial=f"memwatchd: this would write [redacted] over a secret in {name}, so nothing in this "
+                "call was run. The real value is still in the file. Edit only the lines that must change, "
+                "or append, and leave those with [redacted] alone."
+            )
+    return None
+
+
+def lines_as_shown(call: Call, path: Path, wanted: set[str]) -> str:
+    """Return the wanted lines of a memory file, each after its number, as far as the agent may see them."""
+    listing = Listing(load_project(call.dirs, find_root(call.dirs, path.parent) or call.root))
+    with _history(call) as db:
+        learn_secrets(db, listing)
+        document = read(listing.project, listing.file_at(path), db)
+    saved = document.data.decode("utf-8-sig", "replace").split("\n")
+    numbers = {number for number, line in enumerate(saved, 1) if line.strip() in wanted}
+    lines = [line for line in lines_for_agent(document, briefing=False) if line.number in numbers]
+    numbered = [f"{line.number}: {line.text}" for line in lines if any(note_lines(line.raw))]
+    return without_controls("\n".join(numbered))
+
+
 def documents_with_secrets(call: Call, paths: Iterable[Path]) -> list[Document]:
     """Return the memory files among these that hold a secret or a copy of one, unless it is dismissed."""
     project = load_project(call.dirs, call.root)
     listing = Listing(project.memory_owner)
-    try:
-        db = open_database(call.dirs.state, timeout=_DATABASE_SECONDS)
-    except (Error, OSError, sqlite3.Error):
-        db = None  # The files themselves give most values away.
     documents = []
-    with closing(db) if db else nullcontext():
+    with _history(call) as db:
         learnt = learn_secrets(db, listing)
         if not learnt.has_any:
             return []
@@ -69,3 +97,11 @@ def in_place_of_reads(call: Call, paths: Iterable[Path]) -> dict[Path, str]:
 def text_for_agent(document: Document) -> str:
     """Return all of a file that the agent may see."""
     return without_controls("\n".join(line.text for line in lines_for_agent(document, briefing=False)))
+
+
+def _history(call: Call) -> AbstractContextManager[Database | None]:
+    """Open the history if it works. The files themselves give most values away."""
+    try:
+        return closing(open_database(call.dirs.state, timeout=_DATABASE_SECONDS))
+    except (Error, OSError, sqlite3.Error):
+        return nullcontext()

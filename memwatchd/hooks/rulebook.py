@@ -13,17 +13,18 @@ from pathlib import Path
 from typing import NamedTuple, NotRequired, TypedDict
 
 from memwatchd import __version__
-from memwatchd.base.app_dirs import FOLDER_MODE, AppDirs, name_for, replace_text
+from memwatchd.base.app_dirs import FOLDER_MODE, PERSONAL_FILE, AppDirs, name_for, replace_text
 from memwatchd.clients import Reply
 from memwatchd.hooks.call import Call, add_record, read_records
 from memwatchd.hooks.gate import Gate
 from memwatchd.hooks.shell import PRINTING, removed_by, replaced_by, written_by
 from memwatchd.project.folders import NEVER_ENTERED, Glob, signature
+from memwatchd.project.names import INSTRUCTION_FILES
 from memwatchd.text.command_pattern import Remedy, follows, is_named, keys_of
 from memwatchd.text.formatting import cut
 from memwatchd.text.shell import Command
 
-_FORMAT = f"7 {__version__}"
+_FORMAT = f"8 {__version__}"
 _MAX_LESSONS_SHOWN = 5
 _MAX_CHANGED_FILES = 20_000
 _SEARCHING = ("grep", "rg", "ls")
@@ -50,6 +51,10 @@ class CompiledFile(TypedDict):
 
     options: str
     """Everything besides its content that the result depends on."""
+    owner: str
+    """Whose memory it is, in the words of a denial."""
+    scopes: list[str]
+    """The folders under which its rules hold, as in `MemoryFile.scopes`."""
     rules: list[CompiledRule]
     mentions: dict[str, list[str]]
     """For each file name that its lessons hold, their ids."""
@@ -70,17 +75,32 @@ class Rulebook(NamedTuple):
 
     roots: list[str]
     """The project's root and, in a linked worktree, the main one's."""
+    worktrees: list[str]
+    """The project's root in each worktree, the innermost first, since one may lie inside another."""
     sources: dict[str, SourceState]
+    git_index: str
+    """The path of git's index. It is among the sources because it names the packages' instructions."""
     files: dict[str, CompiledFile]
     gate: Gate | None
     """It is None if the gate is turned off."""
     memory: list[str]
     """The path of every memory file, whatever the settings."""
+    handoffs: list[str]
+    """The path of each file that could be the handoff, in any worktree."""
     has_secrets: bool
     """Some memory file holds a secret."""
 
-    def is_current(self) -> bool:
-        return all(is_unchanged(path, state) for path, state in self.sources.items())
+    def is_current(self, call: Call | None = None) -> bool:
+        """Return whether nothing has changed that bears on the rules or, if one is given, on a call.
+
+        Git's index changes all the time, and matters to a call only if that enters a package that is new.
+        """
+        for path, state in self.sources.items():
+            if is_unchanged(path, state):
+                continue
+            if call is None or path != self.git_index or _meets_new_instructions(call, self):
+                return False
+        return True
 
     def rules(self, kind: str) -> list[tuple[CompiledFile, CompiledRule]]:
         """Return the rules of one kind, each with its file."""
@@ -92,6 +112,12 @@ class Rulebook(NamedTuple):
 
 def check_call(call: Call, book: Rulebook) -> Reply | None:
     """Return a denial if a tool call breaks a rule, and count it."""
+    if _changes_personal_memory(call):
+        return Reply(
+            denial="memwatchd: that file is the person's own memory, which reaches every project, so "
+            "nothing in this call was run. Add to it with the `remember_personal` tool, which they approve, "
+            "or ask them to edit it."
+        )
     broken = find_broken_rule(call, book)
     if broken is None:
         return None
@@ -99,7 +125,7 @@ def check_call(call: Call, book: Rulebook) -> Reply | None:
     with suppress(OSError):  # Only the count is lost.
         add_record(stops_file(call.dirs, book), {"format": 1, "kind": rule["kind"], "text": rule["text"]})
     return Reply(
-        denial=f"memwatchd: this project's memory says never to {rule['kind']} `{rule['text']}` "
+        denial=f"memwatchd: {file['owner']} says never to {rule['kind']} `{rule['text']}` "
         f"({rule['place']}), so nothing in this call was run. Do as the entry says, or ask the "
         f"person; do not work around it.\n\n{file['entries'][rule['entry']]}"
     )
@@ -166,6 +192,17 @@ def save(dirs: AppDirs, root: Path, book: Rulebook) -> None:
         replace_text(path, json.dumps({"format": _FORMAT, "book": book._asdict()}), durable=False)
 
 
+def _meets_new_instructions(call: Call, book: Rulebook) -> bool:
+    """Return whether a call works under an instruction file that the rulebook does not know."""
+    places = {call.resolve(command.folder) for command in call.commands}
+    places.update(call.resolve(name).parent for name in call.event.paths)
+    folders = {
+        folder for place in places for folder in (place, *place.parents) if call.root in folder.parents
+    }
+    paths = [folder / name for folder in folders for name in INSTRUCTION_FILES]
+    return any(os.path.isfile(path) and os.path.realpath(path) not in book.memory for path in paths)
+
+
 def is_unchanged(path: str, state: SourceState) -> bool:
     """Return whether a file is as it was, or a folder holds the same names."""
     now = signature(path)
@@ -199,6 +236,7 @@ def _broken_run_rule(call: Call, book: Rulebook) -> tuple[CompiledFile, Compiled
     for command in call.commands:
         candidates = [index for key in keys_of(command) for index in by_key.get(key, ())]
         broken = [rules[index] for index in sorted(candidates) if _breaks(rules[index][1], command)]
+        broken = [(file, rule) for file, rule in broken if _runs_under(call, book, command, file["scopes"])]
         if broken and not _only_reads_memory(call, book, command):
             # Of `npm install` and `npm i`, the one that is spelled as the command is the one to cite.
             return max(broken, key=lambda found: set(found[1]["words"]) <= set(command.words))
@@ -209,6 +247,18 @@ def _breaks(rule: CompiledRule, command: Command) -> bool:
     if any(follows(remedy, command) for remedy in rule.get("remedies", ())):
         return False
     return is_named(rule["words"], command)
+
+
+def _runs_under(call: Call, book: Rulebook, command: Command, scopes: list[str]) -> bool:
+    """Return whether a command runs under one of these folders, or an argument names something there."""
+    if "" in scopes:
+        return True
+    values = [word.rpartition("=")[2] for word in command.arguments if "\0" not in word]
+    for path in (command.folder, *map(command.path, values)):
+        name = _name_in_project(str(call.resolve(path)), book)
+        if name is not None and f"{name}/".startswith(tuple(scopes)):
+            return True
+    return False
 
 
 def _only_reads_memory(call: Call, book: Rulebook, command: Command) -> bool:
@@ -235,9 +285,16 @@ def _broken_edit_rule(call: Call, book: Rulebook) -> tuple[CompiledFile, Compile
         lowered = path.lower()
         for file, rule in rules:
             # The first test spares compiling most globs.
-            if rule["key"] in lowered and _is_covered(rule["text"], path, book.roots):
+            if rule["key"] in lowered and _is_covered(rule["text"], file["scopes"], path, book):
                 return file, rule
     return None
+
+
+def _changes_personal_memory(call: Call) -> bool:
+    if PERSONAL_FILE not in " ".join([*call.event.paths, call.event.command]).lower():
+        return False
+    personal = str(call.dirs.personal_file).lower()
+    return any(path.lower() == personal for path in islice(_changed_paths(call), _MAX_CHANGED_FILES))
 
 
 def _changed_paths(call: Call) -> Iterator[str]:
@@ -273,7 +330,7 @@ def _files_under(call: Call, name: str) -> Iterator[str]:
             yield os.path.join(folder, file)
 
 
-def _is_covered(pattern: str, path: str, roots: list[str]) -> bool:
+def _is_covered(pattern: str, scopes: list[str], path: str, book: Rulebook) -> bool:
     """Return whether a rule's glob covers a path. As in `.gitignore`, a bare name holds at any depth."""
     pattern = os.path.expanduser(pattern).replace("\\", "/")
     path = path.replace("\\", "/")
@@ -281,9 +338,19 @@ def _is_covered(pattern: str, path: str, roots: list[str]) -> bool:
     is_absolute = pattern.startswith("/") or pattern[1:3] == ":/"
     if is_absolute and glob.matches(path):
         return True
-    # A worktree may lie inside the main one, so the first root that holds the file is the one meant.
-    for root in roots:
+    name = _name_in_project(path, book)
+    if name is None:
+        return False
+    # In a package's file, people write paths both from the package and from the root.
+    folders = [folder for folder in scopes if name.startswith(folder)]
+    return any(glob.matches(name) or glob.matches(name.removeprefix(folder)) for folder in folders)
+
+
+def _name_in_project(path: str, book: Rulebook) -> str | None:
+    """Return a path from the project's root in whichever worktree holds it, or None if none does."""
+    path = path.replace("\\", "/")
+    for root in book.worktrees:
         prefix = os.path.join(root, "").replace("\\", "/")
-        if path.startswith(prefix):
-            return glob.matches(path.removeprefix(prefix))
-    return False
+        if f"{path}/".startswith(prefix):
+            return path[len(prefix) :]
+    return None

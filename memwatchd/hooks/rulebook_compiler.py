@@ -1,6 +1,8 @@
-"""Make a project's rulebook from its memory. Only the files that have changed are read again."""
+"""Make a project's rulebook from its memory, the person's own, and what its other worktrees have added.
 
-import re
+Of the first two, only the files that have changed are read again.
+"""
+
 import sqlite3
 from collections import Counter
 from contextlib import closing, suppress
@@ -9,7 +11,6 @@ from typing import NamedTuple
 
 from memwatchd.base.app_dirs import FOLDER_MODE, AppDirs
 from memwatchd.base.errors import Busy, Error, Refused
-from memwatchd.checks import lines_for_agent
 from memwatchd.hooks.call import read_records
 from memwatchd.hooks.gate import Gate
 from memwatchd.hooks.rulebook import (
@@ -23,41 +24,30 @@ from memwatchd.hooks.rulebook import (
     save,
     stops_file,
 )
-from memwatchd.memory.document import Document
-from memwatchd.memory.entries import Entry, newest_first
-from memwatchd.memory.recommended import lines_of_lesson, recommended_commands
+from memwatchd.hooks.rulebook_entries import compile_document, empty_file
 from memwatchd.memory.rules import (
     LABELS,
     MAX_FILE_BYTES,
-    Rule,
     files_that_can_hold_rules,
-    is_current,
     may_hold_rules,
     read_rules,
-    words_of_command,
 )
-from memwatchd.memory.selection import main_file
-from memwatchd.project.folders import signature, stable_signature
+from memwatchd.memory.selection import handoff_candidates, main_file
+from memwatchd.project.folders import read_head, signature, stable_signature
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.locate import main_twin
 from memwatchd.project.names import MARKDOWN_SUFFIXES, PROJECT_FILE, is_audit_log
-from memwatchd.project.project import Project, load_project
+from memwatchd.project.project import Project, load_project, personal_project
 from memwatchd.project.roles import ROLES
+from memwatchd.project.worktrees import other_roots, other_worktrees, text_in_common
 from memwatchd.store.database import open_database
 from memwatchd.store.files import read
 from memwatchd.store.secrets import Learnt, learn_secrets
-from memwatchd.text.command_pattern import key_of_rule, remedies_named
-from memwatchd.text.display import excerpt, printable, without_controls
-from memwatchd.text.markdown import Line
-from memwatchd.text.shell import Command
 
-_RULE_CHARACTERS = 4500  # All that `remember` can store.
-_LESSON_CHARACTERS = 1200
+_OWN = "this project's memory"
+_IN_ANOTHER_WORKTREE = "this project's memory in another worktree"
+_PERSONAL = "the person's own memory"
 _HISTORY_SECONDS = 0.2
-_CODE_OR_WORD = r"`([^`\s]{1,200}+)`|(?<![A-Za-z0-9_./\\-])([A-Za-z0-9_./\\-]{3,200}+)"
-_LIKE_A_FILE_NAME = r"[./\\][A-Za-z]|[a-z]file\.?$"
-_DOT_FOLDER_OR_LINE_NUMBER = r"^\./|:[\d:-]+$"
-_NOT_LITERAL_IN_GLOB = r"\[[^/]*\]|[*?/\\~]|^\.(?=[/\\]|$)"
 
 
 class RuleStatus(NamedTuple):
@@ -68,6 +58,9 @@ class RuleStatus(NamedTuple):
     place: str
     entry: str
     stopped: int
+    folders: list[str]
+    """Those under which it holds. There are none if it holds in the whole project."""
+    is_personal: bool
 
 
 def current_rulebook(dirs: AppDirs, root: Path) -> Rulebook:
@@ -87,9 +80,13 @@ def rule_statuses(dirs: AppDirs, project: Project) -> list[RuleStatus]:
     stops = _count_stops(dirs, book)
     statuses = []
     for kind in LABELS:
-        for _file, rule in book.rules(kind):
+        for file, rule in book.rules(kind):
             stopped = stops.pop((kind, rule["text"]), 0)  # A denial names the first entry that has the rule.
-            statuses.append(RuleStatus(kind, rule["text"], rule["place"], rule["entry"], stopped))
+            folders = [] if "" in file["scopes"] else file["scopes"]
+            where = rule["place"], rule["entry"]
+            statuses.append(
+                RuleStatus(kind, rule["text"], *where, stopped, folders, file["owner"] == _PERSONAL)
+            )
     return statuses
 
 
@@ -119,31 +116,146 @@ def _stops_files(dirs: AppDirs, book: Rulebook) -> list[Path]:
 
 def _compile(dirs: AppDirs, root: Path, earlier: Rulebook | None) -> Rulebook:
     # The state of each source is taken before it is read, so that no change can slip in between.
-    roots = list(dict.fromkeys([root, main_twin(root)]))
-    settings_files = [dirs.settings_file, dirs.client_memory_file, *(top / PROJECT_FILE for top in roots)]
+    roots = [str(path) for path in dict.fromkeys([root, main_twin(root)])]
+    settings_files = [
+        dirs.settings_file,
+        dirs.client_memory_file,
+        *(Path(top, PROJECT_FILE) for top in roots),
+    ]
     sources = {str(path): _state_of_file(path) for path in settings_files}
     project = load_project(dirs, root)
+    personal = _compile_personal(dirs, sources, earlier)  # First, since it has other secrets to mask.
+    if project.is_personal:
+        return Rulebook(roots, [], sources, "", personal, None, memory=[], handoffs=[], has_secrets=False)
+    sources |= _sources_of_worktrees(project)
     listing = Listing(project.memory_owner)
-    sources |= _sources_of_listing(listing, root)
+    sources |= _sources_of_listing(listing)
     for file in listing.files.values():
         if not is_audit_log(file.path.name):  # Even a file without rules may gain a secret.
             sources[str(file.path)] = _state_of_file(file.path)
+    repository = listing.project.repository
     secrets = _learn_secrets(dirs, listing)
+    book = Rulebook(
+        roots=roots,
+        worktrees=sorted(map(str, [root, *other_roots(project)]), key=len, reverse=True),
+        sources=sources,
+        git_index=str(repository.private / "index") if repository else "",
+        files=_compile_files(listing, _OWN, secrets, sources, earlier),
+        gate=_compile_gate(listing, secrets) if project.settings.gate else None,
+        memory=list(map(str, listing.files)),
+        handoffs=[str(file.path) for file in handoff_candidates(listing)],
+        has_secrets=secrets.has_any,
+    )
+    others = other_worktrees(dirs, project)
+    if root != listing.project.root:  # It uses the main one's memory, but has instructions of its own.
+        others.insert(0, project)
+        book.memory.extend(map(str, Listing(project).files))
+    for other in others:
+        _add_worktree(dirs, book, listing.project, other)
+    book.files.update(personal)
+    return book
+
+
+def _compile_personal(
+    dirs: AppDirs, sources: dict[str, SourceState], earlier: Rulebook | None
+) -> dict[str, CompiledFile]:
+    """Compile the person's own rules. Their folder is no source, since the state may be kept there too."""
+    sources[str(dirs.personal_file)] = _state_of_file(dirs.personal_file)
+    if not dirs.personal_file.exists():
+        return {}
+    listing = Listing(personal_project(dirs), packages=False)
+    files = _compile_files(listing, _PERSONAL, _learn_secrets(dirs, listing), sources, earlier)
+    return {path: file | {"mentions": {}} for path, file in files.items()}
+
+
+def _compile_files(
+    listing: Listing, owner: str, secrets: Learnt, sources: dict[str, SourceState], earlier: Rulebook | None
+) -> dict[str, CompiledFile]:
+    """Return what each file adds to the rulebook, reusing what is known of those that are unchanged."""
+    settings = listing.project.settings
     files = {}
-    for file in files_that_can_hold_rules(listing):
+    for file in files_that_can_hold_rules(listing) if settings.rules else []:
         path = str(file.path)
-        if not project.settings.rules:
+        options = (
+            f"{file.name} {file.role} {file.scopes} {settings.markers} {settings.codepages} {secrets.digest}"
+        )
+        known = earlier.files.get(path) if earlier else None
+        if earlier and known and known["options"] == options and is_unchanged(path, earlier.sources[path]):
+            files[path] = known
             continue
         try:
-            files[path] = _compile_file(listing.project, file, secrets.digest, earlier)
+            compiled = _compile_file(listing.project, file, owner)
         except (Busy, OSError):
-            files[path] = CompiledFile(options="", rules=[], mentions={}, entries={})
             sources[path] = SourceState(signature=[], names=None)  # So the next call tries again.
-    gate = _compile_gate(listing, secrets) if project.settings.gate else None
-    memory = list(listing.files)
-    if project.root != listing.project.root:
-        memory += Listing(project).files
-    return Rulebook(list(map(str, roots)), sources, files, gate, list(map(str, memory)), secrets.has_any)
+            continue
+        if compiled["rules"] or file.policy.recalled:  # There can be hundreds of instruction files.
+            files[path] = compiled | {"options": options}
+    return files
+
+
+def _compile_file(project: Project, file: MemoryFile, owner: str) -> CompiledFile:
+    if not file.path.is_file() or file.path.stat().st_size > MAX_FILE_BYTES:
+        return empty_file(file, owner)
+    holds_advice = file.policy.is_journal and not file.policy.holds_days
+    if holds_advice or may_hold_rules(file.path.read_bytes()):
+        with suppress(Refused):  # The guard reports it.
+            return compile_document(read(project, file), owner, file.name, with_mentions=holds_advice)
+    return empty_file(file, owner)
+
+
+def _add_worktree(dirs: AppDirs, book: Rulebook, project: Project, other: Project) -> None:
+    """Add another worktree's handoffs to a rulebook, and the rules that it has and this one never had."""
+    listing = Listing(other, packages=False)
+    for path, state in _sources_of_listing(listing).items():
+        book.sources.setdefault(path, state)
+    book.handoffs.extend({str(file.path) for file in handoff_candidates(listing)}.difference(book.handoffs))
+    if not project.settings.rules or not other.settings.rules:
+        return
+    owner = _OWN if str(other.root) == book.roots[0] else _IN_ANOTHER_WORKTREE
+    for file in files_that_can_hold_rules(listing):
+        path = str(file.path)
+        if path in book.files or not file.path.is_relative_to(other.root):
+            continue
+        book.sources.setdefault(path, _state_of_file(file.path))
+        data = read_head(file.path, MAX_FILE_BYTES + 1)
+        is_ours_too = data == read_head(project.root / file.name, len(data) + 1)
+        if is_ours_too or len(data) > MAX_FILE_BYTES or not may_hold_rules(data):
+            continue
+        _learn_secrets(dirs, listing)
+        compiled = compile_document(read(other, file, data=data), owner, path, with_mentions=False)
+        compiled["rules"] = _rules_not_in(book, compiled)
+        if compiled["rules"]:
+            # A rule that both once had was lifted here on purpose, and an old branch must not bring it back.
+            common = read(other, file, data=text_in_common(project, other, file.path))
+            lifted = {(entry.id, rule.text) for entry, rule in read_rules(common)}
+            compiled["rules"] = [
+                rule for rule in compiled["rules"] if (rule["entry"], rule["text"]) not in lifted
+            ]
+            book.files[path] = compiled
+
+
+def _rules_not_in(book: Rulebook, compiled: CompiledFile) -> list[CompiledRule]:
+    """Return those of a file's rules that do not hold in the same folders already."""
+    held: set[tuple[str, str]] = set()
+    for file in book.files.values():
+        if file["scopes"] == compiled["scopes"]:
+            held.update((rule["kind"], rule["text"]) for rule in file["rules"])
+    return [rule for rule in compiled["rules"] if (rule["kind"], rule["text"]) not in held]
+
+
+def _sources_of_worktrees(project: Project) -> dict[str, SourceState]:
+    """Return the state of what changes when a worktree is added, moved or removed."""
+    if project.repository is None:
+        return {}
+    folder = project.repository.common / "worktrees"
+    sources = {str(folder): _state_of_file(folder)}
+    for path in folder.glob("*"):
+        sources[str(path / "gitdir")] = _state_of_file(path / "gitdir")
+    for root in other_roots(project):
+        sources[str(root / PROJECT_FILE)] = _state_of_file(root / PROJECT_FILE)
+        if not root.is_dir():
+            sources[str(root)] = _state_of_file(root)
+    return sources
 
 
 def _learn_secrets(dirs: AppDirs, listing: Listing) -> Learnt:
@@ -160,10 +272,9 @@ def _state_of_file(path: Path) -> SourceState:
     return SourceState(signature=stable_signature(signature(path)), names=None)
 
 
-def _sources_of_listing(listing: Listing, root: Path) -> dict[str, SourceState]:
+def _sources_of_listing(listing: Listing) -> dict[str, SourceState]:
     """Return the state of whatever could change the list of memory files, or their roles."""
     folders = listing.layout.folders
-    folders.entries(root)  # A worktree can gain memory of its own.
     sources = {}
     for path, seen in list(folders.seen.items()):
         names = names_in(folders.entries(path)) if path.is_dir() else None
@@ -187,88 +298,3 @@ def _compile_gate(listing: Listing, secrets: Learnt) -> Gate:
         elif path.parent not in folders:
             is_memory[str(path)] = True
     return Gate(required=required, is_memory=is_memory, has_secrets=secrets.has_any)
-
-
-def _compile_file(project: Project, file: MemoryFile, secrets: str, earlier: Rulebook | None) -> CompiledFile:
-    """Return a file's rules and the file names in its lessons, reusing what is known if it is unchanged."""
-    path = str(file.path)
-    options = f"{file.name} {file.role} {project.settings.markers} {project.settings.codepages} {secrets}"
-    if earlier and path in earlier.files:
-        known = earlier.files[path]
-        if known["options"] == options and is_unchanged(path, earlier.sources[path]):
-            return known
-    compiled = CompiledFile(options=options, rules=[], mentions={}, entries={})
-    if not file.path.is_file() or file.path.stat().st_size > MAX_FILE_BYTES:
-        return compiled
-    holds_advice = file.policy.is_journal and not file.policy.holds_days
-    if not holds_advice and not may_hold_rules(file.path.read_bytes()):
-        return compiled
-    try:
-        document = read(project, file)
-    except Refused:
-        return compiled  # The guard reports it.
-    safe_lines = {line.start: line.text for line in lines_for_agent(document, briefing=False)}
-    if holds_advice:
-        _add_mentions(compiled, document, safe_lines)
-    _add_rules(compiled, document, safe_lines)
-    return compiled
-
-
-def _add_mentions(compiled: CompiledFile, document: Document, safe_lines: dict[int, str]) -> None:
-    """Add the file names that each current entry holds, the newest entry first."""
-    for entry in newest_first(document.entries, "9999"):
-        if entry.kind == "progress" or not is_current(entry):
-            continue
-        names = _file_names_in(entry)
-        for name in names:
-            compiled["mentions"].setdefault(name, []).append(entry.id)
-        if names and entry.id not in compiled["entries"]:
-            text = _safe_text(entry.lines, safe_lines, _LESSON_CHARACTERS)
-            compiled["entries"][entry.id] = _with_place(document.file, entry, text)
-
-
-def _add_rules(compiled: CompiledFile, document: Document, safe_lines: dict[int, str]) -> None:
-    recommended: dict[str, list[Command]] = {}
-    for entry, rule in read_rules(document):
-        if rule.flaw:
-            continue
-        if entry.id not in recommended:
-            lines = lines_of_lesson(document, entry)
-            recommended[entry.id] = [command for _line, command in recommended_commands(lines)]
-            text = _safe_text(lines, safe_lines, _RULE_CHARACTERS)
-            compiled["entries"][entry.id] = _with_place(document.file, entry, text)
-        compiled["rules"].append(_compile_rule(document.file, entry, rule, recommended[entry.id]))
-
-
-def _compile_rule(file: MemoryFile, entry: Entry, rule: Rule, recommended: list[Command]) -> CompiledRule:
-    place = f"{printable(file.name)}:{rule.line.number}"
-    compiled = CompiledRule(kind=rule.kind, text=rule.text, place=place, entry=entry.id, key="")
-    if rule.kind == "edit":
-        compiled["key"] = max(re.split(_NOT_LITERAL_IN_GLOB, rule.text.lower()), key=len)
-        return compiled
-    words = words_of_command(rule.text)
-    compiled["words"] = words
-    compiled["key"] = key_of_rule(words)
-    if remedies := remedies_named(words, recommended):
-        compiled["remedies"] = remedies
-    return compiled
-
-
-def _file_names_in(entry: Entry) -> set[str]:
-    """Return whatever is in backticks or has a dot or a slash. Most of it is no file, and never matches."""
-    names = set()
-    for code, word in re.findall(_CODE_OR_WORD, entry.text):
-        if code or re.search(_LIKE_A_FILE_NAME, word):
-            name = code or word.rstrip(".")
-            names.add(re.sub(_DOT_FOLDER_OR_LINE_NUMBER, "", name.replace("\\", "/")))
-    return names
-
-
-def _safe_text(lines: list[Line], safe_lines: dict[int, str], max_characters: int) -> str:
-    """Return lines as the agent may see them. `safe_lines` has them by offset, without secrets."""
-    text = "\n".join(safe_lines[line.start] for line in lines if line.start in safe_lines)
-    return without_controls(excerpt(text.rstrip(), max_characters))
-
-
-def _with_place(file: MemoryFile, entry: Entry, text: str) -> str:
-    return f"{printable(file.name)}:{entry.number} [#{entry.id}]\n{text}"

@@ -42,12 +42,7 @@ def prints_whole_files(commands: list[Command]) -> bool:
 
 def written_by(command: Command) -> list[str]:
     """Return the files into which a command puts text of its own."""
-    if command.program == "tee":
-        names = _operands(command)
-    elif command.program in _WRITING_CMDLETS:
-        names = _option_values(command, _CMDLET_PATH_OPTIONS) or _operands(command)[:1]
-    else:
-        names = _edited_in_place(command)
+    names = _written_as_arguments(command) + _edited_in_place(command)
     return _known_paths(command, command.output_files + names)
 
 
@@ -79,6 +74,39 @@ def removed_by(command: Command) -> list[str]:
         return _known_paths(command, sources)
     if verb in _REMOVING and "--cached" not in command.arguments:
         return _known_paths(command, operands)
+    return []
+
+
+def overwritten_by(commands: list[Command]) -> list[str]:
+    """Return the files whose whole text a script replaces or removes, without having passed it on."""
+    overwritten = []
+    passed_on: set[str] = set()
+    writes_a_file = any(command.output_files for command in commands)
+    for command in commands:
+        overwritten += _emptied_by(command)
+        if command.program != "touch":
+            # `cat new old > both && mv both old` only adds to the file.
+            overwritten += [name for name in replaced_by(command) if name not in passed_on]
+        overwritten += removed_by(command)
+        if writes_a_file:
+            passed_on.update(printed_by(command))
+    return overwritten
+
+
+def _emptied_by(command: Command) -> list[str]:
+    """Return those of the files in `written_by` that are emptied first."""
+    options = {command.fold_case(word) for word in command.arguments}
+    appends = command.program == "add-content" or not options.isdisjoint(("-a", "--append", "-append"))
+    names = [] if appends else _written_as_arguments(command)
+    return _known_paths(command, command.emptied_files + names)
+
+
+def _written_as_arguments(command: Command) -> list[str]:
+    """Return the files that `tee` or one of PowerShell's writing commands is given."""
+    if command.program == "tee":
+        return _operands(command)
+    if command.program in _WRITING_CMDLETS:
+        return _option_values(command, _CMDLET_PATH_OPTIONS) or _operands(command)[:1]
     return []
 
 

@@ -3,6 +3,7 @@
 The modules that are slow to load are imported at the point where a call turns out to need them.
 """
 
+import os
 from pathlib import Path
 
 from memwatchd.clients import Reply
@@ -25,6 +26,8 @@ def before_tool(call: Call) -> Reply | None:
     book = _current_rulebook(call)
     if denial := rulebook.check_call(call, book) or gate.check_call(call, book.gate):
         return denial
+    if denial := _check_overwrite(call, book):
+        return denial
     reply = Reply()
     if call.event.tool == "edit":
         _repair_edited_files(call)
@@ -40,12 +43,18 @@ def before_tool(call: Call) -> Reply | None:
 
 def after_tool(call: Call) -> Reply | None:
     """Note and mask what a tool has read, and tell the agent of lessons and of a handoff that is behind."""
-    gate.note_reads(call)
+    parts_read = gate.note_reads(call)
     reply = Reply()
-    if call.client.replaces_output and _reads_memory(call) and _current_rulebook(call).has_secrets:
-        from memwatchd.hooks.masking import mask_read
+    if call.read_files or ".md" in _names_in(call):
+        book = _current_rulebook(call)
+        if call.client.replaces_output and book.has_secrets and _reads_memory(call):
+            from memwatchd.hooks.masking import mask_read
 
-        reply = mask_read(call) or reply
+            reply = mask_read(call) or reply
+        if _may_touch_handoff(call, book):
+            from memwatchd.hooks.handoff import note_call
+
+            note_call(call, book.handoffs, parts_read)
     texts = []
     if call.event.command and (started := started_if_head_moved(call)):
         from memwatchd.hooks.guarding import remind_of_handoff
@@ -56,6 +65,32 @@ def after_tool(call: Call) -> Reply | None:
     return _with_context(reply, texts)
 
 
+def _check_overwrite(call: Call, book: rulebook.Rulebook) -> Reply | None:
+    """Deny a write that would destroy what the agent has not seen: a masked secret, or another's handoff."""
+    if book.has_secrets and "[redacted]" in call.event.new_text + call.event.command:
+        from memwatchd.hooks.masking import check_write
+
+        if denial := check_write(call):
+            return denial
+    if not _may_touch_handoff(call, book):
+        return None
+    from memwatchd.hooks.handoff import check_call
+
+    return check_call(call, book.handoffs)
+
+
+def _may_touch_handoff(call: Call, book: rulebook.Rulebook) -> bool:
+    """Return whether a call names a handoff, or reads or writes one by another name. This is quick."""
+    names = _names_in(call)
+    if any(os.path.basename(path).lower() in names for path in book.handoffs):
+        return True
+    return any(str(path) in book.handoffs for path in call.read_files + call.written_files)
+
+
+def _names_in(call: Call) -> str:
+    return " ".join([*call.event.paths, call.event.command]).lower()
+
+
 def _with_context(reply: Reply, texts: list[str]) -> Reply | None:
     """Return a reply with these texts added for the agent, or None if it then says nothing."""
     reply = reply._replace(context="\n\n".join(filter(None, [reply.context, *texts])))
@@ -64,7 +99,7 @@ def _with_context(reply: Reply, texts: list[str]) -> Reply | None:
 
 def _current_rulebook(call: Call) -> rulebook.Rulebook:
     saved = rulebook.read_saved(call.dirs, call.root)
-    if saved and saved.is_current():
+    if saved and saved.is_current(call):
         return saved
     from memwatchd.hooks.rulebook_compiler import current_rulebook
 

@@ -4,10 +4,8 @@
 - 禁止修改：`db/migrations/applied/*`
 """
 
-import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from memwatchd.memory.document import Document
@@ -95,13 +93,8 @@ def may_hold_rules(data: bytes) -> bool:
 
 
 def files_that_can_hold_rules(listing: Listing) -> list[MemoryFile]:
-    """Return the files that are recalled, and the instructions at the root."""
-    at_root = {Path(os.path.realpath(path)) for path in listing.layout.instructions}
-    return [
-        file
-        for file in listing.files.values()
-        if file.policy.recalled or (file.policy.holds_instructions and file.path in at_root)
-    ]
+    """Return the files that are recalled, and the instructions that a client always loads in some folder."""
+    return [file for file in listing.files.values() if file.policy.indexed and file.scopes]
 
 
 def read_rules(document: Document) -> Iterator[tuple[Entry, Rule]]:

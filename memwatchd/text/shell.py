@@ -43,15 +43,17 @@ class Command:
     """A command is one program that a script runs, with its arguments."""
 
     def __init__(
-        self, words: list[str], typed: list[str], output_files: list[str], folder: str, powershell: bool
+        self, words: list[str], simple: SimpleCommand, is_wrapped: bool, folder: str, powershell: bool
     ) -> None:
         self.words = words
-        self.typed = typed
+        self.typed = simple.words
         """Its words, with the wrappers and assignments that stand before them."""
         self.program = program_name(words[0]) if words else ""
         self.arguments = words[1:]
-        self.output_files = output_files
-        """The files that its output is redirected to."""
+        self.output_files = [] if is_wrapped else simple.output_files + simple.appended_files
+        """The files that its output is redirected to. Those of a wrapped command are its wrapper's."""
+        self.emptied_files = [] if is_wrapped else simple.output_files
+        """Those of them that it does not merely append to."""
         self.folder = folder
         """Where it runs, relative to where the script starts."""
         self.powershell = powershell
@@ -112,17 +114,15 @@ def _commands(script: str, powershell: bool, start_folder: str, nesting: int) ->
 def _unwrapped(simple: SimpleCommand, folder: str, powershell: bool) -> Iterator[Command]:
     """Yield a command, then the one that it wraps, and so on."""
     words = simple.words
-    output_files = simple.output_files
     if powershell and words[1:2] == ["="]:
         words = words[2:]
-    for _ in range(_MAX_WRAPPERS):
+    for wrappers in range(_MAX_WRAPPERS):
         words = list(dropwhile(_is_keyword_or_assignment, words))
-        if not words and not output_files:
+        command = Command(words, simple, wrappers > 0, folder, powershell)
+        if not words and not command.output_files:
             return
-        command = Command(words, simple.words, output_files, folder, powershell)
         yield command
         words = _wrapped_words(command)
-        output_files = []
 
 
 def _is_keyword_or_assignment(word: str) -> bool:

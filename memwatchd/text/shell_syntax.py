@@ -12,7 +12,9 @@ class SimpleCommand:
         """How many subshells it is in."""
         self.words: list[str] = []
         self.output_files: list[str] = []
-        """The files that its output is redirected to."""
+        """The files that its output replaces."""
+        self.appended_files: list[str] = []
+        """The files that its output is added to."""
         self.input_texts: list[str] = []
         """The text of its here-documents and here-strings."""
 
@@ -185,10 +187,10 @@ class _Scanner:
             return
         level.destination = []  # Unless it is one of the following, the word is of no interest.
         if char != "<":
-            self._take(">")
+            appends = self._take(">")
             self._take("|")
             if not self._take("&"):
-                level.destination = level.command.output_files
+                level.destination = level.command.appended_files if appends else level.command.output_files
         elif self._take("<<"):
             level.destination = level.command.input_texts
         elif self._take("<"):

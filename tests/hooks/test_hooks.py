@@ -101,7 +101,7 @@ class TestGate:
 
     def test_old_marks_are_cleaned_up(self, agent):
         agent.read("HANDOFF.md")
-        (marks,) = (find_app_dirs().state / "sessions").iterdir()
+        (marks,) = (find_app_dirs().state / "sessions").glob("*.reads")
         os.utime(marks, (0, 0))
         agent.briefing(session_id="two")
         assert not marks.exists()

@@ -202,13 +202,13 @@ class TestDenying:
         (agent.box.root / "alias").symlink_to("db/migrations/applied")
         assert agent.denial("Write", file_path="alias/1.sql")
 
-    def test_a_worktree_obeys_the_main_ones_memory(self, agent, tmp_path):
+    def test_a_worktree_obeys_the_main_ones_memory_even_once_it_has_its_own(self, agent, tmp_path):
         create(agent.box.root, {".gitignore": "memory/\n"})
         agent.box.commit()
         agent.box.git("worktree", "add", tree := tmp_path.resolve() / "tree")
         assert agent.before("Write", {"cwd": tree}, file_path=tree / "a.lock")["permissionDecision"] == "deny"
         Sandbox(tree).write("mistakes.md", "- Nothing so far.\n")
-        assert agent.before("Write", {"cwd": tree}, file_path=tree / "a.lock") == {}
+        assert agent.before("Write", {"cwd": tree}, file_path=tree / "a.lock")["permissionDecision"] == "deny"
 
     def test_the_memory_can_always_be_read(self, agent):
         create(agent.box.root, [".env"])
