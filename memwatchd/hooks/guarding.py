@@ -91,7 +91,10 @@ def remind_of_handoff(call: Call, started: float) -> str:
         if is_due(db, listing, commit, last_reminded, datetime.now()):
             add_record(call.session_file("reminded"), {"commit": commit.id, "time": time.time()})
             finding = reminder_for(listing, commit)
-            return f"memwatchd: {finding.path} {describe_finding(finding)}."
+            from memwatchd.notes.tidy.moments import maybe_finished  # Few calls get this far.
+
+            finished = maybe_finished(db, project, commit.id)
+            return f"memwatchd: {finding.path} {describe_finding(finding)}.{finished}"
     return ""
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry
 from memwatchd.memory.outline import Outline, is_label, outline_of
+from memwatchd.memory.retired import retired_lines
 from memwatchd.memory.tags import read_tags
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.text.markdown import LEAD, PROSE, Line
@@ -101,13 +102,16 @@ def read_rules(document: Document) -> Iterator[tuple[Entry, Rule]]:
     """Yield the rules of a file's current entries, flawed ones included."""
     outline = document.agent_outline
     inactive = inactive_lines(outline)
-    doubtful = inactive - outline.lines_under(_is_surely_no_subject) if inactive else set()
+    retired = retired_lines(outline)
+    doubtful = inactive - retired - outline.lines_under(_is_surely_no_subject) if inactive else set()
     labels = {section.title.start: section for section in outline.sections if section.is_label}
     for entry in document.entries:
         # The items under a label are entries of their own, though they may hold what it forbids.
         label = labels.get(entry.lines[-1].start)
         items = [item.lines[0] for item in label.children] if label else []
-        current_items = [line for line in items if not read_tags(line.text).replaced_by]
+        current_items = [
+            line for line in items if line.start not in retired and not read_tags(line.text).replaced_by
+        ]
         for rule in _rules_in(entry, current_items):
             if rule.line.start not in inactive:
                 yield entry, rule
@@ -116,9 +120,9 @@ def read_rules(document: Document) -> Iterator[tuple[Entry, Rule]]:
 
 
 def inactive_lines(outline: Outline) -> set[int]:
-    """Return the offsets of the lines in comments, and under a title such as "Example" or "Archive"."""
+    """Return the offsets of the retired and commented lines, and those under a title such as "Example"."""
     commented = {line.start for line in outline.lines if outline.is_commented(line)}
-    return commented | outline.lines_under(_is_example_or_archive)
+    return commented | retired_lines(outline) | outline.lines_under(_is_example_or_archive)
 
 
 def rule_texts(entry: Entry) -> set[str]:

@@ -25,6 +25,7 @@ _PATH_COLUMNS = (
     ("standing", "path"),
     ("told", "path"),
     ("dismissed", "project"),
+    ("verdicts", "project"),
     ("handoffs", "project"),
     ("reminders", "project"),
     ("projects", "root"),
