@@ -31,11 +31,15 @@ class Gate(TypedDict):
     """Whether a file, or else the nearest folder above it that is listed, is memory."""
     has_secrets: NotRequired[bool]
     """Whether the project has any. If not, a denial need not load the code that masks them."""
+    is_chosen: NotRequired[bool]
+    """Whether the settings ask for it, rather than leave that to the client."""
 
 
 def check_call(call: Call, gate: Gate | None) -> Reply | None:
     """Return a denial if the tool would write to the project before the agent has read the memory."""
     if gate is None or not call.written_files:
+        return None
+    if call.event.is_shared or not (call.client.gates_by_default or gate.get("is_chosen")):
         return None
     # A sub-agent can rely on what its parent has read, but not the other way round.
     records = read_records(call.session_file("reads"))

@@ -141,7 +141,7 @@ def _compile(dirs: AppDirs, root: Path, earlier: Rulebook | None) -> Rulebook:
         sources=sources,
         git_index=str(repository.private / "index") if repository else "",
         files=_compile_files(listing, _OWN, secrets, sources, earlier),
-        gate=_compile_gate(listing, secrets) if project.settings.gate else None,
+        gate=_compile_gate(listing, secrets, project.settings.gate),
         memory=list(map(str, listing.files)),
         handoffs=[str(file.path) for file in handoff_candidates(listing)],
         has_secrets=secrets.has_any,
@@ -282,8 +282,10 @@ def _sources_of_listing(listing: Listing) -> dict[str, SourceState]:
     return sources
 
 
-def _compile_gate(listing: Listing, secrets: Learnt) -> Gate:
+def _compile_gate(listing: Listing, secrets: Learnt, setting: bool | None) -> Gate | None:
     """Require at most one file of each gated role to be read, and let the memory always be edited."""
+    if setting is False:
+        return None
     required = {}
     for role, policy in ROLES.items():
         file = main_file(listing, role) if policy.gated else None
@@ -297,4 +299,4 @@ def _compile_gate(listing: Listing, secrets: Learnt) -> Gate:
             is_memory[str(path)] = False
         elif path.parent not in folders:
             is_memory[str(path)] = True
-    return Gate(required=required, is_memory=is_memory, has_secrets=secrets.has_any)
+    return Gate(required=required, is_memory=is_memory, has_secrets=secrets.has_any, is_chosen=bool(setting))
