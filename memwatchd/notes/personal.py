@@ -7,7 +7,7 @@ from pathlib import Path
 from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.daemon_status import seems_to_guard
 from memwatchd.base.desktop import Buttons, NoAnswer, show
-from memwatchd.base.errors import Error
+from memwatchd.base.errors import Error, SettingsError
 from memwatchd.base.language import translate
 from memwatchd.base.messages import _
 from memwatchd.notes.additions import tell_additions
@@ -23,10 +23,8 @@ def store_personal_note(
 ) -> Remembered:
     """Store a note for every project, without the secrets of the one around `folder`, and tell the person."""
     personal = personal_project(dirs)
-    root = find_root(dirs, folder)
-    origin = load_project(dirs, root) if root else None
     try:
-        return store_note(dirs, personal, note, patience, origin=origin)
+        return store_note(dirs, personal, note, patience, origin=_project_around(dirs, folder))
     finally:
         # The daemon does it better: it has the desktop's address, and can wait for a button.
         if not seems_to_guard(dirs, personal.root):
@@ -51,6 +49,17 @@ def forget_anywhere(dirs: AppDirs, project: Project, entry_id: str, *, by_agent:
         project = personal_project(dirs)
     with open_notebook(dirs, project) as book:
         return forget(book, entry_id, by_agent=by_agent)
+
+
+def _project_around(dirs: AppDirs, folder: Path) -> Project | None:
+    """Return the project around a folder. Its settings, even broken ones, have no say in what is personal."""
+    root = find_root(dirs, folder)
+    if root is None:
+        return None
+    try:
+        return load_project(dirs, root)
+    except SettingsError:
+        return Project(root)
 
 
 def _holds(dirs: AppDirs, project: Project, entry_id: str) -> bool:
