@@ -42,9 +42,9 @@ def briefing_for(
     loaded = loaded_text(project, load_client(client))
     instructions = how_to_use_memory(project, loaded)
     if not instructions:
-        return brief(dirs, project, loaded=loaded, with_personal=with_personal)
+        return brief(dirs, project, loaded=loaded, with_personal=with_personal, preview=True)
     room = BRIEFING_UNITS - units(GAP + instructions)
-    briefing = brief(dirs, project, room, loaded=loaded, with_personal=with_personal)
+    briefing = brief(dirs, project, room, loaded=loaded, with_personal=with_personal, preview=True)
     return briefing._replace(parts=[*briefing.parts, Part("opening", instructions)])
 
 

@@ -20,6 +20,7 @@ from memwatchd.cli.output import current_language, say, translated
 from memwatchd.cli.page import default_page_path, require_safe_path, save_page
 from memwatchd.cli.page.entries import entry_rows
 from memwatchd.cli.page.html import command_line, render, visible
+from memwatchd.cli.page.retired import retired_rows
 from memwatchd.cli.page.timeline import timeline
 from memwatchd.cli.status import (
     DaemonState,
@@ -174,6 +175,7 @@ def _project_page(
         cards=_finding_cards(status.findings, documents),
         timeline=timeline(db, listing, documents.get(handoff.name) if handoff else None),
         rows=rows,
+        retired=retired_rows(documents.values()),
         reasons={
             item.reason: translated(_("Left out, because {why}", why=item.why)) for item in briefing.left_out
         },

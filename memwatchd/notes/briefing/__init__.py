@@ -8,7 +8,7 @@ import os
 import sqlite3
 import time
 from collections import defaultdict
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +28,7 @@ from memwatchd.project.project import Project
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.files import open_findings_under, undismissed
 from memwatchd.store.secrets import learn_secrets
+from memwatchd.store.verdicts import may_suggest
 from memwatchd.text.display import excerpt, printable
 from memwatchd.text.formatting import cut, units
 from memwatchd.text.secrets import mask
@@ -81,11 +82,13 @@ def brief(
     deadline: float | None = None,
     expects_daemon: bool = True,
     with_personal: bool = True,
+    preview: bool = False,
 ) -> Briefing:
     """Return a project's briefing, whose text has at most `limit` UTF-16 units.
 
     Entries that stand in `loaded`, the text that the client loads by itself, are left out. So is every
-    file but the handoff that cannot be read before `time.monotonic()` reaches `deadline`.
+    file but the handoff that cannot be read before `time.monotonic()` reaches `deadline`. A `preview`
+    reaches no agent, so it does not use up the week's suggestion to tidy.
     """
     listing = Listing(project.memory_owner)
     warning = _daemon_warning(dirs, project) if expects_daemon else None
@@ -102,7 +105,10 @@ def brief(
         learn_secrets(db, listing)
         personal = [part._replace(text=cut(mask(part.text), personal_room)) for part in personal]
         memory = Memory(project, listing, db, loaded, deadline)
-        opening = Part("opening", cut("\n".join(_opening_lines(memory, db, listing, warning)), limit // 4))
+        lines = _opening_lines(memory, db, listing, warning)
+        if db and not memory.skipped:
+            lines += _suggestion_to_tidy(db, listing.project, preview)
+        opening = Part("opening", cut("\n".join(lines), limit // 4))
     list_room = int(limit * _LIST_SHARE)
     draft = Draft(memory, limit - units(GAP.join(part.text for part in (opening, *personal))) - list_room)
     choose(memory, rank(memory), draft)
@@ -125,6 +131,15 @@ def _daemon_warning(dirs: AppDirs, project: Project) -> str | None:
     if is_guarded is None:
         return _NOT_RUNNING
     return None if is_guarded else _NOT_GUARDING
+
+
+def _suggestion_to_tidy(db: Database, project: Project, preview: bool) -> list[str]:
+    with suppress(sqlite3.Error):
+        if may_suggest(db, project.main_or_self.root, "briefing"):
+            from memwatchd.notes.tidy.moments import weekly_suggestion  # It is needed once a day at most.
+
+            return weekly_suggestion(db, project, "briefing", preview=preview).splitlines()
+    return []
 
 
 def _list_the_rest(parts: list[Part], left_out: list[LeftOut], room: int) -> str:

@@ -16,6 +16,7 @@ from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry, entries_of, read_entries
 from memwatchd.memory.marks import Marks, read_marks
 from memwatchd.memory.outline import Block, Section
+from memwatchd.memory.retired import retired_lines
 from memwatchd.memory.selection import holds_notes, main_file
 from memwatchd.notes.ages import DAY, Age, Ages
 from memwatchd.notes.briefing.cues import cues_in_title
@@ -201,7 +202,7 @@ class Memory:
         )
         kept = []
         insisted = set()
-        entries = self._entries(document, lines)
+        entries = _without_retired_lines(self._entries(document, lines), retired_lines(document.outline))
         for entry in entries:
             starts = [line.start for line in entry.lines]
             if not marks.never.isdisjoint(starts):
@@ -321,6 +322,18 @@ def _is_retired(entry: Entry, marks: Marks) -> bool:
     if entry.file.policy.holds_lessons:
         return entry.start in marks.retired
     return marks.is_retired(entry.lines[0])
+
+
+def _without_retired_lines(entries: list[Entry], retired: set[int]) -> list[Entry]:
+    """Take what is retired out of each entry that is not, as a row is out of its table."""
+    if not retired:
+        return entries
+    kept = []
+    for entry in entries:
+        if entry.start not in retired:
+            entry = entry._replace(lines=[line for line in entry.lines if line.start not in retired])
+        kept.append(entry)
+    return kept
 
 
 def _is_a_note(entry: Entry, head: Block | None) -> bool:
