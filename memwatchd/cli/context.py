@@ -12,6 +12,7 @@ from memwatchd.cli.targets import directory_argument, require_project
 from memwatchd.clients import NAMES, load_client
 from memwatchd.clients.instructions import how_to_use_memory, loaded_text
 from memwatchd.notes.briefing import BRIEFING_UNITS, GAP, Briefing, LeftOut, Part, brief
+from memwatchd.project.locate import real_path
 from memwatchd.project.project import Project
 from memwatchd.text.formatting import units
 
@@ -28,7 +29,9 @@ from memwatchd.text.formatting import units
 def context(directory: Path | None, explain: bool, client: str) -> None:
     """Print exactly what the agent is given when a conversation starts."""
     dirs = find_app_dirs()
-    briefing = briefing_for(dirs, require_project(dirs, directory), client)
+    briefing = briefing_for(
+        dirs, require_project(dirs, directory), client, real_path(directory or Path.cwd())
+    )
     if explain:
         _explain(briefing)
     else:
@@ -36,15 +39,22 @@ def context(directory: Path | None, explain: bool, client: str) -> None:
 
 
 def briefing_for(
-    dirs: AppDirs, project: Project, client: str = NAMES[0], *, with_personal: bool = True
+    dirs: AppDirs,
+    project: Project,
+    client: str = NAMES[0],
+    start: Path | None = None,
+    *,
+    with_personal: bool = True,
 ) -> Briefing:
     """Return the briefing that a client's hook gives, whose last part may be our instructions."""
-    loaded = loaded_text(project, load_client(client))
+    loaded = loaded_text(project, load_client(client), start)
     instructions = how_to_use_memory(project, loaded)
+    room = BRIEFING_UNITS - units(GAP + instructions) if instructions else BRIEFING_UNITS
+    briefing = brief(
+        dirs, project, room, start=start, loaded=loaded, with_personal=with_personal, preview=True
+    )
     if not instructions:
-        return brief(dirs, project, loaded=loaded, with_personal=with_personal, preview=True)
-    room = BRIEFING_UNITS - units(GAP + instructions)
-    briefing = brief(dirs, project, room, loaded=loaded, with_personal=with_personal, preview=True)
+        return briefing
     return briefing._replace(parts=[*briefing.parts, Part("opening", instructions)])
 
 

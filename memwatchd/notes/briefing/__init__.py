@@ -4,7 +4,6 @@
 fit, and `layout` sets them out. This module adds the opening, and the list of where the rest is.
 """
 
-import os
 import sqlite3
 import time
 from collections import defaultdict
@@ -19,7 +18,8 @@ from memwatchd.base.messages import _
 from memwatchd.checks import caution_for, describe_finding
 from memwatchd.notes.briefing.choice import choose
 from memwatchd.notes.briefing.layout import GAP, TITLES, Draft, Part, as_note
-from memwatchd.notes.briefing.personal import personal_part
+from memwatchd.notes.briefing.package import brief_package
+from memwatchd.notes.briefing.personal import brief_personal
 from memwatchd.notes.briefing.ranking import rank
 from memwatchd.notes.briefing.sources import LeftOut, Memory, linked_note
 from memwatchd.project.listing import Listing
@@ -31,7 +31,6 @@ from memwatchd.store.secrets import learn_secrets
 from memwatchd.store.verdicts import may_suggest
 from memwatchd.text.display import excerpt, printable
 from memwatchd.text.formatting import cut, units
-from memwatchd.text.secrets import mask
 
 __all__ = ["BRIEFING_UNITS", "GAP", "OPENING", "Briefing", "LeftOut", "Part", "brief"]
 
@@ -78,6 +77,7 @@ def brief(
     project: Project,
     limit: int = BRIEFING_UNITS,
     *,
+    start: Path | None = None,
     loaded: bytes = b"",
     deadline: float | None = None,
     expects_daemon: bool = True,
@@ -86,6 +86,7 @@ def brief(
 ) -> Briefing:
     """Return a project's briefing, whose text has at most `limit` UTF-16 units.
 
+    The memory of the package around `start`, if it has its own, comes first, in up to half of the room.
     Entries that stand in `loaded`, the text that the client loads by itself, are left out. So is every
     file but the handoff that cannot be read before `time.monotonic()` reaches `deadline`. A `preview`
     reaches no agent, so it does not use up the week's suggestion to tidy.
@@ -99,21 +100,24 @@ def brief(
     with closing(db) if db else nullcontext():
         personal: list[Part] = []
         personal_left_out: list[LeftOut] = []
-        if with_personal and not project.is_personal and os.path.lexists(dirs.personal_file):
+        if with_personal:
             personal_room = int(limit * _PERSONAL_SHARE) - units(GAP)
-            personal, personal_left_out = personal_part(dirs, db, personal_room, loaded, deadline)
+            personal, personal_left_out = brief_personal(dirs, db, listing, personal_room, loaded, deadline)
         learn_secrets(db, listing)
-        personal = [part._replace(text=cut(mask(part.text), personal_room)) for part in personal]
-        memory = Memory(project, listing, db, loaded, deadline)
+        package = brief_package(project, listing, db, start, limit // 2, loaded, deadline)
+        memory = Memory(project, package.rest, db, loaded, deadline)
         lines = _opening_lines(memory, db, listing, warning)
+        if not (memory.sources or memory.skipped or package.parts):
+            lines.append("The memory holds no notes yet.")
         if db and not memory.skipped:
             lines += _suggestion_to_tidy(db, listing.project, preview)
         opening = Part("opening", cut("\n".join(lines), limit // 4))
     list_room = int(limit * _LIST_SHARE)
-    draft = Draft(memory, limit - units(GAP.join(part.text for part in (opening, *personal))) - list_room)
+    taken = units(GAP.join(part.text for part in (opening, *package.parts, *personal)))
+    draft = Draft(memory, limit - taken - list_room)
     choose(memory, rank(memory), draft)
-    parts = [opening, *draft.parts(), *personal]
-    left_out = memory.left_out()
+    parts = [opening, *package.parts, *draft.parts(), *personal]
+    left_out = package.left_out + memory.left_out()
     room = limit - sum(units(part.text + GAP) for part in parts)
     if rest := _list_the_rest(parts, left_out, min(room, 2 * list_room)):
         parts.append(Part("list", rest))
@@ -186,8 +190,6 @@ def _opening_lines(memory: Memory, db: Database | None, listing: Listing, warnin
     problems = [(problem.path, f"it {describe_finding(problem)}") for problem in listing.problems]
     for name, reason in (problems + memory.problems)[:_PROBLEMS_SHOWN]:
         lines.append(f"{printable(name)} is left out: {excerpt(reason, 120)}.")
-    if not memory.sources and not skipped:
-        lines.append("The memory holds no notes yet.")
     return lines
 
 

@@ -1,5 +1,7 @@
 """Make the part of the briefing that gives the person's own memory."""
 
+import os
+
 from memwatchd.base.app_dirs import AppDirs
 from memwatchd.checks import describe_finding
 from memwatchd.notes.briefing.choice import choose
@@ -9,20 +11,24 @@ from memwatchd.notes.briefing.sources import LeftOut, Memory
 from memwatchd.project.listing import Listing
 from memwatchd.project.project import personal_project
 from memwatchd.store.database import Database
+from memwatchd.store.secrets import learn_secrets
 from memwatchd.text.display import excerpt, printable
 from memwatchd.text.formatting import cut, units
+from memwatchd.text.secrets import mask
 
 _TITLE = "=== The person's own, for every project. Where it disagrees with this project's notes, those win"
 _MORE = "[`recall` finds more]"
 
 
-def personal_part(
-    dirs: AppDirs, db: Database | None, room: int, loaded: bytes, deadline: float | None
+def brief_personal(
+    dirs: AppDirs, db: Database | None, within: Listing, room: int, loaded: bytes, deadline: float | None
 ) -> tuple[list[Part], list[LeftOut]]:
     """Return a part with as much of the personal memory as fits, if it has any, and what is left out.
 
-    It leaves that memory's secrets as the ones that are masked.
+    The secrets of the project `within` which it is given are masked in it too.
     """
+    if within.project.is_personal or not os.path.lexists(dirs.personal_file):
+        return [], []
     project = personal_project(dirs)
     listing = Listing(project)
     memory = Memory(project, listing, db, loaded, deadline)
@@ -37,7 +43,8 @@ def personal_part(
     problems = [f"it {describe_finding(problem)}" for problem in listing.problems]
     for reason in problems + [reason for _name, reason in memory.problems]:
         lines.append(f"It is left out: {printable(excerpt(reason, 120))}.")
-    text = cut("\n".join([_TITLE, *lines]), room)
+    learn_secrets(db, within)
+    text = cut(mask("\n".join([_TITLE, *lines])), room)
     if not lines or not text:
         return [], left_out
     file = listing.file_at(dirs.personal_file)
