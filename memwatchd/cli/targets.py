@@ -1,18 +1,20 @@
 """Find the project and the files that a command is about, from its arguments or the working folder."""
 
 import os
-from contextlib import closing
+import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 
 import click
 
 from memwatchd.base.app_dirs import AppDirs
-from memwatchd.base.errors import Error, Refused
+from memwatchd.base.errors import Busy, Error, Refused
 from memwatchd.base.findings import Finding, skipped
 from memwatchd.base.messages import _
 from memwatchd.checks.rules import find_in_rules
 from memwatchd.checks.setting import find_in_settings
 from memwatchd.cli.output import warn
+from memwatchd.guard.worktrees import keep_removed_worktrees
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.locate import find_root, is_registered, real_path, require_root
 from memwatchd.project.project import Project, load_project, personal_project
@@ -119,6 +121,8 @@ class Targets:
             )
         project = open_project(self._dirs, root)
         listing = self._listing_of(project.memory_owner if folder == root else project)
+        with suppress(Busy, OSError, sqlite3.Error):  # The daemon does this too.
+            keep_removed_worktrees(self._db, self._dirs.state, listing)
         files = [*listing.files.values(), *vanished_files(self._db, listing)]
         if folder != root:
             files = [file for file in files if file.path.is_relative_to(folder)] or files

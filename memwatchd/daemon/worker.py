@@ -24,6 +24,7 @@ from memwatchd.daemon.scanner import ScanJob, Scanner, ScanResult
 from memwatchd.daemon.schedule import Agenda, Schedule
 from memwatchd.daemon.visits import Visits
 from memwatchd.daemon.watcher import LastSeen, Watch, Watcher
+from memwatchd.guard.worktrees import keep_removed_worktrees
 from memwatchd.project.listing import Listing
 from memwatchd.project.names import PROJECT_FILE, is_markdown
 from memwatchd.store import texts
@@ -51,6 +52,7 @@ class Worker:
         self._registry = None if roots else RegistryWatch(dirs, announcer)
         self._roster = Roster(dirs)
         self._announcer = announcer
+        self._state = dirs.state
         self._db = open_database(dirs.state)
         self._publisher = Publisher(dirs, named_only=bool(roots), git=shutil.which("git"))
         self._model_holder = ModelHolder(dirs)
@@ -132,6 +134,7 @@ class Worker:
             self._reminders.look_soon()
         self._model_holder.start_if_requested()
         self._renew_watches()
+        self._announce_removed_worktrees()
         for path, tree in self._visits.owners.items():
             if tree.seen_by_guard.has_changed(path):
                 self.agenda.add(path)
@@ -175,6 +178,14 @@ class Worker:
         self._announcer.announce_pass(self._db, project, project.root / PROJECT_FILE, findings)
         if tree.root in self._roots:
             note_fingerprint(self._db, tree.root)
+
+    def _announce_removed_worktrees(self) -> None:
+        """Keep the memory that has gone with a worktree, and tell the person."""
+        for tree in self._roster.trees.values():
+            if tree.listing:
+                with suppress(Busy, OSError, sqlite3.Error):  # The next poll tries again.
+                    for path, lost in keep_removed_worktrees(self._db, self._state, tree.listing).items():
+                        self._announcer.announce_pass(self._db, tree.listing.project, path, lost)
 
     def _renew_watches(self) -> None:
         """Watch the folders that are listed now, and tell the person if the system refuses."""

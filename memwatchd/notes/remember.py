@@ -20,7 +20,7 @@ from memwatchd.memory.rules import carries_rule, find_flaw, rule_texts, write_ru
 from memwatchd.memory.tags import NOTE_KINDS, read_tags, write_tag
 from memwatchd.notes.index import is_unspaced
 from memwatchd.notes.notebook import LOCK_SECONDS, Notebook, describe_change, open_notebook
-from memwatchd.notes.placement import file_for, insertion
+from memwatchd.notes.placement import file_for, insertion, notebook_for
 from memwatchd.notes.queries import Hit, describe_hit
 from memwatchd.project.git import find_repository
 from memwatchd.project.listing import Listing, MemoryFile
@@ -94,17 +94,18 @@ def store_note(
         unmasked = _entry_text(note, kind, form, write_tag(today, kind, importance, new_id))
         text = _without_secrets(book, unmasked, origin)
         refuse_if_marked(book, text)
-        file = _personal_file(book) if project.is_personal else file_for(book, kind)
+        home = book if project.is_personal else notebook_for(book, kind)
+        file = _personal_file(book) if project.is_personal else file_for(home, kind)
         lifted_rules: set[str] = set()
         if old and note.by_agent:
             lifted_rules = rule_texts(old) - {*note.never_run, *note.never_edit}
         # Lifting a rule is recorded as a change of its own, and so is a change of another file.
         if old and (lifted_rules or old.file.path != file.path):
-            stored, change = _add_entry(book, file, form, text, today, replacing=None)
+            stored, change = _add_entry(home, file, form, text, today, replacing=None)
             _mark_replaced(book, old, stored.id, lifted_rules)
         else:
-            stored, change = _add_entry(book, file, form, text, today, replacing=old)
-        retagged = stored.id != new_id and _retag(book, stored, note, today)
+            stored, change = _add_entry(home, file, form, text, today, replacing=old)
+        retagged = stored.id != new_id and _retag(home, stored, note, today)
     if (note.never_run or note.never_edit) and not carries_rule(stored):
         raise Error(
             _(
@@ -117,7 +118,7 @@ def store_note(
         )
     return Remembered(
         id=stored.id,
-        path=file.name,
+        path=project.name(file.path),
         line=stored.number,
         is_new=stored.id == new_id,
         replaced=old.id if old and old.id != stored.id else None,

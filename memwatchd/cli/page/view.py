@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import click
 
-from memwatchd.base.app_dirs import PERSONAL_FILE, AppDirs, find_app_dirs
+from memwatchd.base.app_dirs import AppDirs, find_app_dirs
 from memwatchd.base.daemon_status import ProjectReport
 from memwatchd.base.errors import Error
 from memwatchd.base.findings import Finding
@@ -203,7 +203,7 @@ def _overview_page(db: Database, dirs: AppDirs, daemon: DaemonState, *, is_share
 
 def _without_personal(status: ProjectStatus) -> ProjectStatus:
     """Return a project's status without the person's own rules, for a page that others will see."""
-    return status._replace(rules=tuple(rule for rule in status.rules if PERSONAL_FILE not in rule.place))
+    return status._replace(rules=tuple(rule for rule in status.rules if not rule.is_personal))
 
 
 def _first_findings(db: Database, status: ProjectStatus) -> list[tuple[str, str]]:

@@ -22,6 +22,7 @@ from memwatchd.notes.briefing.package import brief_package
 from memwatchd.notes.briefing.personal import brief_personal
 from memwatchd.notes.briefing.ranking import rank
 from memwatchd.notes.briefing.sources import LeftOut, Memory, linked_note
+from memwatchd.notes.briefing.worktrees import other_worktrees_part
 from memwatchd.project.listing import Listing
 from memwatchd.project.names import is_audit_log, original_of_conflict_copy
 from memwatchd.project.project import Project
@@ -42,6 +43,7 @@ _PROBLEMS_SHOWN = 3
 _CAUTIONS_SHOWN = 4
 _LIST_SHARE = 0.05
 _PERSONAL_SHARE = 0.1
+_WORKTREES_SHARE = 0.15
 _WORTH_READING = ("room", "no_use", "finished", "unread", "time", "comment")
 _CAPTURE = "Store the person's corrections and lasting rules with `remember`."
 _NOT_RUNNING = _(
@@ -97,6 +99,7 @@ def brief(
         db = open_database(dirs.state, timeout=0.2)
     except (Error, OSError, sqlite3.Error):
         db = None  # It makes repairs more exact, but the briefing does not depend on it.
+    list_room = int(limit * _LIST_SHARE)
     with closing(db) if db else nullcontext():
         personal: list[Part] = []
         personal_left_out: list[LeftOut] = []
@@ -112,16 +115,20 @@ def brief(
         if db and not memory.skipped:
             lines += _suggestion_to_tidy(db, listing.project, preview)
         opening = Part("opening", cut("\n".join(lines), limit // 4))
-    list_room = int(limit * _LIST_SHARE)
-    taken = units(GAP.join(part.text for part in (opening, *package.parts, *personal)))
-    draft = Draft(memory, limit - taken - list_room)
+        room = limit - list_room - _room_of([opening, *package.parts, *personal])
+        worktrees_room = min(int(limit * _WORKTREES_SHARE), room - units(GAP))
+        worktrees = other_worktrees_part(dirs, db, project, listing, worktrees_room, deadline)
+    draft = Draft(memory, room - _room_of(worktrees))
     choose(memory, rank(memory), draft)
-    parts = [opening, *package.parts, *draft.parts(), *personal]
+    parts = [opening, *package.parts, *draft.parts(), *worktrees, *personal]
     left_out = package.left_out + memory.left_out()
-    room = limit - sum(units(part.text + GAP) for part in parts)
-    if rest := _list_the_rest(parts, left_out, min(room, 2 * list_room)):
+    if rest := _list_the_rest(parts, left_out, min(limit - _room_of(parts), 2 * list_room)):
         parts.append(Part("list", rest))
     return Briefing(parts, left_out + personal_left_out, warning)
+
+
+def _room_of(parts: list[Part]) -> int:
+    return sum(units(part.text + GAP) for part in parts)
 
 
 def _daemon_warning(dirs: AppDirs, project: Project) -> str | None:

@@ -34,7 +34,7 @@ _LIKE_OUR_TITLES = r"(?m)^(?=[^\w\n=＝═]*+[=＝═]{2}[^\w\n]*+\w)"
 class Part(NamedTuple):
     """Holds one stretch of the briefing: its opening, some entries of one file, or the list of the rest."""
 
-    kind: Literal["opening", "state", "rules", "personal", "list"]
+    kind: Literal["opening", "state", "rules", "worktrees", "personal", "list"]
     text: str
     file: MemoryFile | None = None
     name: str = ""
