@@ -42,9 +42,9 @@ _FINISHED_TITLE = (
     r"|^\W*+changelog\W*+$|^\W*+(?:本[轮次])?已完成|历史\w{0,4}记录"
 )
 _SESSION_NUMBER = r"(?i)^\W*+(?:session|第) ?#?(\d{1,4})(?![-/.]?\d)(?:\b| ?[次轮])"
-_TICKED = r"[\d.|(?!))*+-]++ ++(?:\[[xX]\]|~~[^~]++~~\W*+$)"
+_TICKED = r"[\d.*+)-]++ ++(?:\[[xX]\]|~~[^~]++~~\W*+$)"
 _STILL_BINDS = (
-    r"(?m)^[\s\d.|(?!))*+-]*+\[[^xX]\]|\b(?:TODO|BLOCKED|NEVER|ALWAYS|MUST|DO NOT)\b|(?i:\bmust n(?:ot|ever)\b"
+    r"(?m)^[\s\d.*+)-]*+\[[^xX]\]|\b(?:TODO|BLOCKED|NEVER|ALWAYS|MUST|DO NOT)\b|(?i:\bmust n(?:ot|ever)\b"
     r"|(?:^|[.;:!—–*(] ?+|- )[ *_]*+(?:never|do not|don['’]t|always)\b| high(?: #\w++)?\])"
     r"|禁止|严禁|切勿|请勿|不要|不得|不准|务必"
 )

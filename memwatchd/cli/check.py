@@ -40,12 +40,24 @@ all_option = click.option("--all", "everywhere", is_flag=True, help="Cover every
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @all_option
 @json_option
-def check(paths: tuple[Path, ...], everywhere: bool, as_json: bool) -> None:
+@click.option("--since", metavar="REF", help="Report only what is new since this commit.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "github"]),
+    default="text",
+    help="With github, print annotations for a pull request.",
+)
+def check(paths: tuple[Path, ...], everywhere: bool, as_json: bool, since: str | None, form: str) -> None:
     """Report damage, automation lines and stale notes; change nothing.
 
     A PATH is a project, a folder in one, or a file. The default is the project around this folder.
     """
-    run_pass(check_paths, paths, everywhere=everywhere, as_json=as_json)
+    if since is None and form == "text":
+        run_pass(check_paths, paths, everywhere=everywhere, as_json=as_json)
+    from memwatchd.cli.pull_request import check_pull_request  # A plain `check` can spare it.
+
+    check_pull_request(paths, since, annotate=form == "github", everywhere=everywhere, as_json=as_json)
 
 
 @click.command()

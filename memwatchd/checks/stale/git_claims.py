@@ -181,12 +181,19 @@ class GitWitness:
         return commit
 
     def _committed(self, claim: GitClaim, origin: _Origin) -> str | None:
-        """Return the commit that took in the work, if all that the claim names has been committed since."""
+        """Return a commit that has the work, if all that the claim names has been committed since."""
+        history = self._history
         if self._has_loose_work or not all(map(self._is_here, claim.branches)):
             return None
-        commits = [self._history.first_change(origin.earlier, path) for path in claim.paths]
-        commits = commits or [self._history.first_change(origin.earlier, None)]
-        return commits[0] if all(commits) else None
+        changes = {history.first_change(origin.earlier, path) for path in claim.paths}
+        changes = changes or {history.first_change(origin.earlier, None)}
+        if None in changes:
+            return None
+        if changes == {origin.commit}:
+            return origin.commit
+        # Later commits may be of other work. Only the clone that had the work can show that none is left.
+        is_written_here = origin.saved is not None or history.was_made_here(origin.commit)
+        return history.head if claim.paths or is_written_here else None
 
     def _pushed(self, claim: GitClaim, origin: _Origin) -> str | None:
         """Return a commit that the remote has, if it also has all that the claim can mean."""

@@ -143,8 +143,18 @@ class GitHistory:
 
     def fast_forwards(self, branch: str) -> set[str]:
         """Return the commits at which a branch was merged here without a merge commit."""
-        log = self._text("log", "--walk-reflogs", f"-{_MAX_COMMITS}", "--format=%H %gs", "HEAD", "--")
-        return set(re.findall(rf"(?m)^(\w+) merge (?:origin/)?{re.escape(branch)}: Fast-forward", log))
+        return set(
+            re.findall(rf"(?m)^(\w+) merge (?:origin/)?{re.escape(branch)}: Fast-forward", self._reflog)
+        )
+
+    def was_made_here(self, commit: str) -> bool:
+        """Tell whether a commit was made in this working tree, and did not come from another clone."""
+        return f"{commit} commit" in self._reflog
+
+    @cached_property
+    def _reflog(self) -> str:
+        """Each commit that HEAD has been at, with what brought it there."""
+        return self._text("log", "--walk-reflogs", f"-{_MAX_COMMITS}", "--format=%H %gs", "HEAD", "--")
 
     def has_unpushed(self, commits: list[str], as_of: str) -> bool:
         """Tell whether no remote has one of these commits, or any that a branch had when `as_of` was made."""

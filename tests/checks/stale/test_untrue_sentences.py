@@ -103,6 +103,15 @@ def test_a_commit_of_other_work_disproves_nothing(repo):
     assert [finding.line for finding in scan(repo)] == [3]
 
 
+def test_another_clone_cannot_tell_what_became_of_work_that_a_note_left_out(repo):
+    repo.write("HANDOFF.md", "# Handoff\n\n- The retry fix is not committed yet.\n")
+    repo.commit("note")
+    create(repo.root, {"other.py": "one\n"})
+    repo.commit("other")
+    repo.git("reflog", "expire", "--expire=all", "--all")
+    assert codes(repo) == []
+
+
 def test_a_fresh_twin_of_an_untrue_line_gets_no_warning(repo):
     repo.write("HANDOFF.md", old := "## One\n- 待提交。\n")
     create(repo.root, {"app.py": "two\n"})
