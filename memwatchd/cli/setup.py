@@ -24,6 +24,7 @@ from memwatchd.cli.status import describe_roles
 from memwatchd.cli.targets import directories_argument, open_project
 from memwatchd.clients import NAMES
 from memwatchd.clients import connect as connecting
+from memwatchd.clients.team import remove_for_team, require_room_for_team, write_for_team
 from memwatchd.daemon import service
 from memwatchd.daemon.login_entries import login_entry
 from memwatchd.guard import Guard
@@ -101,19 +102,24 @@ def uninstall() -> None:
 @directories_argument
 @_lang_option
 @_no_templates_option
-def init(directories: tuple[Path, ...], lang: str | None, no_templates: bool) -> None:
+@click.option("--team", is_flag=True, help="Also write hooks and instructions for the team to commit.")
+def init(directories: tuple[Path, ...], lang: str | None, no_templates: bool, team: bool) -> None:
     """Find a project's memory, or create it if there is none, and register it. Nothing is overwritten."""
     dirs = find_app_dirs()
-    _init_projects(dirs, directories, lang, templates=not no_templates)
+    _init_projects(dirs, directories, lang, templates=not no_templates, team=team)
     if not is_running(dirs):
         say(_("The daemon is not running. To start it, run: {command}", command=service.start_command(dirs)))
 
 
 @click.command()
 @click.argument("directory", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
-def remove(directory: Path | None) -> None:
+@click.option("--team", is_flag=True, help="Only take out what `init --team` wrote.")
+def remove(directory: Path | None, team: bool) -> None:
     """Stop guarding one project. Its memory and history stay."""
     dirs = find_app_dirs()
+    if team:
+        _remove_team_files(dirs, directory)
+        return
     known_roots = registered(dirs)
     root = (directory or Path.cwd()).resolve()
     if root not in known_roots and root.exists():
@@ -168,13 +174,17 @@ def _count_suggested_rules(dirs: AppDirs, root: Path) -> Iterator[str]:
 
 
 def _init_projects(
-    dirs: AppDirs, directories: tuple[Path, ...], language: str | None, *, templates: bool
+    dirs: AppDirs, directories: tuple[Path, ...], language: str | None, *, templates: bool, team: bool = False
 ) -> list[Path]:
     """Do what `init` does, and return the roots. If one folder cannot be a project, none is touched."""
     projects = {}
+    for_team = {}
     for directory in directories or [None]:
-        project = open_project(dirs, _root_to_init(dirs, directory)).main_or_self
-        projects[project.root] = project
+        project = open_project(dirs, _root_to_init(dirs, directory))
+        projects[project.main_or_self.root] = project.main_or_self
+        if team:  # These files are to be committed, so in a linked worktree they go on its own branch.
+            require_room_for_team(project)
+            for_team[project.main_or_self.root] = project.root
 
     for number, project in enumerate(projects.values()):
         if number > 0:
@@ -183,6 +193,8 @@ def _init_projects(
             say(f"{project.root}:")
         _list_and_create_files(project, language, templates=templates)
         _register_project(dirs, load_project(dirs, project.root))  # Its settings may be new.
+        if team:
+            say_each(write_for_team(dirs, load_project(dirs, for_team[project.root])))
     return list(projects)
 
 
@@ -288,6 +300,15 @@ def _say_existing_findings(db: Database, project: Project, findings: list[Findin
         say("  " + _("and {count:,} more, which `memwatchd check` lists", count=len(rest)))
     if any(check_of(finding).is_repaired_unasked and not finding.key for finding in findings):
         say(_("To repair what can be repaired, run: memwatchd fix {path}", path=quoted(str(project.root))))
+
+
+def _remove_team_files(dirs: AppDirs, directory: Path | None) -> None:
+    """Take out the committed hooks and the block. The project stays registered, if it is."""
+    is_changed = False
+    for line in remove_for_team(dirs, load_project(dirs, require_root(dirs, directory))):
+        say(line)
+        is_changed = True
+    say(_("Commit that for the team.") if is_changed else _("There is nothing here from `init --team`."))
 
 
 def _remove_project(dirs: AppDirs, root: Path) -> None:

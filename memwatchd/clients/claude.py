@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from memwatchd.base.messages import _
 from memwatchd.clients import (
     Client,
+    CommittedHooks,
     Event,
     Hooks,
     Inspection,
@@ -21,6 +22,7 @@ from memwatchd.clients import (
     Server,
     SettingsFile,
     Setup,
+    committed,
 )
 from memwatchd.clients.common import (
     HOOK_SECONDS,
@@ -51,7 +53,7 @@ _MATCHERS = {
     "SubagentStart": None,
     "UserPromptSubmit": None,
     "PreToolUse": "|".join(("Read", *_EDIT_TOOLS, "Bash", "PowerShell")),
-    "PostToolUse": "Read|Bash|PowerShell",
+    "PostToolUse": "Read|Edit|Bash|PowerShell",
     "PostToolUseFailure": "Read|Bash|PowerShell",
     "Stop": None,
 }
@@ -132,6 +134,11 @@ def _setup(launch: Launch) -> Setup:
         approvals=common_approvals(settings),
         obstacles=_obstacles,
     )
+
+
+def _committed_hooks(path: Path) -> Hooks:
+    handler = {"type": "command", "command": committed.posix_line("claude"), "timeout": HOOK_SECONDS}
+    return Hooks(SettingsFile(path), hook_groups(handler | _FOR_COPILOT, _MATCHERS))
 
 
 def _server(launch: Launch) -> Server:
@@ -227,4 +234,5 @@ CLIENT = Client(
     replaces_output=True,
     doubtful_read_bytes=25_000,
     own_memory=_own_memory,
+    committed_hooks=CommittedHooks(".claude/settings.json", _committed_hooks, lambda: _settings_file().path),
 )

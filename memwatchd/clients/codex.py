@@ -9,6 +9,7 @@ from memwatchd import __version__
 from memwatchd.base.messages import _
 from memwatchd.clients import (
     Client,
+    CommittedHooks,
     Event,
     Hooks,
     Inspection,
@@ -19,6 +20,7 @@ from memwatchd.clients import (
     Server,
     SettingsFile,
     Setup,
+    committed,
 )
 from memwatchd.clients.common import (
     APPROVED_TOOLS,
@@ -84,8 +86,6 @@ def _setup(launch: Launch) -> Setup:
     handler: Json = {"type": "command", "command": posix_line(launch.hook), "timeout": HOOK_SECONDS}
     if launch.windows:
         handler["commandWindows"] = _windows_line(launch.hook)
-    groups = hook_groups(handler | {"additionalContextLimit": _CONTEXT_TOKENS}, _MATCHERS)
-    groups |= hook_groups(handler, {"Stop": None})
     approved = {tool: {"approval_mode": "approve"} for tool in APPROVED_TOOLS}
     server_entry = launch.server_entry | {"startup_timeout_sec": 30, "tools": approved}
 
@@ -98,13 +98,24 @@ def _setup(launch: Launch) -> Setup:
         client=CLIENT,
         folder=_home_folder(),
         oldest_version=(0, 177, 4),
-        hooks=Hooks(SettingsFile(_home_folder() / "hooks.json"), groups),
+        hooks=_hooks(_hooks_file(), handler),
         hook_program=hook_program,
         start_payload=session_start,
         server=Server(_config_file(), "mcp_servers", server_entry),
         trust_advice=_TRUST,
         obstacles=_obstacles,
     )
+
+
+def _committed_hooks(path: Path) -> Hooks:
+    lines = {"command": committed.posix_line("codex"), "commandWindows": committed.windows_line("codex")}
+    return _hooks(path, {"type": "command", **lines, "timeout": HOOK_SECONDS})
+
+
+def _hooks(path: Path, handler: Json) -> Hooks:
+    groups = hook_groups(handler | {"additionalContextLimit": _CONTEXT_TOKENS}, _MATCHERS)
+    groups |= hook_groups(handler, {"Stop": None})
+    return Hooks(SettingsFile(path), groups)
 
 
 def _windows_line(command: list[str]) -> str:
@@ -115,6 +126,10 @@ def _windows_line(command: list[str]) -> str:
 
 def _home_folder() -> Path:
     return user_folder("CODEX_HOME", ".codex")
+
+
+def _hooks_file() -> Path:
+    return _home_folder() / "hooks.json"
 
 
 def _config_file() -> SettingsFile:
@@ -210,4 +225,5 @@ CLIENT = Client(
     takes_context_before_tool=True,
     replaces_output=True,
     own_memory=_own_memory,
+    committed_hooks=CommittedHooks(".codex/hooks.json", _committed_hooks, _hooks_file),
 )

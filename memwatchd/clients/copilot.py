@@ -6,7 +6,19 @@ VS Code's own agent runs the same hooks. It has other tools, and reads another p
 import json
 from pathlib import Path
 
-from memwatchd.clients import Client, Event, Json, Launch, OwnFile, Reply, Server, SettingsFile, Setup
+from memwatchd.clients import (
+    Client,
+    CommittedHooks,
+    Event,
+    Json,
+    Launch,
+    OwnFile,
+    Reply,
+    Server,
+    SettingsFile,
+    Setup,
+    committed,
+)
 from memwatchd.clients.common import (
     CAT,
     HOOK_SECONDS,
@@ -104,12 +116,10 @@ def _render(payload: Json, reply: Reply) -> Json:
 
 
 def _setup(launch: Launch) -> Setup:
-    folder = user_folder("COPILOT_HOME", ".copilot")
+    folder = _home_folder()
     settings = SettingsFile(folder / "settings.json", "jsonc")
     # Its form without a shell would deny every tool once our program is gone.
     shell = "powershell" if launch.windows else "bash"
-    handler = {"type": "command", shell: hook_line(launch), "timeoutSec": HOOK_SECONDS}
-    hooks = {"version": 1, "hooks": {event: [handler] for event in _EVENTS}}
 
     def files(root: Path) -> list[SettingsFile]:
         names = ("settings.local.json", "settings.json")
@@ -119,7 +129,7 @@ def _setup(launch: Launch) -> Setup:
         client=CLIENT,
         folder=folder,
         oldest_version=(1, 0, 102),
-        hooks=OwnFile(folder / "hooks" / f"{SERVER_NAME}.json", json.dumps(hooks, indent=2) + "\n"),
+        hooks=_hooks(_hooks_file(), {shell: hook_line(launch)}),
         hook_program=lambda _: [*launch.shell, hook_line(launch)],
         start_payload=session_start,
         server=Server(
@@ -129,6 +139,25 @@ def _setup(launch: Launch) -> Setup:
         ),
         obstacles=lambda inspection: all_hooks_disabled(CLIENT, inspection, files),
     )
+
+
+def _committed_hooks(path: Path) -> OwnFile:
+    lines = {"bash": committed.posix_line("copilot"), "powershell": committed.powershell_line("copilot")}
+    return _hooks(path, lines)
+
+
+def _hooks(path: Path, line_by_shell: dict[str, str]) -> OwnFile:
+    handler = {"type": "command", **line_by_shell, "timeoutSec": HOOK_SECONDS}
+    hooks = {"version": 1, "hooks": {event: [handler] for event in _EVENTS}}
+    return OwnFile(path, json.dumps(hooks, indent=2) + "\n")
+
+
+def _home_folder() -> Path:
+    return user_folder("COPILOT_HOME", ".copilot")
+
+
+def _hooks_file() -> Path:
+    return _home_folder() / "hooks" / f"{SERVER_NAME}.json"
 
 
 CLIENT = Client(
@@ -143,4 +172,5 @@ CLIENT = Client(
     instructions=lambda *_: ("AGENTS.md", "CLAUDE.md", "GEMINI.md"),
     follows_imports=True,
     replaces_output=True,
+    committed_hooks=CommittedHooks(f".github/hooks/{SERVER_NAME}.json", _committed_hooks, _hooks_file),
 )

@@ -1,13 +1,13 @@
-"""Tell the agent how to use the memory, and see to the blocks that earlier releases wrote for that.
+"""Tell the agent how to use the memory, in the briefing or in a marked block of an instruction file.
 
-Our instructions go with the briefing, and nothing is ever added to a project's instruction files. A marked
-block that is already in one takes their place, if the client is sure to load it.
+Only `init --team` writes a block, as earlier releases' `connect` did. A block takes the place of the
+briefing's instructions, if the client is sure to load it.
 """
 
 import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
@@ -16,26 +16,25 @@ from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import Busy, Refused
 from memwatchd.base.messages import _
 from memwatchd.clients import NAMES, Client, Obstacle, load_client
-from memwatchd.memory.selection import find_handoff
+from memwatchd.memory.selection import find_handoff, main_file
 from memwatchd.project.folders import read_head
-from memwatchd.project.listing import Listing, MemoryFile
+from memwatchd.project.instruction_files import MAX_IMPORT_DEPTH, imports_in
+from memwatchd.project.listing import Listing, MemoryFile, ignored_files
 from memwatchd.project.names import INSTRUCTION_FILES
 from memwatchd.project.pointers import BLOCK_BEGIN, BLOCK_END, find_block, without_block
 from memwatchd.project.project import Project
-from memwatchd.project.roles import MAIN
+from memwatchd.project.roles import MAIN, ROLES
 from memwatchd.store.changes import Target, rewrite
 from memwatchd.store.database import open_database
 from memwatchd.text.display import printable
 from memwatchd.text.edits import Edit, line_end
 
 _HOW_TO_USE = "Read the memory before you change code. Edit it with file tools, not shell redirects."
+_SHARED_FILES = (*INSTRUCTION_FILES, ".claude/CLAUDE.md", ".github/copilot-instructions.md")
 _KEPT_UP_CHARACTERS = 80
 _HEAD_BYTES = 200_000
 _MAX_LOADED_FILES = 20
 _MAX_SEARCHED_FOLDERS = 1000
-_MAX_IMPORT_DEPTH = 4
-_IMPORT = rb"(?<!\S)@([\w./-]+\.md)(?![\w/-])"
-_CODE_OR_COMMENT = rb"(?s)```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|<!--.*?(?:-->|\Z)|`[^`\n]*`"
 _OUR_IMPORT_LINE = rb"(?i)\A@[\w.-]+\.md\r?\n(?=<!--)"
 
 
@@ -58,9 +57,10 @@ def loaded_text(project: Project, client: Client, start: Path | None = None) -> 
         if real in texts:
             continue
         texts[real] = _read(project, path)[: client.instruction_bytes]
-        if client.follows_imports and depth < _MAX_IMPORT_DEPTH:
+        if client.follows_imports and depth < MAX_IMPORT_DEPTH:
             # An import from outside the folder in which it was started needs the person's approval.
-            waiting += [(it, depth + 1) for it in _imports(path, texts[real]) if it.is_relative_to(start)]
+            imported = imports_in(path, texts[real])[:_MAX_LOADED_FILES]
+            waiting += [(it, depth + 1) for it in imported if it.is_relative_to(start)]
     return b"\n".join(texts.values())
 
 
@@ -78,12 +78,6 @@ def how_to_use_memory(project: Project, loaded: bytes) -> str:
     return f"{_HOW_TO_USE} Keep up to date:{names.removesuffix(',')}."
 
 
-def _imports(path: Path, text: bytes) -> list[Path]:
-    """Return the Markdown files that a text imports with `@name`."""
-    names = re.findall(_IMPORT, re.sub(_CODE_OR_COMMENT, b" ", text))
-    return [Path(os.path.normpath(path.parent / name.decode())) for name in names[:_MAX_LOADED_FILES]]
-
-
 def _files_to_keep_up(listing: Listing) -> list[MemoryFile]:
     """Return the handoff, and the main files for lessons and the diary. An empty one is in no briefing."""
     files = [find_handoff(listing)]
@@ -98,6 +92,86 @@ def _shown_name(project: Project, file: MemoryFile) -> str:
     if file.date and file.policy.holds_days:
         name = name.removesuffix(file.path.name) + "YYYY-MM-DD.md"
     return printable(name)
+
+
+# The team's block
+
+
+def files_for_team_block(project: Project) -> list[Path]:
+    """Return the shared instruction files that exist, except a link to another or one that imports another.
+
+    No one file will do, because each client loads only its own.
+    """
+    texts = _shared_texts(project)
+    for path in ignored_files(project.repository, list(texts)):
+        del texts[path]
+    for path, text in list(texts.items()):
+        if BLOCK_BEGIN not in text and any(it in texts and it != path for it in imports_in(path, text)):
+            del texts[path]
+    return list(texts)
+
+
+def write_team_block(dirs: AppDirs, project: Project, path: Path) -> None:
+    """Put the block at the end of an instruction file, or in the place of an earlier one."""
+    lines = [BLOCK_BEGIN, *(line.encode() for line in _team_instructions(project)), BLOCK_END]
+
+    def edits(data: bytes) -> list[Edit]:
+        if b"\0" in data:
+            raise Refused(_("it is not UTF-8; run `memwatchd fix` first"))
+        end = line_end(data)
+        block = end.join(lines)
+        if span := _find_block(data):
+            return [Edit(*span, block)]
+        addition = end + block + end if data.endswith(b"\n") else end + end + block
+        return [Edit(len(data), len(data), addition)]
+
+    _rewrite(dirs, project, path, _("wrote the memory instructions"), edits)
+
+
+def remove_team_blocks(dirs: AppDirs, project: Project) -> Iterator[str]:
+    """Remove our block from each shared instruction file, and yield what was done."""
+    for path, text in _shared_texts(project).items():
+        if BLOCK_BEGIN in text and _remove_block(dirs, project, path):
+            yield _("Removed the memory instructions from {path}", path=project.name(path))
+
+
+def _shared_texts(project: Project) -> dict[Path, bytes]:
+    """Return the text of each shared instruction file that has any, by its real path."""
+    texts = {}
+    for name in _SHARED_FILES:
+        text = _read(project, project.root / name)
+        if text.strip():
+            real = project.confine(project.root / name)
+            if real.is_relative_to(project.root):
+                texts[real] = text
+    return texts
+
+
+def _team_instructions(project: Project) -> list[str]:
+    """Return the lines of the block. They name only files that every clone has, and need no memwatchd."""
+    listing = Listing(project)
+    handoff = find_handoff(listing)
+    files = [handoff]
+    for role, policy in ROLES.items():
+        if policy.gated and not policy.holds_state:
+            empty = next((file for file in listing.of_role(role) if file.tier == MAIN), None)
+            files.append(main_file(listing, role) or empty)
+    ours = {file.path: file for file in files if file and file.path.is_relative_to(project.root)}
+    for path in ignored_files(project.repository, list(ours)):
+        del ours[path]
+    names = {path: f"`{_shown_name(project, file)}`" for path, file in ours.items()}
+
+    lines = ["## Project memory", ""]
+    lines.append(
+        f"- Before you change code, read {', '.join(names.values()) or 'the notes in this project'}."
+    )
+    if any("YYYY-MM-DD" in name for name in names.values()):
+        lines[-1] += " Of dated notes, the newest is enough."
+    target = names.get(handoff.path) if handoff else None
+    lines.append(f"- After a commit, update {target or 'the notes'} with what is done and what comes next.")
+    lines.append("- Obey any `Never run:` or `Never edit:` line in them.")
+    lines.append("- Edit them with file tools, not shell redirects.")
+    return lines
 
 
 # Blocks that are already there
@@ -203,22 +277,33 @@ def _remove_block(dirs: AppDirs, project: Project, path: Path) -> bool:
 
     A file that held nothing else is deleted.
     """
+    is_changed = _rewrite(dirs, project, path, _("removed the memory instructions"), _block_removal)
+    if is_changed and not path.stat().st_size:
+        path.unlink()
+    return is_changed
+
+
+def _rewrite(
+    dirs: AppDirs, project: Project, path: Path, summary: str, edits: Callable[[bytes], list[Edit]]
+) -> bool:
+    """Edit an instruction file as a change that can be undone, and return whether it changed."""
     project = project._replace(main=None)  # A worktree's instructions are its own, whoever's memory it uses.
     with closing(open_database(dirs.state)) as db:
         target = Target(db, dirs.state, project, Listing(project).file_at(path))
-        change = rewrite(target, "connect", _("removed the memory instructions"), _block_removal)
-    if change is not None and not path.stat().st_size:
-        path.unlink()
-    return change is not None
+        return rewrite(target, "connect", summary, edits) is not None
+
+
+def _find_block(data: bytes) -> tuple[int, int] | None:
+    try:
+        return find_block(data)
+    except ValueError:
+        reason = _("its memwatchd:begin and memwatchd:end lines do not pair up; delete them first")
+        raise Refused(reason) from None
 
 
 def _block_removal(data: bytes) -> list[Edit]:
     """Return the edit that takes out our block, with the blank line that we put before it."""
-    try:
-        span = find_block(data)
-    except ValueError:
-        reason = _("its memwatchd:begin and memwatchd:end lines do not pair up; delete them first")
-        raise Refused(reason) from None
+    span = _find_block(data)
     if span is None:
         return []
     if not _own_text(data.removeprefix(BOM_UTF8)):
@@ -229,6 +314,8 @@ def _block_removal(data: bytes) -> list[Edit]:
         start -= len(end)
     if data.startswith(end, stop):
         stop += len(end)
+    elif data.endswith(end, 0, start):  # The file had no final newline.
+        start -= len(end)
     return [Edit(start, stop, b"")]
 
 

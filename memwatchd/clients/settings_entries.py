@@ -17,6 +17,7 @@ from memwatchd.base.installation import FOLDER_VARIABLES
 from memwatchd.base.messages import _
 from memwatchd.base.programs import require_success
 from memwatchd.clients import Approvals, Hooks, Json, OwnFile, Server, SettingsFile, Setup
+from memwatchd.clients.committed import MARK
 from memwatchd.clients.common import HOOK_MODULE, SERVER_NAME
 from memwatchd.clients.settings_files import (
     edit_settings,
@@ -102,7 +103,8 @@ def _our_handlers(file: SettingsFile, settings: Json) -> dict[str, Json]:
 
 
 def _is_ours(handler: Json) -> bool:
-    return HOOK_MODULE in (handler.get("args") or ()) or f" -m {HOOK_MODULE} " in handler.get("command", "")
+    command = handler.get("command", "")
+    return HOOK_MODULE in (handler.get("args") or ()) or f" -m {HOOK_MODULE} " in command or MARK in command
 
 
 def _with_our_group(groups: list[Json], ours: Json) -> list[Json]:

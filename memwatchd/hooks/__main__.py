@@ -9,22 +9,31 @@ import threading
 _DEADLINE_SECONDS = 8
 
 
-def main() -> None:
+def run_hook(*, is_users_own: bool) -> None:
+    """Answer the event on stdin, and end the process.
+
+    The person's own hooks are given `CONFIG STATE CLIENT`, and the others `hook CLIENT [--plugin]`.
+    """
     gc.disable()  # The process is too short for a collection to free anything worth its time.
     # Give up before the client does. The journal covers a repair that is cut off.
     deadline = threading.Timer(_DEADLINE_SECONDS, os._exit, args=[0])
     deadline.daemon = True
     deadline.start()
     try:
-        from memwatchd.hooks.dispatch import answer
+        from memwatchd.hooks.dispatch import answer, answer_for_others
 
-        config, state, client_name = sys.argv[1:4]
         payload = json.loads(sys.stdin.buffer.read())
-        if output := answer(payload, config, state, client_name):
+        if is_users_own:
+            config, state, client_name = sys.argv[1:4]
+            output = answer(payload, config, state, client_name)
+        else:
+            output = answer_for_others(payload, sys.argv[2], "plugin" if "--plugin" in sys.argv else "team")
+        if output:
             print(json.dumps(output), end="", flush=True)
     except Exception as error:  # noqa: BLE001 - A hook fails open.
         print(f"memwatchd: the hook was skipped ({type(error).__name__})", file=sys.stderr, flush=True)
     os._exit(0)  # The agent is waiting, and tearing the interpreter down would add several milliseconds.
 
 
-main()
+if __name__ == "__main__":
+    run_hook(is_users_own=True)

@@ -33,11 +33,15 @@ _SESSION_KEPT_SECONDS = 14 * 86400
 class Call:
     """A call is one event from a client, in the project that it concerns."""
 
-    def __init__(self, client: Client, event: Event, dirs: AppDirs, root: Path) -> None:
+    def __init__(
+        self, client: Client, event: Event, dirs: AppDirs, root: Path, *, is_registered: bool = True
+    ) -> None:
         self.client = client
         self.event = event
         self.dirs = dirs
         self.root = root
+        self.is_registered = is_registered
+        """If not, the project is a clone with committed hooks, and none of its files may be changed."""
         self.started = time.monotonic()
 
     @cached_property

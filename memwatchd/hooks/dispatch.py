@@ -3,31 +3,47 @@
 That is `start`, `prompt`, `tools` or `capture`, and only the one that an event needs is imported.
 """
 
+from contextlib import suppress
 from pathlib import Path
 
-from memwatchd.base.app_dirs import AppDirs
-from memwatchd.clients import Json, Reply, load_client
+from memwatchd.base.app_dirs import FOLDER_MODE, AppDirs, find_app_dirs
+from memwatchd.clients import Client, Json, Reply, load_client
+from memwatchd.clients.committed import has_committed_hooks
 from memwatchd.hooks.call import (
     Call,
     claim_briefing,
     forget_reading,
     owe_briefing,
 )
+from memwatchd.hooks.sources import Source, gives_way
 from memwatchd.project.locate import find_root, is_registered, real_path
 
 
 def answer(payload: Json, config: str, state: str, client_name: str) -> Json | None:
-    """Return what the hook prints for a client's payload, or None if it has nothing to say."""
+    """Return what the person's own hook prints for a client's payload, or None if it has nothing to say."""
+    dirs = AppDirs(Path(config), Path(state), Path(state))
+    return _answer(payload, dirs, load_client(client_name), "user")
+
+
+def answer_for_others(payload: Json, client_name: str, source: Source) -> Json | None:
+    """Return what a committed hook or the plugin's prints. Neither is told where our folders are."""
     client = load_client(client_name)
+    if gives_way(source, client):
+        return None
+    return _answer(payload, find_app_dirs(), client, source)
+
+
+def _answer(payload: Json, dirs: AppDirs, client: Client, source: Source) -> Json | None:
     event = client.parse(payload)
     if event is None:
         return None
-    dirs = AppDirs(Path(config), Path(state), Path(state))
     root = _find_project(dirs, event.folders)
+    if root is None and source == "plugin" and event.moment == "start":
+        root = real_path(event.folders[-1])  # The person is told how to set it up.
     if root is None:
         return None
-    call = Call(client, event, dirs, root)
-    reply = _reply(call) if is_registered(dirs, root) else _reply_unregistered(call)
+    call = Call(client, event, dirs, root, is_registered=is_registered(dirs, root))
+    reply = _reply(call) if call.is_registered else _reply_unregistered(call, source)
     if reply is None:
         return None
     if reply.notice:  # Only a notice is for the person.
@@ -61,12 +77,19 @@ def _reply(call: Call) -> Reply | None:
     return reply
 
 
-def _reply_unregistered(call: Call) -> Reply | None:
-    if call.event.agent or not _is_briefing_due(call):
-        return None
+def _reply_unregistered(call: Call, source: Source) -> Reply | None:
+    """Do the work of a project's committed hooks, if it has any, and tell the person how to turn us on."""
+    is_served = has_committed_hooks(call.client, call.root)
+    reply = None
+    if is_served:
+        with suppress(OSError):  # The rules hold without it.
+            call.dirs.state.mkdir(mode=FOLDER_MODE, parents=True, exist_ok=True)
+        reply = _reply_to_moment(call)
+    if not _is_briefing_due(call):
+        return reply
     from memwatchd.hooks.start import greet_unregistered
 
-    return greet_unregistered(call)
+    return greet_unregistered(call, reply or Reply(), is_served=is_served, by_plugin=source == "plugin")
 
 
 def _is_briefing_due(call: Call) -> bool:
@@ -86,7 +109,7 @@ def _reply_to_moment(call: Call) -> Reply | None:
         from memwatchd.hooks.tools import after_tool
 
         return after_tool(call)
-    if moment == "prompt":
+    if moment == "prompt" and call.is_registered:
         from memwatchd.hooks.prompt import answer_prompt
 
         return answer_prompt(call)

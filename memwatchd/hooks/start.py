@@ -1,8 +1,10 @@
 """Answer at the start of a conversation: brief the agent, and tell the person what they should know."""
 
 import sqlite3
+import sys
 import time
 from contextlib import closing, suppress
+from pathlib import Path
 
 from memwatchd.base.errors import Error, SettingsError
 from memwatchd.base.findings import key_of
@@ -16,9 +18,11 @@ from memwatchd.clients.instructions import (
 )
 from memwatchd.clients.stranded import note_stranded_memory
 from memwatchd.hooks.call import Call, drop_old_sessions
+from memwatchd.hooks.sources import is_plugins_copy
 from memwatchd.notes.briefing import BRIEFING_UNITS, brief
 from memwatchd.notes.queries import request_work
 from memwatchd.project.client_memory import set_client_store
+from memwatchd.project.git import find_repository
 from memwatchd.project.locate import real_path
 from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.project import Project, load_project
@@ -35,23 +39,29 @@ _BRIEFING_SECONDS = 5  # The hook gives up after eight.
 def brief_agent(call: Call, rest: Reply) -> Reply:
     """Return the briefing for a conversation or a sub-agent, followed by what `rest` has to say."""
     drop_old_sessions(call.dirs)
-    request_work(call.dirs, call.root)  # So that the model is loaded by the first prompt.
     try:
         project = load_project(call.dirs, call.root)
     except SettingsError as error:
         text = _("memwatchd has not loaded this project's memory: {text}", text=excerpt(str(error), 500))
         return Reply(text, notice="" if call.event.agent else text)
+    if call.is_registered:
+        request_work(call.dirs, call.root)  # So that the model is loaded by the first prompt.
+    else:
+        project = project._replace(settings=project.settings._replace(capture=False))
     start = real_path(call.event.folders[-1])
     loaded = loaded_text(project, call.client, start)
     instructions = how_to_use_memory(project, loaded)
     deadline = call.started + _BRIEFING_SECONDS
     limit = call.client.context_limit
     room = max(limit - units(_paragraphs(instructions, rest.context)), limit // 2)
-    briefing = brief(call.dirs, project, min(room, BRIEFING_UNITS), loaded=loaded, deadline=deadline)
+    room = min(room, BRIEFING_UNITS)
+    briefing = brief(
+        call.dirs, project, room, loaded=loaded, deadline=deadline, expects_daemon=call.is_registered
+    )
     notices = []
     if not call.event.agent:
         notices = [briefing.warning, registry_warning(call.dirs), rest.notice]
-    if not call.event.agent and time.monotonic() < deadline:
+    if call.is_registered and not call.event.agent and time.monotonic() < deadline:
         _note_client_memory(call, project.main_or_self)
         if hiding := _see_to_hiding_file(call, project):
             notices.append("memwatchd: " + hiding)
@@ -62,26 +72,60 @@ def brief_agent(call: Call, rest: Reply) -> Reply:
     return Reply(context, notice=join("\n", filter(None, notices)))
 
 
-def greet_unregistered(call: Call) -> Reply | None:
-    """Tell the person, once, that a project is set up but turned off here, as a fresh clone is.
+def greet_unregistered(call: Call, rest: Reply, *, is_served: bool, by_plugin: bool) -> Reply | None:
+    """Tell the person, once, how to turn on a project that is not registered, as a fresh clone is not.
 
-    If it is a registered project that has only been moved, follow it, and brief the agent instead.
+    The agent is briefed all the same if committed hooks serve it, or if it has only been moved.
     """
-    if not (call.root / PROJECT_FILE).exists():
-        return None
+    notice = ""
+    if not call.event.agent:
+        with suppress(Error, OSError, sqlite3.Error):
+            if (call.root / PROJECT_FILE).exists():
+                notice = _follow_or_offer(call, is_served)
+            elif by_plugin:
+                notice = _offer_to_set_up(call)
+    if is_served or call.is_registered:
+        return brief_agent(call, rest._replace(notice=notice))
+    return Reply(notice=notice) if notice else None
+
+
+def _follow_or_offer(call: Call, is_served: bool) -> str:
+    """Follow a registered project that has moved here, or else offer to register this one, once."""
     with closing(open_database(call.dirs.state, timeout=1)) as db:
         # A clone would have the same content too, and only a person may turn a clone on.
         if former := follow_move(db, call.dirs, call.root, by_content=False):
-            stranded = note_stranded_memory(db, call.dirs, former, call.root)
-            return brief_agent(call, Reply(notice=join("\n", stranded)))
-        is_first_time = mark_notified(db, call.root, NOT_REGISTERED)
-    if not is_first_time:
-        return None
-    command = printable(f"memwatchd init {quoted(str(call.root))}")
-    notice = _(
+            call.is_registered = True
+            return join("\n", note_stranded_memory(db, call.dirs, former, call.root))
+        if not mark_notified(db, call.root, NOT_REGISTERED):
+            return ""
+    command = _init_command(call.root)
+    if is_served:
+        return _(
+            "memwatchd briefs the agent here and holds it to the rules. To have it keep the memory too: "
+            "{command}",
+            command=command,
+        )
+    return _(
         "This project is set up for memwatchd, but it is off here. To turn it on: {command}", command=command
     )
-    return Reply(notice=notice)
+
+
+def _offer_to_set_up(call: Call) -> str:
+    """Say, once for each repository or folder, how to turn the plugin on there."""
+    repository = find_repository(call.root)
+    root = repository.main_top if repository else call.root
+    if Path.home().resolve().is_relative_to(root):
+        return ""
+    with closing(open_database(call.dirs.state, timeout=1)) as db:
+        if not mark_notified(db, root, NOT_REGISTERED):
+            return ""
+    return _("memwatchd is off in this project. To turn it on: {command}", command=_init_command(root))
+
+
+def _init_command(root: Path) -> str:
+    """Return the command that registers a project. The plugin's own copy of us is not on the PATH."""
+    program = quoted(sys.argv[0]) if is_plugins_copy() else "memwatchd"
+    return printable(f"{program} init {quoted(str(root))}")
 
 
 def _paragraphs(*texts: str) -> str:
