@@ -25,6 +25,7 @@ from memwatchd.clients.instructions import hidden_instructions, remove_blocks, r
 from memwatchd.clients.settings_entries import (
     add_approvals,
     add_hooks,
+    add_plugin,
     add_server,
     delete_created_files,
     is_connected,
@@ -32,6 +33,7 @@ from memwatchd.clients.settings_entries import (
     read_original,
     remove_approvals,
     remove_hooks,
+    remove_plugin,
     remove_server,
     save_original,
 )
@@ -78,6 +80,8 @@ def connect(dirs: AppDirs, setup: Setup) -> Iterator[str]:
     compileall.compile_dir(Path(__file__).parent.parent, quiet=2)
     if not is_connected(setup):
         save_original(dirs, setup)
+    if setup.plugin:
+        add_plugin(setup.plugin)
     if add_hooks(setup.hooks):
         yield _("Added the hooks to {path}", path=setup.hooks.path)
     else:
@@ -108,6 +112,8 @@ def disconnect(dirs: AppDirs, setup: Setup) -> Iterator[str]:
         yield _("{title} is not connected.", title=setup.client.title)
         return
     original = read_original(dirs, setup)
+    if setup.plugin:
+        remove_plugin(setup.plugin, original)
     if remove_hooks(setup.hooks, original):
         yield _("Removed the hooks from {path}", path=setup.hooks.path)
     else:

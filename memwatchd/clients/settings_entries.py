@@ -16,7 +16,7 @@ from memwatchd.base.errors import Error
 from memwatchd.base.installation import FOLDER_VARIABLES
 from memwatchd.base.messages import _
 from memwatchd.base.programs import require_success
-from memwatchd.clients import Approvals, Hooks, Json, OwnFile, Server, SettingsFile, Setup
+from memwatchd.clients import Approvals, Hooks, Json, OwnFile, Plugin, Server, SettingsFile, Setup
 from memwatchd.clients.committed import MARK
 from memwatchd.clients.common import HOOK_MODULE, SERVER_NAME
 from memwatchd.clients.settings_files import (
@@ -56,7 +56,7 @@ def installed_hooks(hooks: Hooks) -> dict[str, Json]:
 def lacks_tools(hooks: Hooks, event: str) -> bool:
     """Return whether our installed hook for an event leaves out tools, as an earlier release's may."""
     groups = read_settings(hooks.file)["hooks"][event]
-    matchers = {group.get("matcher") for group in groups if any(map(_is_ours, group.get("hooks", [])))}
+    matchers = {group.get("matcher") for group in groups if any(map(_is_ours, _handlers_in(group)))}
     return matchers.isdisjoint({hooks.groups[event].get("matcher"), None, "", "*"})
 
 
@@ -68,6 +68,8 @@ def add_hooks(hooks: Hooks | OwnFile) -> bool:
     def add(settings: Json) -> None:
         unwanted_events = _our_handlers(hooks.file, settings).keys() - hooks.groups.keys()
         _remove_handlers(settings, {}, unwanted_events)
+        if hooks.version:
+            settings.setdefault("version", hooks.version)
         events = settings.setdefault("hooks", {})
         for event, ours in hooks.groups.items():
             groups = events.get(event, [])
@@ -84,6 +86,8 @@ def remove_hooks(hooks: Hooks | OwnFile, original: Json) -> bool:
 
     def remove(settings: Json) -> None:
         _remove_handlers(settings, original, _our_handlers(hooks.file, settings))
+        if settings == {"version": hooks.version} and str(hooks.path) in original.get(_MISSING_PATHS, ()):
+            settings.clear()
 
     return edit_settings(hooks.file, remove)
 
@@ -92,13 +96,20 @@ def _our_handlers(file: SettingsFile, settings: Json) -> dict[str, Json]:
     handlers = {}
     try:
         for event, groups in settings.get("hooks", {}).items():
-            if not event[:1].isupper():  # Some clients keep switches beside the events.
+            has_entries = isinstance(groups, list) and all(isinstance(it, dict) for it in groups)
+            if not has_entries and not event[:1].isupper():  # Some clients keep switches beside the events.
                 continue
             for group in groups:
-                for handler in filter(_is_ours, group.get("hooks", [])):
+                for handler in filter(_is_ours, _handlers_in(group)):
                     handlers[event] = handler
     except (AttributeError, TypeError):
         raise unusual_shape(file) from None
+    return handlers
+
+
+def _handlers_in(group: Json) -> list[Json]:
+    """Return a group's handlers. Some clients have no groups, and list the handlers themselves."""
+    handlers: list[Json] = group.get("hooks", [group])
     return handlers
 
 
@@ -119,7 +130,7 @@ def _without_our_handlers(groups: list[Json]) -> list[Json]:
     """Return the groups without our handlers, and without a group that held nothing else."""
     kept = []
     for group in groups:
-        handlers = group.get("hooks", [])
+        handlers = _handlers_in(group)
         others = [handler for handler in handlers if not _is_ours(handler)]
         if len(others) == len(handlers):
             kept.append(group)
@@ -176,6 +187,8 @@ def _updated_entry(server: Server, installed: Json) -> Json:
 def add_server(setup: Setup) -> list[str]:
     """Register our server with a client, and return what to tell the person."""
     server = setup.server
+    if server is None:
+        return []
 
     def add(settings: Json) -> None:
         servers = settings.setdefault(server.section, {})
@@ -202,6 +215,8 @@ def add_server(setup: Setup) -> list[str]:
 def remove_server(setup: Setup, original: Json) -> list[str]:
     """Remove our server from a client, and return what to tell the person."""
     server = setup.server
+    if server is None:
+        return []
     name = setup.client.name
 
     def remove(settings: Json) -> None:
@@ -263,6 +278,43 @@ def _approved(approvals: Approvals, settings: Json) -> list[object]:
     return approved
 
 
+# A plugin
+
+
+def add_plugin(plugin: Plugin) -> None:
+    """Write a plugin's manifest, and turn it on. What the person has added to its entry stays."""
+
+    def add(settings: Json) -> None:
+        try:
+            _merge_into(settings, {"plugins": {"entries": {SERVER_NAME: plugin.entry}}})
+        except (AttributeError, TypeError):
+            raise unusual_shape(plugin.file) from None
+
+    edit_settings(plugin.file, add)
+    write_own_file(plugin.manifest)
+
+
+def remove_plugin(plugin: Plugin, original: Json) -> None:
+    """Remove a plugin's entry and its manifest."""
+
+    def remove(settings: Json) -> None:
+        with suppress(LookupError, TypeError):
+            del settings["plugins"]["entries"][SERVER_NAME]
+            if not settings["plugins"]["entries"]:
+                _restore_key(settings, original, "plugins", "entries")
+
+    edit_settings(plugin.file, remove)
+    remove_own_file(plugin.manifest)
+
+
+def _merge_into(table: Json, values: Json) -> None:
+    for key, value in values.items():
+        if isinstance(value, dict):
+            _merge_into(table.setdefault(key, {}), value)
+        else:
+            table[key] = value
+
+
 # The original settings
 
 
@@ -284,6 +336,8 @@ def save_original(dirs: AppDirs, setup: Setup) -> None:
         value = table.get(key)
         if not table:
             original[section] = {}
+        elif value == {}:
+            original.setdefault(section, {})[key] = {}
         elif isinstance(value, list):
             like_ours = [item for item in value if item in our_tools]
             if like_ours or not value:
@@ -329,7 +383,9 @@ def _edited_keys(setup: Setup) -> Iterator[tuple[SettingsFile, str, str]]:
             yield setup.hooks.file, "hooks", event
     if isinstance(setup.approvals, Approvals):
         yield setup.approvals.file, setup.approvals.section, setup.approvals.key
-    if not setup.server.add_arguments:
+    if setup.plugin:
+        yield setup.plugin.file, "plugins", "entries"
+    if setup.server and not setup.server.add_arguments:
         yield setup.server.file, setup.server.section, SERVER_NAME
 
 

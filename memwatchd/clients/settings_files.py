@@ -13,6 +13,8 @@ from codecs import BOM_UTF8
 from collections.abc import Callable
 from pathlib import Path
 
+import json5
+
 from memwatchd.base.app_dirs import replace_bytes
 from memwatchd.base.errors import Error, describe
 from memwatchd.base.messages import _
@@ -129,6 +131,8 @@ def _parse_text(file: SettingsFile, text: str) -> object:
         return {}
     if file.syntax == "jsonc":
         return parse_jsonc(text)
+    if file.syntax == "json5":
+        return json5.loads(text)
     return json.loads(text)
 
 
