@@ -18,11 +18,14 @@ from memwatchd.clients.instructions import (
 )
 from memwatchd.clients.stranded import note_stranded_memory
 from memwatchd.hooks.call import Call, drop_old_sessions
+from memwatchd.hooks.handoff import note_briefing
 from memwatchd.hooks.sources import is_plugins_copy
+from memwatchd.memory.selection import handoff_candidates
 from memwatchd.notes.briefing import BRIEFING_UNITS, brief
 from memwatchd.notes.queries import request_work
 from memwatchd.project.client_memory import set_client_store
 from memwatchd.project.git import find_repository
+from memwatchd.project.listing import Listing
 from memwatchd.project.locate import real_path
 from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.project import Project, load_project
@@ -58,6 +61,9 @@ def brief_agent(call: Call, rest: Reply) -> Reply:
     briefing = brief(
         call.dirs, project, room, loaded=loaded, deadline=deadline, expects_daemon=call.is_registered
     )
+    with suppress(OSError):
+        handoffs = handoff_candidates(Listing(project.memory_owner))
+        note_briefing(call, [file.path for file in handoffs], briefing.text)
     notices = []
     if not call.event.agent:
         notices = [briefing.warning, registry_warning(call.dirs), rest.notice]
