@@ -64,12 +64,15 @@ _MAX_DIFF_LINES = 40
 _MAX_LINE_LENGTH = 300
 _EDITORS_THAT_TAKE_A_LINE = ("vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "kak")
 
-# What a person can do with a finding in `review`: how it is offered, and how it is echoed once chosen.
+# What a person can do in `review`: how it is offered, and how it is echoed once chosen.
 # Its key is the first letter.
 _ACTIONS = {
     "accept": (_("[a]ccept"), _("accept")),
     "edit": (_("[e]dit"), _("edit")),
     "dismiss": (_("[d]ismiss"), _("dismiss")),
+    "retire": (_("[r]etire"), _("retire")),
+    "correct": (_("[c]orrect"), _("correct")),
+    "keep": (_("[k]eep"), _("keep")),
     "skip": (_("[s]kip"), _("skip")),
     "quit": (_("[q]uit"), _("quit")),
 }
@@ -133,7 +136,7 @@ def fix(
 
 @click.command()
 def review() -> None:
-    """Go through the open findings, and accept, edit, dismiss or skip each with one key."""
+    """Go through the open findings, and then the claims that may have expired, with one key for each."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise Error(
             _(
@@ -145,6 +148,7 @@ def review() -> None:
     findings = session.findings
     queue = distinct_findings(findings)
     chosen = Counter[str]()
+    action = ""
     for number, finding in enumerate(queue, 1):
         action = session.ask(finding, f"[{number}/{len(queue)}]")
         if action == "quit":
@@ -157,7 +161,8 @@ def review() -> None:
         summary = _("{mended} mended, {dismissed} dismissed, {left} left.")
         summary = summary.format(mended=mended, dismissed=chosen["dismiss"], left=left)
         say(labelled(plural(len(queue), "finding"), summary))
-    else:
+    has_claims = action != "quit" and session.review_claims()
+    if not queue and not has_claims:
         say(_("There is nothing to review."))
     left_for_fix = [finding for finding in findings if not finding.key]
     if left_for_fix:
@@ -330,8 +335,9 @@ class _ReviewSession:
             finding = still_open
             action = _read_action(self._show(finding, path, progress))
             if action == "dismiss":
-                files.dismiss(self._db, self._project.main_or_self.root, finding.key)
-                self.findings = [other for other in self.findings if other.key != finding.key]
+                for key in finding.keys:
+                    files.dismiss(self._db, self._project.main_or_self.root, key)
+                self.findings = [other for other in self.findings if other.key not in finding.keys]
             if action in ("dismiss", "skip", "quit"):
                 break
             try:
@@ -343,6 +349,12 @@ class _ReviewSession:
                 say(str(error), "red")
             self._check()
         return action
+
+    def review_claims(self) -> bool:
+        """Ask about the claims, and return whether there were any."""
+        from memwatchd.cli.review_claims import ClaimReview  # `fix` has no use for all that it loads.
+
+        return ClaimReview(self._db, self._dirs, self._project, _read_action).run()
 
     def _current(self, finding: Finding) -> Finding | None:
         """Return a finding as it stands now, or None if it is gone."""

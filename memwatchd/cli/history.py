@@ -1,5 +1,6 @@
 """`history` lists what was changed or noticed, and `undo` reverses a change."""
 
+import sys
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
@@ -10,8 +11,8 @@ import click
 from memwatchd.base.app_dirs import AppDirs, find_app_dirs
 from memwatchd.base.errors import Error
 from memwatchd.base.messages import _
-from memwatchd.cli.output import json_option, say, say_json
-from memwatchd.cli.targets import notice_move, project_here, require_project
+from memwatchd.cli.output import json_option, say, say_json, warn
+from memwatchd.cli.targets import notice_move, project_here, project_or_personal
 from memwatchd.project.git import find_repository
 from memwatchd.project.listing import Listing
 from memwatchd.project.locate import find_root
@@ -19,6 +20,7 @@ from memwatchd.project.project import Project, load_project
 from memwatchd.store import events
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.secrets import learn_secrets, values_around
+from memwatchd.store.verdicts import add_to_batch, batch_of
 from memwatchd.text.display import printable
 from memwatchd.text.edits import Trace
 from memwatchd.text.encoding import is_healthy
@@ -73,7 +75,7 @@ def undo(event_id: int | None) -> None:
     dirs = find_app_dirs()
     db = open_database(dirs.state)
     if event_id is None:
-        root = require_project(dirs).main_or_self.root
+        root = project_or_personal(dirs).main_or_self.root
         event = undoing.last_change(db, root)
         if event is None:
             raise Error(_("There is no change to undo in {root}.", root=root))
@@ -81,11 +83,27 @@ def undo(event_id: int | None) -> None:
         if here := find_root(dirs, Path.cwd().resolve()):
             notice_move(dirs, here)
         event = _require_event(db, event_id)
-    project = _project_of(dirs, event).granting(event.path)
-    file = Listing(project).file_at(event.path)
-    reversal_id = undoing.undo(Target(db, dirs.state, project, file), event)
-    done = _("Undid change {id} in {name}. To redo it, run: memwatchd undo {by}")
-    say(done.format(id=event.id, name=event_file_name(event), by=reversal_id))
+    changes = batch_of(db, event)
+    first_reversal = None
+    is_complete = True
+    for change in changes:
+        project = _project_of(dirs, change).granting(change.path)
+        file = Listing(project).file_at(change.path)
+        try:
+            reversal = undoing.undo(Target(db, dirs.state, project, file), change)
+        except Error as error:
+            if len(changes) == 1:
+                raise
+            warn("memwatchd: " + str(error))
+            is_complete = False
+            continue
+        first_reversal = first_reversal or reversal
+        if len(changes) > 1:
+            add_to_batch(db, reversal, first_reversal)
+        done = _("Undid change {id} in {name}. To redo it, run: memwatchd undo {by}")
+        say(done.format(id=change.id, name=event_file_name(change), by=first_reversal))
+    if not is_complete:
+        sys.exit(1)
 
 
 def describe_event(event: events.HistoryEvent, *, relative: bool) -> str:

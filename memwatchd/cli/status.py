@@ -31,6 +31,7 @@ from memwatchd.project.registry import registered, registry_warning
 from memwatchd.store import events
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.files import open_findings, undismissed, vanished_files
+from memwatchd.store.verdicts import may_suggest, waiting_verdicts
 from memwatchd.text.display import printable
 from memwatchd.text.formatting import plural, table
 
@@ -125,7 +126,7 @@ def status(in_full: bool, as_json: bool) -> None:
         _say_daemon(dirs, daemon)
         if registry_problem:
             say(registry_problem, "red")
-        _say_details(dirs, projects, projects if in_full else _worth_details(projects, here))
+        _say_details(db, dirs, projects, projects if in_full else _worth_details(projects, here))
 
     daemon_is_well = daemon.running and not (daemon.stalled or daemon.other_version or registry_problem)
     sys.exit(0 if daemon_is_well and all(project.is_well for project in projects) else 1)
@@ -157,6 +158,8 @@ def describe_other_version(dirs: AppDirs, version: str) -> str:
 
 def project_status(db: Database, dirs: AppDirs, root: Path, report: ProjectReport | None) -> ProjectStatus:
     """Return how a project stands, from the history and, if the daemon guards it, the daemon's `report`."""
+    if not root.is_dir():  # The daemon goes on listing it, in case it comes back.
+        report = None
     latest_events = list(events.latest(db, root, _MAX_EVENTS))
     latest_events.reverse()
     status = ProjectStatus(
@@ -335,16 +338,37 @@ def _worth_details(projects: list[ProjectStatus], here: Path | None) -> list[Pro
     return in_need[:_MAX_PROJECTS_IN_DETAIL]
 
 
-def _say_details(dirs: AppDirs, projects: list[ProjectStatus], chosen: list[ProjectStatus]) -> None:
+def _say_details(
+    db: Database, dirs: AppDirs, projects: list[ProjectStatus], chosen: list[ProjectStatus]
+) -> None:
     """Print the details of the chosen projects, and say so if others need attention too."""
     for project in chosen:
         say()
         say(str(project.root))
         _say_contents(dirs, project)
         _say_activity(project)
+        _say_what_awaits_judging(db, project)
     if any(project.needs_attention for project in projects if project not in chosen):
         say()
         say(_("For the others' details, run this in their folders, or with --all."))
+
+
+def _say_what_awaits_judging(db: Database, status: ProjectStatus) -> None:
+    """Say if the agent's verdicts wait for the person and, once a week, if many claims are doubtful."""
+    if status.listing is None:
+        return
+    project = status.listing.project
+    root = project.memory_owner.main_or_self.root
+    lines: list[str] = []
+    if waiting := waiting_verdicts(db, root):
+        waits = _("`memwatchd review` has {verdicts} of the agent's for you to accept.")
+        lines.append(waits.format(verdicts=plural(len(waiting), "verdict")))
+    if may_suggest(db, root, "status"):
+        from memwatchd.notes.tidy.moments import weekly_suggestion  # It is needed once a day at most.
+
+        lines.append(weekly_suggestion(db, project, "status"))
+    for line in filter(None, lines):
+        say("  " + line, "yellow")
 
 
 def _say_contents(dirs: AppDirs, project: ProjectStatus) -> None:

@@ -1,5 +1,6 @@
 """Search one project by meaning and by keyword, keeping its index and the model at hand between searches."""
 
+import heapq
 import math
 import sqlite3
 import threading
@@ -24,7 +25,7 @@ from memwatchd.notes.model import find_model
 from memwatchd.notes.queries import Filters, Found, Hit
 from memwatchd.notes.ranking import Flags, Scores, Table
 from memwatchd.notes.unprompted import find_relevant, generic_vectors, is_bare
-from memwatchd.project.project import Project
+from memwatchd.project.project import Project, personal_project
 from memwatchd.store.database import Database, open_database, transaction
 
 _Arguments = ParamSpec("_Arguments")
@@ -33,6 +34,7 @@ _Result = TypeVar("_Result")
 _EMBEDDED_AT_ONCE = 32  # A search waits for this many entries. More are left to `catch_up`.
 _MAX_QUERY_CHARACTERS = 4000
 _UNPROMPTED_HITS = 5
+_UNPROMPTED_PERSONAL_HITS = 2
 _CLOSEST_ENTRIES = 4
 _CLOSEST_INSTRUCTIONS = 2
 _HOOK_BYTES = 400_000  # As much changed text as can be indexed well within a second.
@@ -71,7 +73,7 @@ def _using_index(
 
 
 class Searcher:
-    """Searches one project's memory. Threads may share it.
+    """Searches one project's memory, and with it the person's own. Threads may share it.
 
     A hook makes it without `by_meaning`. It then never loads the model, hardly waits for another process,
     and leaves out changed files that would take too long to index.
@@ -82,7 +84,8 @@ class Searcher:
         self.index = Index(index_path(dirs, self.project.root))
         self.lock = threading.RLock()
         self._by_meaning = by_meaning
-        self._state_folder = dirs.state
+        self._dirs = dirs
+        self._personal: Searcher | None = None
         self._table: Table | None = None
         self._outdated_files: set[Path] = set()
         self._history: Database | None = None
@@ -94,6 +97,8 @@ class Searcher:
     def close(self) -> None:
         """Close the databases. Until then, what was written may lie in their logs, which take room."""
         self.index.db.close()
+        if self._personal:
+            self._personal.close()
         if self._history:
             self._history.close()
 
@@ -125,14 +130,39 @@ class Searcher:
             self.index.add_vectors(dict(zip(texts, vectors, strict=True)))
         return len(texts)
 
-    @_using_index
     def search(self, query: str, limit: int, filters: Filters) -> Found:
         """Return the entries that best match a query or, with no query, the newest."""
+        personal = self._personal_searcher()
+        others = personal._ranked(query, limit, filters)[0] if personal else []
+        own, remark = self._ranked(query, limit, filters)
+        # Each list keeps its order, which rests on scores that only compare within one index.
+        merged = heapq.merge(own, others, key=lambda ranked: ranked[0], reverse=True)
+        return Found([hit for _merit, hit in merged][:limit], remark)
+
+    @_using_index
+    def _ranked(self, query: str, limit: int, filters: Filters) -> tuple[list[tuple[float, Hit]], str | None]:
+        """Return one index's hits, each after its closeness or else its day, and the search's remark."""
         if not query.strip():
-            return Found(self._newest(limit, filters), None)
+            hits = self._newest(limit, filters)
+            return [(float((hit.date or "0").replace("-", "")), hit) for hit in hits], None
         with self._scoring(query) as (table, scores):
             best = _best(scores.total, _passes(table, filters) & _matches(scores), limit)
-            return Found(self._hits(table.entries[best]), self._keyword_remark(table))
+            closeness = dict(
+                zip(table.entries["row"][best].tolist(), scores.closeness[best].tolist(), strict=True)
+            )
+            hits_by_row = self._hits_by_row(table.entries[best])
+            return [(closeness[row], hit) for row, hit in hits_by_row.items()], self._keyword_remark(table)
+
+    def _personal_searcher(self) -> "Searcher | None":
+        """Return the personal memory's searcher. Use it first, as a search sets which secrets are masked."""
+        if self.project.is_personal or not self._dirs.personal_file.exists():
+            return None
+        project = personal_project(self._dirs)
+        with self.lock:
+            if self._personal is None:
+                self._personal = Searcher(self._dirs, project, by_meaning=self._by_meaning)
+            self._personal.project = project
+            return self._personal
 
     @_using_index
     def closest(self, text: str, other_than: str) -> list[Hit]:
@@ -154,14 +184,17 @@ class Searcher:
             return []
         prompt = prompt[:_MAX_QUERY_CHARACTERS]
         encoder = self.encoder()
-        generic = generic_vectors(encoder, self._state_folder) if encoder else None
+        generic = generic_vectors(encoder, self._dirs.state) if encoder else None
         # What a client has noted on other projects is never volunteered.
         stores = self.project.client_stores
         shared_folders = [store.folder for store in stores if store.loaded and store.loaded.spans_projects]
+        personal = self._personal_searcher()
+        others = personal.relevant(prompt)[:_UNPROMPTED_PERSONAL_HITS] if personal else []
         with self._scoring(prompt) as (table, scores):
             among = _passes(table, Filters()) & ~table.within(shared_folders)
             relevant = find_relevant(table, prompt, scores, among, generic)
-            return self._hits(table.entries[_best(scores.total, relevant, _UNPROMPTED_HITS)])
+            best = _best(scores.total, relevant, _UNPROMPTED_HITS - len(others))
+            return self._hits(table.entries[best]) + others
 
     def _newest(self, limit: int, filters: Filters) -> list[Hit]:
         """Return the newest entries, and then those with no date or a future one.
@@ -199,10 +232,13 @@ class Searcher:
 
     def _hits(self, entries: NDArray[np.void]) -> list[Hit]:
         """Return some of the table's entries as hits, with a warning on each line that is stale."""
+        return list(self._hits_by_row(entries).values())
+
+    def _hits_by_row(self, entries: NDArray[np.void]) -> dict[int, Hit]:
         if not len(entries):
-            return []
+            return {}
         warnings = StaleWarnings(self._history, self.project)
-        hits = []
+        hits = {}
         for row in entries["row"].tolist():
             path, line, content = self.index.entry(row)
             if path in self._outdated_files:
@@ -210,8 +246,8 @@ class Searcher:
             name = self.project.name(path)
             importance = IMPORTANCES[content.importance]
             text = warnings.on_text(name, content.text)
-            hits.append(
-                Hit(name, line, content.date, content.id, content.kind, importance, content.title, text)
+            hits[row] = Hit(
+                name, line, content.date, content.id, content.kind, importance, content.title, text
             )
         return hits
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from memwatchd.base.errors import Error
+from memwatchd.checks.stale import StaleWarnings
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry, is_newest_first
 from memwatchd.memory.marks import read_marks
@@ -56,6 +57,7 @@ class Survey:
         memory = Memory(project, listing, db, b"", None)
         self.project = listing.project
         self.facts = RepositoryFacts(listing.project)
+        self._stale = StaleWarnings(db, listing.project)
         self._briefed = _briefed_offsets(memory)
         documents = [source.document for source in memory.sources if not source.is_script_output]
         loaded = [file for file in listing.files.values() if _is_loaded(file)]
@@ -86,7 +88,7 @@ class Survey:
             length = len(note.claim.text)
             if passed_over.isdisjoint(self._ids_over(note.claim)) and length <= _LONGEST_CLAIM:
                 weighed.append((reach * _staleness(note.age) / (1 + length / _USUAL_CHARACTERS) ** 0.3, note))
-        weighed.sort(key=lambda pair: -pair[0] * (pair[1].wording.doubt + 1))
+        weighed.sort(key=lambda pair: -pair[0] * (pair[1].wording.doubt + 1 + 4 * bool(pair[1].warnings)))
         doubts = []
         looked_into = 0
         for weight, note in weighed:
@@ -124,6 +126,10 @@ class Survey:
         marks = read_marks(document.outline)
         ages = self._ages[_is_loaded(file)]
         of_file = ages.of_file(document)
+        warned = zip(document.lines, self._stale.on_lines(file.name, document.lines), strict=True)
+        warnings = {
+            old.start: new.text[len(old.text.rstrip()) :].strip() for old, new in warned if new != old
+        }
         pairs = self.files[file.name].entries
         is_fresh_at_end = file.policy.is_journal and not is_newest_first(document.entries)
         for entry, claim in pairs:
@@ -142,7 +148,8 @@ class Survey:
                 reach *= 0.5 + 0.5 / (1 + distance / _NEAR_BYTES)
             if (file.name, entry.start) in self._briefed:
                 reach = max(reach, 0.5) + 0.15
-            self.notes.append(Note(claim, read_wording(entry), age))
+            proved = [warnings[line.start][1:-1] for line in claim.lines if line.start in warnings]
+            self.notes.append(Note(claim, read_wording(entry), age, proved))
             self._reaches.append(reach)
 
     def _reach_of(self, file: MemoryFile) -> float:

@@ -58,6 +58,8 @@ class Note(NamedTuple):
     claim: Claim
     wording: Wording
     age: Age
+    warnings: list[str]
+    """What the last scan for stale notes has proved against it."""
 
 
 class Witness:
@@ -73,6 +75,7 @@ class Witness:
         text = note.claim.text
         keywords = keywords_in(text)
         found = [
+            *(_fact(warning, 0.85) for warning in note.warnings),
             *(self._in_git(note) if note.wording.is_about_git else ()),
             *self._about_files(note),
             *self._in_manifests(note),

@@ -3,17 +3,16 @@
 import re
 from typing import NamedTuple
 
+from memwatchd.checks.stale.git_claims import MENTIONS_GIT_STATE
 from memwatchd.memory.entries import Entry
 from memwatchd.notes.briefing.cues import cues_in_text, cues_in_title
 from memwatchd.text.markdown import CODE
 
 _GIT_STATE = re.compile(
-    r"\bun(?:committed|pushed|merged|staged|tagged)\b"
-    r"|\b(?:not|n't|needs? to be|to be|ready to|awaiting|pending)(?: yet| been| be)* "
-    r"(?:commit(?:ted)?|push(?:ed)?|merged?|tagged)\b"
+    rf"{MENTIONS_GIT_STATE}"
     r"|\b(?:pr|pull request) #?\d+\W+(?:is )?(?:open|draft|await|pending|in review)|\bopen pr\b"
     r"|\bcommits? ahead\b|\b(?:current|on|working) branch\b|\bworking tree\b"
-    r"|[未待][ 被]?(?:提交|推送|合并|合入|commit|push|merge)|当前分支|分支为|工作区|工作树"
+    r"|当前分支|分支为|工作区|工作树"
 )
 _UNFINISHED = re.compile(
     r"\b(?:not|no|n't)\b[^.;\n]{0,40}\byet\b|\bnot (?:built|implemented|started|done|deployed|wired|tested)\b"
