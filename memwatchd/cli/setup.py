@@ -206,6 +206,8 @@ def _root_to_init(dirs: AppDirs, directory: Path | None) -> Path:
             "{root} is not a project: it holds your whole home folder. Run this in a project's folder."
         )
         raise Error(message.format(root=root))
+    if root == dirs.personal_file.parent:
+        raise Error(_("That is memwatchd's settings folder, which cannot be a project."))
     return root
 
 

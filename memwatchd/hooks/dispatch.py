@@ -41,16 +41,18 @@ def _answer(payload: Json, dirs: AppDirs, client: Client, source: Source) -> Jso
     if root is None and source == "plugin" and event.moment == "start":
         root = real_path(event.folders[-1])  # The person is told how to set it up.
     if root is None:
-        return None
-    call = Call(client, event, dirs, root, is_registered=is_registered(dirs, root))
-    reply = _reply(call) if call.is_registered else _reply_unregistered(call, source)
+        call = Call(client, event, dirs, dirs.personal_file.parent, is_registered=False)
+        reply = _reply_for_person(call)
+    else:
+        call = Call(client, event, dirs, root, is_registered=is_registered(dirs, root))
+        reply = _reply(call) if call.is_registered else _reply_unregistered(call, source)
     if reply is None:
         return None
     if reply.notice:  # Only a notice is for the person.
         from memwatchd.base.language import translate
         from memwatchd.project.settings import choose_language
 
-        reply = reply._replace(notice=translate(reply.notice, choose_language(dirs, root)))
+        reply = reply._replace(notice=translate(reply.notice, choose_language(dirs, call.root)))
     return client.render(payload, reply)
 
 
@@ -80,16 +82,25 @@ def _reply(call: Call) -> Reply | None:
 def _reply_unregistered(call: Call, source: Source) -> Reply | None:
     """Do the work of a project's committed hooks, if it has any, and tell the person how to turn us on."""
     is_served = has_committed_hooks(call.client, call.root)
-    reply = None
     if is_served:
         with suppress(OSError):  # The rules hold without it.
             call.dirs.state.mkdir(mode=FOLDER_MODE, parents=True, exist_ok=True)
+    if is_served and call.event.moment != "prompt":
         reply = _reply_to_moment(call)
+    else:
+        reply = _reply_for_person(call)
     if not _is_briefing_due(call):
         return reply
     from memwatchd.hooks.start import greet_unregistered
 
     return greet_unregistered(call, reply or Reply(), is_served=is_served, by_plugin=source == "plugin")
+
+
+def _reply_for_person(call: Call) -> Reply | None:
+    """Return the reply where only the person's own memory counts."""
+    from memwatchd.hooks.personal import answer_elsewhere
+
+    return answer_elsewhere(call)
 
 
 def _is_briefing_due(call: Call) -> bool:
@@ -109,7 +120,7 @@ def _reply_to_moment(call: Call) -> Reply | None:
         from memwatchd.hooks.tools import after_tool
 
         return after_tool(call)
-    if moment == "prompt" and call.is_registered:
+    if moment == "prompt":
         from memwatchd.hooks.prompt import answer_prompt
 
         return answer_prompt(call)

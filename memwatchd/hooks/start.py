@@ -21,6 +21,7 @@ from memwatchd.hooks.call import Call, drop_old_sessions
 from memwatchd.hooks.handoff import note_briefing
 from memwatchd.hooks.sources import is_plugins_copy
 from memwatchd.memory.selection import handoff_candidates
+from memwatchd.notes.additions import additions_notice
 from memwatchd.notes.briefing import BRIEFING_UNITS, brief
 from memwatchd.notes.queries import request_work
 from memwatchd.project.client_memory import set_client_store
@@ -59,14 +60,20 @@ def brief_agent(call: Call, rest: Reply) -> Reply:
     room = max(limit - units(_paragraphs(instructions, rest.context)), limit // 2)
     room = min(room, BRIEFING_UNITS)
     briefing = brief(
-        call.dirs, project, room, loaded=loaded, deadline=deadline, expects_daemon=call.is_registered
+        call.dirs,
+        project,
+        room,
+        start=start,
+        loaded=loaded,
+        deadline=deadline,
+        expects_daemon=call.is_registered,
     )
     with suppress(OSError):
         handoffs = handoff_candidates(Listing(project.memory_owner))
         note_briefing(call, [file.path for file in handoffs], briefing.text)
     notices = []
     if not call.event.agent:
-        notices = [briefing.warning, registry_warning(call.dirs), rest.notice]
+        notices = [briefing.warning, registry_warning(call.dirs), additions_notice(call.dirs), rest.notice]
     if call.is_registered and not call.event.agent and time.monotonic() < deadline:
         _note_client_memory(call, project.main_or_self)
         if hiding := _see_to_hiding_file(call, project):
@@ -90,9 +97,10 @@ def greet_unregistered(call: Call, rest: Reply, *, is_served: bool, by_plugin: b
                 notice = _follow_or_offer(call, is_served)
             elif by_plugin:
                 notice = _offer_to_set_up(call)
+    reply = rest._replace(notice=join("\n", filter(None, [rest.notice, notice])))
     if is_served or call.is_registered:
-        return brief_agent(call, rest._replace(notice=notice))
-    return Reply(notice=notice) if notice else None
+        return brief_agent(call, reply)
+    return reply if any(reply) else None
 
 
 def _follow_or_offer(call: Call, is_served: bool) -> str:
