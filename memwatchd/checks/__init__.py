@@ -185,8 +185,10 @@ def describe_finding(finding: Finding, *, quoting: bool = True) -> str:
     if quoting and finding.quote:
         text = labelled(text, finding.quote)
     if others := finding.members[1:]:
-        numbers = ", ".join(str(other.line) for other in others[:_LINES_LISTED])
-        numbers += ", ..." if others[_LINES_LISTED:] else ""
+        places = list(dict.fromkeys(str(other.line) for other in others))
+        numbers = ", ".join(places[:_LINES_LISTED])
+        if len(places) > _LINES_LISTED:
+            numbers += ", ..."
         chore = _("{finding}; and {count:,} more with the same cause, at line {numbers}")
         text = chore.format(finding=text, count=len(others), numbers=numbers)
     return text

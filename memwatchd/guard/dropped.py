@@ -192,27 +192,22 @@ def _lost_lasting_entries(file: MemoryFile, before: bytes, now: bytes) -> list[T
 def _lasting_entries_gone(file: MemoryFile, before: bytes, now: bytes) -> Iterator[tuple[Section, Entry]]:
     """Yield each lost entry that was meant to last, after the innermost section whose title says so."""
     possible_titles = (line for line in before.splitlines() if not line.startswith(b"- "))
-    if not any(is_lasting_title(line.decode(errors="replace")) for line in possible_titles):
+    if not any(_is_lasting_title(line.decode(errors="replace")) for line in possible_titles):
         return
     present = _stripped_lines(now)
     for entry in entries_of(file, read_outline(before)):
-        sections = [section for section in entry.sections if is_lasting_title(section.title.text)]
+        sections = [section for section in entry.sections if _is_lasting_title(section.title.text)]
         if not sections or entry.lines[0].syntax == "heading" or entry.tags.replaced_by:
             continue
         last = entry.lines[-1]
-        is_title_itself = last.syntax == "text" and is_label(last) and is_lasting_title(last.text)
+        is_title_itself = last.syntax == "text" and is_label(last) and _is_lasting_title(last.text)
         if not is_title_itself and entry.lines[0].raw.strip() not in present:
             yield sections[-1], entry
 
 
-def is_lasting_title(text: str) -> bool:
+def _is_lasting_title(text: str) -> bool:
     """Return whether a line could be a title such as "Never revert"."""
-    return len(text) < _LONGEST_TITLE and says_it_must_last(text)
-
-
-def says_it_must_last(text: str) -> bool:
-    """Return whether a text forbids reverting, removing or changing something."""
-    return re.search(LASTING_TITLE, text) is not None
+    return len(text) < _LONGEST_TITLE and re.search(LASTING_TITLE, text) is not None
 
 
 def _end_of_text_under(outline: Outline, title: Line) -> int | None:
