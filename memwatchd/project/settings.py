@@ -56,7 +56,8 @@ class Settings(NamedTuple):
     codepages: tuple[str, ...] | None = None
     """None: this machine's."""
     remind_every_minutes: float = 60
-    gate: bool = True
+    gate: bool | None = None
+    """None: on, except in a client that leaves it off."""
     rules: bool = True
     capture: bool = True
     model: str | None = None
