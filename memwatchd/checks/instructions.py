@@ -121,12 +121,15 @@ def _find_copies_left_behind(listing: Listing, history: GitHistory) -> Iterator[
     orders = {file: _orders_in(read_head(file.path, MAX_FILE_BYTES)) for file in files}
     found: dict[str, Finding] = {}
     for first, second in combinations(files, 2):
-        different = orders[first] ^ orders[second]
-        # One that has become a pointer to the other, or has been written anew, is no longer meant as a copy.
-        is_copy = 0 < len(different) <= 2 * len(orders[first] & orders[second])
+        is_copy = _lives_on_in(orders[first], orders[second]) or _lives_on_in(orders[second], orders[first])
         if is_copy and (finding := _left_behind(history, first, second, orders)):
             found.setdefault(finding.path, finding)
     yield from found.values()
+
+
+def _lives_on_in(old: set[bytes], new: set[bytes]) -> bool:
+    """Tell whether a file has changed but kept half its lines, as a pointer or a new text has not."""
+    return bool(old) and old != new and 2 * len(old & new) >= len(old)
 
 
 def _orders_in(data: bytes) -> set[bytes]:
@@ -155,7 +158,7 @@ def _left_behind(
         if _orders_in(history.repository.content(file.path, history.head) or b"") != orders[file]:
             commits[file].append("")  # It has been changed since the last commit.
     for behind, ahead in ((first, second), (second, first)):
-        if set(commits[behind]) < set(commits[ahead]):
+        if set(commits[behind]) < set(commits[ahead]) and _lives_on_in(orders[behind], orders[ahead]):
             missed = next(commit for commit in commits[ahead] if commit not in commits[behind])
             lines = max(len(orders[ahead] - orders[behind]), len(orders[behind] - orders[ahead]))
             params: dict[str, str | int] = {"other": ahead.name, "lines": lines, "commit": missed[:SHORT_ID]}

@@ -145,12 +145,17 @@ def test_the_copy_that_is_behind_is_reported_until_it_catches_up(copies):
 
 
 @pytest.mark.parametrize(
-    "changed", ["@AGENTS.md\n", "See the other guide.\n", GUIDE + "- Claude: plan first.\n"]
+    "changed", ["@AGENTS.md\n", "# Guide\n\nSee AGENTS.md.\n", GUIDE + "- Claude: plan first.\n"]
 )
 def test_a_copy_may_become_a_pointer_or_speak_to_its_own_client(copies, changed):
     create(copies.root, {"CLAUDE.md": changed})
     copies.commit()
     assert found(copies) == []
+
+
+def test_a_copy_that_has_grown_much_is_still_one(copies):
+    create(copies.root, {"AGENTS.md": GUIDE + text(50)})
+    assert found(copies) == [("CLAUDE.md", "copy")]
 
 
 def test_files_that_have_each_gone_their_own_way_are_left(copies):
