@@ -45,10 +45,9 @@ from memwatchd.clients.common import (
     session_start,
     user_folder,
 )
-from memwatchd.project.client_memory import client_store
-from memwatchd.project.layout import LoadLimit, Store
 
 if TYPE_CHECKING:
+    from memwatchd.project.layout import Store
     from memwatchd.project.project import Project
 
 _READ_TOOL = "read_file"
@@ -178,8 +177,12 @@ def _as_saved(folder: Path | str) -> Path:
     return Path(real.lower() if _IGNORES_CASE else real)
 
 
-def _own_memory(project: "Project") -> Store | None:
+def _own_memory(project: "Project") -> "Store | None":
     """Return its memory of a project, which has a folder once the client has been started there."""
+    # The hook before a tool call cannot afford these.
+    from memwatchd.project.client_memory import client_store
+    from memwatchd.project.layout import LoadLimit
+
     try:
         names = json.loads((_home_folder() / "projects.json").read_bytes())["projects"]
         folder = _home_folder() / "tmp" / names[os.path.normcase(project.root)] / "memory"

@@ -28,10 +28,9 @@ from memwatchd.clients.common import (
     user_folder,
     with_dashes,
 )
-from memwatchd.project.client_memory import client_store
-from memwatchd.project.layout import LoadLimit, Store
 
 if TYPE_CHECKING:
+    from memwatchd.project.layout import Store
     from memwatchd.project.project import Project
 
 _READ_TOOL = "read_file"
@@ -111,7 +110,11 @@ def _home_folder() -> Path:
     return user_folder("QWEN_HOME", ".qwen")
 
 
-def _own_memory(project: "Project") -> Store:
+def _own_memory(project: "Project") -> "Store":
+    # The hook before a tool call cannot afford these.
+    from memwatchd.project.client_memory import client_store
+    from memwatchd.project.layout import LoadLimit
+
     top = repository_top(project)
     if sys.platform == "win32":
         top = top.lower()
