@@ -59,7 +59,7 @@ def guard_files(call: Call, paths: list[Path]) -> list[tuple[Project, MemoryFile
         if not files:
             continue
         with closing(open_database(call.dirs.state, timeout=_DATABASE_SECONDS)) as db:
-            guard = Guard(db, call.dirs.state, "hook")
+            guard = Guard(db, call.dirs.state, "hook" if call.is_registered else "check")
             for finding in guard.visit_all([(project, file) for file in files.values()], _GUARD_SECONDS):
                 if finding.path in files:
                     found.append((project, files[finding.path], finding))
