@@ -41,7 +41,7 @@ def main():
             tree = folder / f"tree{number}"
             git(root, "worktree", "add", tree)
             with open(tree / "memory/MEMORY.md", "a") as file:
-                file.write(f"\n- Migration {number} is running. Never run: `make restart{number}`\n")
+                file.write(f"\n- Migration {number} is running.\n  Never run: `make restart{number}`\n")
         start = tree / "packages/p7"
 
         def compare(label, expect, tool, before=lambda: None, **given):
