@@ -130,6 +130,8 @@ function Start-EmptyServer {
 if (!$root -or !$data -or $env:PLUGIN_ROOT -eq $root) { exit 0 }
 Exit-Project
 $program = Find-Program
+# Cursor imports Claude Code's hooks. Once memwatchd is there, it ignores Cursor's events itself.
+if ($Action -eq 'start' -and !$program -and [Console]::In.ReadToEnd().Contains('"cursor_version"')) { exit 0 }
 if ($Action -eq 'install') {
     Update-Copy
 } elseif ($Action -eq 'mcp') {

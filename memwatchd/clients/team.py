@@ -27,10 +27,13 @@ def require_room_for_team(project: Project) -> None:
     if project.repository and project.repository.top != project.root:
         message = _("Agents look for hooks at the top of a repository, so run `init --team` in {top}.")
         raise Error(message.format(top=project.repository.top))
-    for _client, hooks in _committed_hooks(project):
+    for client, hooks in _committed_hooks(project):
         _require_no_link(hooks.path)
         if isinstance(hooks, Hooks):
-            installed_hooks(hooks)
+            installed_hooks(hooks)  # It raises if the settings cannot be parsed.
+        elif read_bytes(hooks.path) and not has_committed_hooks(client, project.root):
+            message = _("{path} is not from `init --team`, so it was left alone. Rename it, then try again.")
+            raise Error(message.format(path=hooks.path))
 
 
 def write_for_team(dirs: AppDirs, project: Project) -> Iterator[str]:

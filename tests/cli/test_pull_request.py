@@ -66,6 +66,13 @@ def test_what_the_base_has_mended_since_is_not_blamed_on_the_branch(old):
     assert new_since("main", old.root) == []
 
 
+def test_a_shallow_clone_with_converted_line_ends_will_do(old, tmp_path):
+    old.append("MEMORY.md", ALARM)
+    old.commit()
+    old.git("clone", "--depth=2", "--config=core.autocrlf=true", old.root.as_uri(), tmp_path / "shallow")
+    assert new_since("HEAD~", tmp_path / "shallow") == [("memory/MEMORY.md", 3, "marker")]
+
+
 def test_all_is_new_if_there_was_no_memory(box):
     (box.root / ".memwatchd.toml").unlink()
     first = box.commit()

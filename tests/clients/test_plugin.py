@@ -87,7 +87,8 @@ def test_it_installs_in_the_background_retries_and_updates(launch, home, tmp_pat
     program(home / "bin", "uv", UV)
     data = home / "data"
     (home / "offline").touch()
-    assert launch("PreToolUse") == ""
+    assert launch("PreToolUse") == launch("SessionStart", {"cursor_version": "2"}) == ""
+    assert not data.exists()
     assert "in the background" in json.loads(launch("SessionStart"))["systemMessage"]
     (home / "go").touch()
     wait_for(lambda: (data / "failed").exists() and "no network" in (data / "failed").read_text())
