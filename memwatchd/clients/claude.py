@@ -41,10 +41,9 @@ from memwatchd.clients.common import (
     user_folder,
     with_dashes,
 )
-from memwatchd.project.client_memory import client_store
-from memwatchd.project.layout import LoadLimit, Store
 
 if TYPE_CHECKING:
+    from memwatchd.project.layout import Store
     from memwatchd.project.project import Project
 
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -189,7 +188,11 @@ def _instructions(_root: Path, start: Path) -> tuple[str, ...]:
     return ("AGENTS.md",)
 
 
-def _own_memory(project: "Project") -> Store:
+def _own_memory(project: "Project") -> "Store":
+    # The hook before a tool call cannot afford these.
+    from memwatchd.project.client_memory import client_store
+    from memwatchd.project.layout import LoadLimit
+
     top = repository_top(project)
     name = with_dashes(top)
     if len(name) > _MAX_FOLDER_NAME:

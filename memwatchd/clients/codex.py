@@ -41,10 +41,9 @@ from memwatchd.clients.common import (
     session_start,
     user_folder,
 )
-from memwatchd.project.client_memory import client_store
-from memwatchd.project.layout import LoadLimit, Store
 
 if TYPE_CHECKING:
+    from memwatchd.project.layout import Store
     from memwatchd.project.project import Project
 
 _TRUST = _("Codex skips hooks until you trust them: start `codex`, enter `/hooks`, and trust memwatchd's.")
@@ -193,8 +192,12 @@ def _fallback_names() -> list[str]:
         return []
 
 
-def _own_memory(_project: "Project") -> Store | None:
+def _own_memory(_project: "Project") -> "Store | None":
     """Return the one memory that Codex keeps for all projects, if that is turned on."""
+    # The hook before a tool call cannot afford these.
+    from memwatchd.project.client_memory import client_store
+    from memwatchd.project.layout import LoadLimit
+
     folder = _home_folder() / "memories"
     summary = "memory_summary.md"
     if not (folder / summary).exists():

@@ -5,6 +5,7 @@ That is `start`, `prompt`, `tools` or `capture`, and only the one that an event 
 
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memwatchd.base.app_dirs import FOLDER_MODE, AppDirs, find_app_dirs
 from memwatchd.clients import Client, Json, Reply, load_client
@@ -15,8 +16,10 @@ from memwatchd.hooks.call import (
     forget_reading,
     owe_briefing,
 )
-from memwatchd.hooks.sources import Source, gives_way
 from memwatchd.project.locate import find_root, is_registered, real_path
+
+if TYPE_CHECKING:
+    from memwatchd.hooks.sources import Source
 
 
 def answer(payload: Json, config: str, state: str, client_name: str) -> Json | None:
@@ -25,26 +28,28 @@ def answer(payload: Json, config: str, state: str, client_name: str) -> Json | N
     return _answer(payload, dirs, load_client(client_name), "user")
 
 
-def answer_for_others(payload: Json, client_name: str, source: Source) -> Json | None:
+def answer_for_others(payload: Json, client_name: str, source: "Source") -> Json | None:
     """Return what a committed hook or the plugin's prints. Neither is told where our folders are."""
+    from memwatchd.hooks.sources import gives_way
+
     client = load_client(client_name)
     if gives_way(source, client):
         return None
     return _answer(payload, find_app_dirs(), client, source)
 
 
-def _answer(payload: Json, dirs: AppDirs, client: Client, source: Source) -> Json | None:
+def _answer(payload: Json, dirs: AppDirs, client: Client, source: "Source") -> Json | None:
     event = client.parse(payload)
     if event is None:
         return None
-    root = _find_project(dirs, event.folders)
+    root, registered = _find_project(dirs, event.folders)
     if root is None and source == "plugin" and event.moment == "start":
         root = real_path(event.folders[-1])  # The person is told how to set it up.
     if root is None:
         call = Call(client, event, dirs, dirs.personal_file.parent, is_registered=False)
         reply = _reply_for_person(call)
     else:
-        call = Call(client, event, dirs, root, is_registered=is_registered(dirs, root))
+        call = Call(client, event, dirs, root, is_registered=registered)
         reply = _reply(call) if call.is_registered else _reply_unregistered(call, source)
     if reply is None:
         return None
@@ -56,18 +61,19 @@ def _answer(payload: Json, dirs: AppDirs, client: Client, source: Source) -> Jso
     return client.render(payload, reply)
 
 
-def _find_project(dirs: AppDirs, folders: tuple[str, ...]) -> Path | None:
+def _find_project(dirs: AppDirs, folders: tuple[str, ...]) -> tuple[Path | None, bool]:
     """Return the first registered project around these folders, or else the first that is only set up.
 
-    There is more than one folder because the agent may have left the project that it was started in.
+    The second value says whether it is registered. There is more than one folder because the agent may have
+    left the project that it was started in.
     """
     unregistered = None
     for folder in folders:
         root = find_root(dirs, real_path(folder), set_up_only=True)
         if root and is_registered(dirs, root):
-            return root
+            return root, True
         unregistered = unregistered or root
-    return unregistered
+    return unregistered, False
 
 
 def _reply(call: Call) -> Reply | None:
@@ -79,16 +85,14 @@ def _reply(call: Call) -> Reply | None:
     return reply
 
 
-def _reply_unregistered(call: Call, source: Source) -> Reply | None:
+def _reply_unregistered(call: Call, source: "Source") -> Reply | None:
     """Do the work of a project's committed hooks, if it has any, and tell the person how to turn us on."""
     is_served = has_committed_hooks(call.client, call.root)
     if is_served:
         with suppress(OSError):  # The rules hold without it.
             call.dirs.state.mkdir(mode=FOLDER_MODE, parents=True, exist_ok=True)
-    if is_served and call.event.moment != "prompt":
-        reply = _reply_to_moment(call)
-    else:
-        reply = _reply_for_person(call)
+    uses_project = is_served and call.event.moment != "prompt"  # A prompt could store a note in it.
+    reply = _reply_to_moment(call) if uses_project else _reply_for_person(call)
     if not _is_briefing_due(call):
         return reply
     from memwatchd.hooks.start import greet_unregistered

@@ -15,9 +15,7 @@ Source = Literal["user", "team", "plugin"]
 
 
 def gives_way(source: Source, client: Client) -> bool:
-    """Return whether another of our hooks answers the same event."""
-    if source == "user":
-        return False
+    """Return whether another of our hooks answers the same event as a committed one, or the plugin's."""
     return has_users_hooks(client) or (source == "plugin" and _runs_committed_hooks(client))
 
 
