@@ -157,6 +157,7 @@ class Guard:
 
     def _pass(self, target: Target, overdue: bool) -> Outcome:
         path = target.path
+        note_worktree(self._db, target.project)
         changer = Changer(target, asked=self._mode == "fix")
         if changer.recover():  # It may have had to keep a version, which this pass must report.
             self._settled.pop(path, None)
@@ -188,7 +189,6 @@ class Guard:
     ) -> tuple[Outcome, bool]:
         """Deal with a file that has changed. Returns the outcome, and whether its plan was carried out."""
         target = changer.target
-        note_worktree(self._db, target.project)
         last_version = self._settled.pop(target.path, None)
         until_quiet = seconds_until_quiet(content.modified)
         document = self._document(target, content, quiet=not until_quiet)

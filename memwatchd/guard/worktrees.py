@@ -48,7 +48,9 @@ def keep_removed_worktrees(db: Database, state: Path, listing: Listing) -> dict[
                 target = Target(db, state, project, listing.file_at(twin))
                 if found := _keep(target, root, text):
                     findings.setdefault(twin, []).extend(found)
+            for path in files.known_paths(db, root):
                 texts.drop_snapshot(db, path)
+                db.execute("DELETE FROM standing WHERE path = ?", (path,))
             db.execute("DELETE FROM worktrees WHERE root = ?", (root,))
     return findings
 

@@ -277,6 +277,12 @@ class TestWhereNotesGo:
         assert box.read("refunds.md") == "# Refunds\n\n- The sandbox rounds down.\n"
         assert findings(box) == []
 
+    def test_a_handoff_that_only_remember_has_seen_is_reported_too(self, agent, tree):
+        (tree.memory / "HANDOFF.md").unlink()
+        remember(tree, "Refunds are half done.", kind="handoff")
+        agent.box.git("worktree", "remove", tree.root)
+        assert ["half done" in finding.quote for finding in findings(agent.box)] == [True]
+
     def test_a_worktree_that_is_moved_or_committed_loses_nothing(self, agent):
         box = agent.box
         box.commit()
