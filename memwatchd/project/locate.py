@@ -3,14 +3,17 @@
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import Error
 from memwatchd.base.messages import _
 from memwatchd.project.git import find_repository
-from memwatchd.project.layout import Layout, Store
 from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.registry import registered
+
+if TYPE_CHECKING:
+    from memwatchd.project.layout import Layout, Store
 
 if sys.platform != "win32":
     import fcntl
@@ -89,6 +92,8 @@ def main_twin(folder: Path) -> Path:
 
 def _by_its_memory(folders: list[Path]) -> Path | None:
     """Return the nearest of `folders` that has memory, unless one further out takes it as its own."""
+    from memwatchd.project.layout import Layout  # The hook before a tool call seldom needs it.
+
     best = None
     best_strength = 0
     best_places: list[Path] = []
@@ -105,7 +110,7 @@ def _by_its_memory(folders: list[Path]) -> Path | None:
     return best
 
 
-def _strength(layout: Layout) -> int:
+def _strength(layout: "Layout") -> int:
     """Return how strongly a folder looks like a project's root, from 0 to 3."""
     if any(store.convention.whole for store in layout.stores):
         return 3
@@ -114,7 +119,7 @@ def _strength(layout: Layout) -> int:
     return 1 if layout.instructions else 0
 
 
-def _is_covered(place: Path, stores: list[Store]) -> bool:
+def _is_covered(place: Path, stores: list["Store"]) -> bool:
     return any(
         place == store.folder or (store.convention.whole and store.folder in place.parents)
         for store in stores
@@ -123,6 +128,8 @@ def _is_covered(place: Path, stores: list[Store]) -> bool:
 
 def require_root(dirs: AppDirs, directory: Path | None) -> Path:
     """Return the project that a command names, or else the one around the working folder."""
+    from memwatchd.project.layout import Layout  # The hook before a tool call seldom needs it.
+
     start = real_path(directory or Path.cwd())
     root = find_root(dirs, start)
     if directory:
