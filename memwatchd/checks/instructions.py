@@ -6,7 +6,7 @@ They find a rule file whose glob has lost its files, and a copy of the instructi
 import posixpath
 import re
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, takewhile
 
 from memwatchd.base.findings import Finding, key_of
 from memwatchd.checks.stale.git_history import MAX_FILE_BYTES, SHORT_ID, GitHistory
@@ -144,17 +144,10 @@ def _left_behind(
     history: GitHistory, first: MemoryFile, second: MemoryFile, orders: dict[MemoryFile, set[bytes]]
 ) -> Finding | None:
     """Return a finding if two files were once the same, and only one has since been changed on its own."""
-    names = {history.repository.name(file.path): file for file in (first, second)}
-    versions = [version for version in history.versions(list(names), None) if version.new]
-    own = {file: [version for version in versions if version.path == name] for name, file in names.items()}
-    blobs_of_first = {version.new for version in own[first]}
-    shared = next((version.new for version in reversed(own[second]) if version.new in blobs_of_first), None)
+    shared, commits = _since_last_the_same(history, first, second)
     if shared is None:
         return None
-    commits = {}
-    for file, changes in own.items():
-        last_shared = max(at for at, change in enumerate(changes) if change.new == shared)
-        commits[file] = [change.commit for change in changes[last_shared + 1 :]]
+    for file in (first, second):
         if _orders_in(history.repository.content(file.path, history.head) or b"") != orders[file]:
             commits[file].append("")  # It has been changed since the last commit.
     for behind, ahead in ((first, second), (second, first)):
@@ -164,3 +157,19 @@ def _left_behind(
             params: dict[str, str | int] = {"other": ahead.name, "lines": lines, "commit": missed[:SHORT_ID]}
             return Finding(behind.name, 0, "unloaded", "copy", params, key=key_of(behind.name, shared))
     return None
+
+
+def _since_last_the_same(
+    history: GitHistory, first: MemoryFile, second: MemoryFile
+) -> tuple[str | None, dict[MemoryFile, list[str]]]:
+    """Return the last blob that both files have had, if any, and the commits that changed each after it."""
+    names = {history.repository.name(file.path): file for file in (first, second)}
+    versions = [version for version in history.versions(list(names), None) if version.new]
+    own = {file: [version for version in versions if version.path == name] for name, file in names.items()}
+    blobs_of_first = {version.new for version in own[first]}
+    shared = next((version.new for version in reversed(own[second]) if version.new in blobs_of_first), None)
+    commits = {}
+    for file, changes in own.items():
+        later = takewhile(lambda change: change.new != shared, reversed(changes))
+        commits[file] = [change.commit for change in later][::-1]
+    return shared, commits
