@@ -71,7 +71,7 @@ def hint_to_store(call: Call, *, is_lasting: bool) -> str:
         return ""
     if is_lasting:
         with suppress(OSError):
-            add_record(call.session_file("cue"), {"memory": _memory_state(project)})
+            add_record(call.session_file("cue"), {"memory": _memory_state(call, project)})
     return _HINT
 
 
@@ -82,14 +82,14 @@ def ask_at_stop(call: Call) -> Reply | None:
         return None
     call.session_file("cue").unlink()  # If this fails, so does the hook, which therefore never asks twice.
     project = load_project(call.dirs, call.root)
-    if project.settings.capture and cues[-1]["memory"] == _memory_state(project):
+    if project.settings.capture and cues[-1]["memory"] == _memory_state(call, project):
         return Reply(question=_QUESTION)
     return None
 
 
-def _memory_state(project: Project) -> str:
+def _memory_state(call: Call, project: Project) -> str:
     """Return a text that changes when anything is stored, whether by `remember` or by an edit."""
-    signatures = []
+    signatures = [str(signature(call.dirs.personal_file))]
     for owner in projects_with_memory(project):
         for path, file in Listing(owner).files.items():
             if not file.policy.holds_script_output:

@@ -26,6 +26,7 @@ _SECTION_WEIGHT = 0.4  # Times the best score in its section: neighbours share a
 _ANSWER_WEIGHT = 0.6  # Times the lead of a question just before it: an answer rarely repeats its question.
 
 _CLOSE_SCORE = 0.73  # Unrelated notes have cosines of up to 0.7.
+_UNKNOWN_COSINE = 0.7  # For an entry with no vector yet, so that no unrelated one counts as closer.
 
 _DIMENSIONS = 384
 _SPARE_SLOTS = 2048
@@ -62,7 +63,9 @@ class Scores(NamedTuple):
     @property
     def closeness(self) -> Floats:
         """A score that does not depend on the other entries, so that two tables can be compared by it."""
-        return self.cosine + _KEYWORDS_WEIGHT * self.coverage
+        cosine = np.where(self.cosine != 0, self.cosine, _UNKNOWN_COSINE)
+        closeness: Floats = cosine + _KEYWORDS_WEIGHT * self.coverage
+        return closeness
 
     def are_close(self) -> Flags:
         """Return whether each entry is about the same thing as the query, so that it may contradict it."""

@@ -167,7 +167,7 @@ def _roots_to_check(dirs: AppDirs, report: Report | None) -> list[Path]:
         roots += registered(dirs)
         if here := find_root(dirs, Path.cwd().resolve()):
             roots.append(here)
-    return list(dict.fromkeys(roots))
+    return [root for root in dict.fromkeys(roots) if root != dirs.personal_file.parent]
 
 
 def _check_project(dirs: AppDirs, root: Path, report: Report | None) -> Iterator[Result]:

@@ -16,7 +16,7 @@ from memwatchd.text.display import excerpt, printable
 from memwatchd.text.formatting import cut, units
 from memwatchd.text.secrets import mask
 
-_TITLE = "=== The person's own, for every project. Where it disagrees with this project's notes, those win"
+_TITLE = "=== The person's own memory. Where it disagrees with a note of this project, the project's wins"
 _MORE = "[`recall` finds more]"
 
 
