@@ -15,7 +15,7 @@ from memwatchd.base.app_dirs import AppDirs, find_app_dirs
 from memwatchd.base.errors import Busy, Error
 from memwatchd.base.findings import Finding
 from memwatchd.base.messages import _, join, labelled
-from memwatchd.checks import check_of, describe_at_place
+from memwatchd.checks import MoveToArchive, check_of, describe_at_place, remedy_of
 from memwatchd.cli.check import (
     Pass,
     PassResult,
@@ -277,6 +277,8 @@ def _accept(dirs: AppDirs, finding: Finding, as_json: bool = False) -> None:
         return
     if not change:
         done = _("It was mended already.")
+    elif isinstance(remedy_of(finding), MoveToArchive):
+        done = _("Moved text from {place} to notes-archive.md. To reverse it, run: memwatchd undo {change}")
     elif remedy.name == PROJECT_FILE:
         done = _("Added the marker to {settings}. To reverse it, run: memwatchd undo {change}")
     else:

@@ -24,6 +24,7 @@ from memwatchd.daemon.service import replace_advice, restart_advice, start_comma
 from memwatchd.hooks.rulebook_compiler import RuleStatus, rule_statuses
 from memwatchd.memory.selection import find_handoff
 from memwatchd.notes.index import Index, index_path
+from memwatchd.notes.tidy.weekly import weekly_suggestion
 from memwatchd.project.listing import Listing
 from memwatchd.project.locate import find_root, is_registered
 from memwatchd.project.project import load_project
@@ -31,7 +32,7 @@ from memwatchd.project.registry import registered, registry_warning
 from memwatchd.store import events
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.files import open_findings, undismissed, vanished_files
-from memwatchd.store.verdicts import may_suggest, waiting_verdicts
+from memwatchd.store.verdicts import waiting_verdicts
 from memwatchd.text.display import printable
 from memwatchd.text.formatting import plural, table
 
@@ -363,10 +364,7 @@ def _say_what_awaits_judging(db: Database, status: ProjectStatus) -> None:
     if waiting := waiting_verdicts(db, root):
         waits = _("`memwatchd review` has {verdicts} of the agent's for you to accept.")
         lines.append(waits.format(verdicts=plural(len(waiting), "verdict")))
-    if may_suggest(db, root, "status"):
-        from memwatchd.notes.tidy.moments import weekly_suggestion  # It is needed once a day at most.
-
-        lines.append(weekly_suggestion(db, project, "status"))
+    lines.append(weekly_suggestion(db, project, "status"))
     for line in filter(None, lines):
         say("  " + line, "yellow")
 

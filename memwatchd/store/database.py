@@ -8,8 +8,8 @@ Its tables:
   been notified of, and text that must not be repaired (`store.files`)
 - `secrets`, `erased` and `scanned`: the values known to be secrets, hashes of those that were erased, and
   where they were sought (`store.secrets`)
-- `verdicts` and `batches`: claims that are kept or wait for the person, and the changes that are undone
-  together (`store.verdicts`)
+- `verdicts`, `batches` and `doubts`: claims that are kept or wait for the person, the changes that are
+  undone together, and the week's count of doubtful claims (`store.verdicts`)
 - `projects`: what a moved project can be recognised by (`store.moves`)
 - `worktrees`: whose each linked worktree is, so that its removal is noticed (`guard.worktrees`)
 - `handoffs` and `reminders`: when a handoff was written, and when a reminder was sent (`guard.handoff`)
@@ -252,6 +252,7 @@ def _to_format_3(db: Database) -> None:
     db.execute(
         "CREATE TABLE batches (event INTEGER PRIMARY KEY REFERENCES events ON DELETE CASCADE, batch INTEGER)"
     )
+    db.execute("CREATE TABLE doubts (project BLOB PRIMARY KEY, time REAL NOT NULL, count INTEGER NOT NULL)")
     _drop_client_settings(db)
 
 

@@ -1,7 +1,6 @@
 """Keep the verdicts that change no file, the batches of those that do, and when `tidy` was last suggested."""
 
 import time
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -10,7 +9,7 @@ from memwatchd.store.database import Database
 
 Audience = Literal["status", "briefing"]
 
-WEEK = 7 * 86400
+_WEEK = 7 * 86400
 # A verdict falls with the batch that it was given in.
 _STANDING = (
     "FROM verdicts LEFT JOIN events ON events.id = batch WHERE verdicts.project = ? AND undone_by IS NULL"
@@ -63,14 +62,28 @@ def batch_of(db: Database, event: events.HistoryEvent) -> list[events.HistoryEve
     return sorted(standing, reverse=True) or [event]
 
 
+def doubt_count(db: Database, project: Path) -> int | None:
+    """Return how many claims were doubtful, or None if they have not been counted in the last week."""
+    row = db.execute("SELECT time, count FROM doubts WHERE project = ?", (project,)).fetchone()
+    return row[1] if row and _is_this_week(row[0]) else None
+
+
+def save_doubt_count(db: Database, project: Path, count: int) -> None:
+    """Store the count, which stands for a week."""
+    db.execute("INSERT OR REPLACE INTO doubts VALUES (?, ?, ?)", (project, time.time(), count))
+
+
 def may_suggest(db: Database, project: Path, audience: Audience) -> bool:
-    """Return whether it is time to see if `tidy` should be suggested."""
+    """Return whether a week has passed since `tidy` was last suggested there."""
     query = "SELECT time FROM told WHERE path = ? AND key = ?"
     row = db.execute(query, (project, f"tidy {audience}")).fetchone()
-    return row is None or not 0 < row[0] - time.time() <= WEEK
+    return row is None or not _is_this_week(row[0])
 
 
-def postpone_suggestion(db: Database, project: Path, audiences: Iterable[Audience], seconds: float) -> None:
-    """Do not suggest `tidy` again for so long."""
-    rows = [(project, f"tidy {audience}", time.time() + seconds) for audience in audiences]
-    db.executemany("INSERT OR REPLACE INTO told VALUES (?, ?, ?)", rows)
+def mark_suggested(db: Database, project: Path, audience: Audience) -> None:
+    """Note that `tidy` is being suggested."""
+    db.execute("INSERT OR REPLACE INTO told VALUES (?, ?, ?)", (project, f"tidy {audience}", time.time()))
+
+
+def _is_this_week(when: float) -> bool:
+    return abs(time.time() - when) < _WEEK

@@ -2,11 +2,12 @@
 
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from memwatchd.base.errors import Error
+from memwatchd.checks import lines_for_agent
 from memwatchd.checks.stale import StaleWarnings
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry, is_newest_first
@@ -16,7 +17,7 @@ from memwatchd.notes.briefing import BRIEFING_UNITS
 from memwatchd.notes.briefing.choice import choose
 from memwatchd.notes.briefing.layout import Draft
 from memwatchd.notes.briefing.ranking import rank
-from memwatchd.notes.briefing.sources import Memory
+from memwatchd.notes.briefing.sources import REASONS, Memory
 from memwatchd.notes.tidy.claims import Claim, FileClaims
 from memwatchd.notes.tidy.evidence import Evidence, Note, Witness
 from memwatchd.notes.tidy.repository import RepositoryFacts
@@ -32,6 +33,7 @@ _FILES_DATED_BY_LINE = 10  # Each costs a `git blame`.
 _CLAIMS_LOOKED_INTO = 500
 _LONGEST_CLAIM = 5000  # A longer one is judged through its section or its file.
 _USUAL_CHARACTERS = 300
+_LENGTH_PENALTY = 0.35
 _NEAR_BYTES = 12_000
 _OPENING_BYTES = 400
 _NEWEST_DAYS = 2
@@ -59,6 +61,8 @@ class Survey:
         self.facts = RepositoryFacts(listing.project)
         self._stale = StaleWarnings(db, listing.project)
         self._briefed = _briefed_offsets(memory)
+        outdated = (item for item in memory.left_out() if item.reason == "outdated")
+        self._outdated = {(item.file.name, first) for item in outdated for first, _last in item.lines}
         documents = [source.document for source in memory.sources if not source.is_script_output]
         loaded = [file for file in listing.files.values() if _is_loaded(file)]
         for file in loaded:
@@ -66,9 +70,8 @@ class Survey:
                 documents.append(read(listing.project, file, db))
         self.files = {document.file.name: FileClaims(document) for document in documents}
         self._ages = {False: memory.ages, True: Ages(listing.project, [file.path for file in loaded])}
-        self._newest_days = sorted({str(each.file.date) for each in documents if each.file.date})[
-            -_NEWEST_DAYS:
-        ]
+        days = {document.file.date for document in documents if document.file.date}
+        self._newest_days = sorted(days)[-_NEWEST_DAYS:]
 
         self.notes: list[Note] = []
         self._reaches: list[float] = []
@@ -87,7 +90,8 @@ class Survey:
         for note, reach in zip(self.notes, self._reaches, strict=True):
             length = len(note.claim.text)
             if passed_over.isdisjoint(self._ids_over(note.claim)) and length <= _LONGEST_CLAIM:
-                weighed.append((reach * _staleness(note.age) / (1 + length / _USUAL_CHARACTERS) ** 0.3, note))
+                cost = (1 + length / _USUAL_CHARACTERS) ** _LENGTH_PENALTY
+                weighed.append((reach * _staleness(note.age) / cost, note))
         weighed.sort(key=lambda pair: -pair[0] * (pair[1].wording.doubt + 1 + 4 * bool(pair[1].warnings)))
         doubts = []
         looked_into = 0
@@ -123,34 +127,40 @@ class Survey:
     def _add(self, document: Document, *, is_dated_by_line: bool) -> None:
         """Add a note for each of a file's entries that is current."""
         file = document.file
-        marks = read_marks(document.outline)
         ages = self._ages[_is_loaded(file)]
         of_file = ages.of_file(document)
-        warned = zip(document.lines, self._stale.on_lines(file.name, document.lines), strict=True)
-        warnings = {
-            old.start: new.text[len(old.text.rstrip()) :].strip() for old, new in warned if new != old
-        }
-        pairs = self.files[file.name].entries
+        warnings = self._warnings(document)
         is_fresh_at_end = file.policy.is_journal and not is_newest_first(document.entries)
-        for entry, claim in pairs:
-            if (
-                not _is_worth_judging(entry, claim, document)
-                or entry.start in marks.retired
-                or entry.start in marks.always
-            ):
-                continue
+        previous_sections = None
+        for entry, claim in _current_claims(self.files[file.name]):
             age = ages.of_lines(document, claim.lines) if is_dated_by_line else of_file
             if entry.date and entry.date < age.day and not (is_dated_by_line and age.is_exact):
                 age = ages.of_day(entry.date)
-            distance = len(document.text) - entry.end if is_fresh_at_end else entry.start
-            reach = self._reach_of(file)
-            if not _is_loaded(file):  # An agent that opens a long file reads its start.
-                reach *= 0.5 + 0.5 / (1 + distance / _NEAR_BYTES)
-            if (file.name, entry.start) in self._briefed:
-                reach = max(reach, 0.5) + 0.15
-            proved = [warnings[line.start][1:-1] for line in claim.lines if line.start in warnings]
+            proved = [warnings[line.start] for line in claim.lines if line.start in warnings]
+            # One verdict on the section does for all of it, so only its first entry is told.
+            if (file.name, entry.number) in self._outdated and entry.sections != previous_sections:
+                proved.append(REASONS["outdated"])
+            previous_sections = entry.sections
             self.notes.append(Note(claim, read_wording(entry), age, proved))
-            self._reaches.append(reach)
+            distance = len(document.text) - entry.end if is_fresh_at_end else entry.start
+            self._reaches.append(self._reach_of_entry(entry, distance))
+
+    def _warnings(self, document: Document) -> dict[int, str]:
+        """Return the words that the briefing adds to each stale line, by the line's offset."""
+        warned = self._stale.on_lines(document.file.name, document.lines)
+        pairs = zip(document.lines, warned, strict=True)
+        return {
+            old.start: new.text[len(old.text.rstrip()) :].strip()[1:-1] for old, new in pairs if new != old
+        }
+
+    def _reach_of_entry(self, entry: Entry, distance: int) -> float:
+        """Return how surely an agent reads an entry that lies so many bytes from its file's fresh end."""
+        reach = self._reach_of(entry.file)
+        if not _is_loaded(entry.file):
+            reach *= 0.5 + 0.5 / (1 + distance / _NEAR_BYTES)
+        if (entry.file.name, entry.start) in self._briefed:
+            return max(reach, 0.5) + 0.15
+        return reach
 
     def _reach_of(self, file: MemoryFile) -> float:
         """Return how surely an agent reads a file, from 0 to 1."""
@@ -174,6 +184,18 @@ def _briefed_offsets(memory: Memory) -> set[tuple[str, int]]:
     candidates = rank(memory)
     choose(memory, candidates, draft)
     return {(each.source.file.name, each.entry.start) for each in candidates if each in draft}
+
+
+def _current_claims(claims: FileClaims) -> Iterator[tuple[Entry, Claim]]:
+    """Yield the entries that can be judged and are not marked, with their claims as an agent sees them."""
+    document = claims.document
+    marks = read_marks(document.outline)
+    shown = {line.start: line for line in lines_for_agent(document, briefing=False)}
+    for entry, saved in claims.entries:
+        claim = saved._replace(lines=[shown[line.start] for line in saved.lines if line.start in shown])
+        is_marked = entry.start in marks.retired or entry.start in marks.always
+        if claim.lines and not is_marked and _is_worth_judging(entry, claim, document):
+            yield entry, claim
 
 
 def _is_worth_judging(entry: Entry, claim: Claim, document: Document) -> bool:

@@ -24,12 +24,12 @@ _QUOTED_CHARACTERS = 90
 _SUBJECT_CHARACTERS = 72
 _MAX_NAMES = 12
 _PATHS_A_COMMIT = 8
-_FILE = r"(?a)(?<![\w./:~$*<>{}-])(?:[\w.@-]++/)*+[\w-][\w.-]*\.[A-Za-z]\w{0,5}(?![\w/(*])"
+_FILE = r"(?a)(?<![\w./:~$*<>{}-])(?:[\w.@-]++/|(?!))*+[\w-][\w.-]*\.[A-Za-z]\w{0,5}(?![\w/(*])"
 _NAME = r"`[^`]++`|\b[A-Z][A-Za-z-]++"
 _PACKAGE = r"[@\w][\w./-]*+"
 _COMMIT_ID = r"(?a)\b(?=[a-f]*\d)[0-9a-f]{7,40}\b"
 _VERSION = (
-    r"(?ai)(?<![\w./-])(@?[a-z][\w./-]*+)[*`| (:@]{1,6}+[v^~]?(\d++(?:\.\d++)*+)"
+    r"(?ai)(?<![\w./-])(@?[a-z][\w./-]*+)[*`| (:@]{1,6}+[v^~]?(\d++(?:\.\d++|(?!))*+)"
     r"(?![\w%/-]| [个项条]| [a-z]+s\b)"  # "Vitest 17 files" is a count.
 )
 _REVERSAL = re.compile(
@@ -59,7 +59,7 @@ class Note(NamedTuple):
     wording: Wording
     age: Age
     warnings: list[str]
-    """What the last scan for stale notes has proved against it."""
+    """What the briefing, or the last scan for stale notes, has against it."""
 
 
 class Witness:
@@ -75,8 +75,8 @@ class Witness:
         text = note.claim.text
         keywords = keywords_in(text)
         found = [
-            *(_fact(warning, 0.85) for warning in note.warnings),
-            *(self._in_git(note) if note.wording.is_about_git else ()),
+            *(_fact(warning, 0.7) for warning in note.warnings),
+            *(self._in_git(note) if note.wording.is_about_git and not note.warnings else ()),
             *self._about_files(note),
             *self._in_manifests(note),
             *islice(self._later_commits(note, keywords), _MATCHES_KEPT),
@@ -183,7 +183,7 @@ class Witness:
             if likeness < _MIN_LIKENESS:
                 return
             is_copy = other.wording.is_open and note.wording.is_open  # It is no more done there than here.
-            if other.age.written <= note.age.written or is_copy or other.claim.text == note.claim.text:
+            if not _is_later(other, note) or is_copy or other.claim.text == note.claim.text:
                 continue
             number, words = _closest_passage(other.claim, keywords)
             is_done = other.wording.is_finished or _COMPLETION.search(words)
@@ -228,6 +228,12 @@ def keywords_of_commit(commit: Commit) -> frozenset[str]:
     paths = [path for path, status in commit.changes.items() if status != "M"][:_PATHS_A_COMMIT]
     names = [path.rpartition("/")[2].partition(".")[0] for path in paths]
     return keywords_in(" ".join([commit.subject, *names]))
+
+
+def _is_later(other: Note, note: Note) -> bool:
+    """Return whether one note was written after another. A day's record is often the source of the other."""
+    is_record = other.claim.document.file.policy.holds_days and other.claim.path != note.claim.path
+    return other.age.day > note.age.day if is_record else other.age.written > note.age.written
 
 
 def _reverses(words: str, note: Note) -> bool:

@@ -1,21 +1,20 @@
-"""Bring up doubtful claims at the right moment: after a commit, and once a week if there are many.
+"""Find the open items that a commit may have finished, and count those that have stood for long.
 
 Both read only the main files, since hooks wait for them.
 """
 
-import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 
 from memwatchd.base.errors import Error
-from memwatchd.base.messages import _
 from memwatchd.memory.marks import read_marks
 from memwatchd.memory.selection import find_handoff
 from memwatchd.notes.ages import DAY, Ages
 from memwatchd.notes.tidy.claims import Claim, FileClaims
 from memwatchd.notes.tidy.keywords import keywords_in
 from memwatchd.notes.tidy.repository import RepositoryFacts
+from memwatchd.notes.tidy.weekly import weekly_suggestion as weekly_suggestion
 from memwatchd.notes.tidy.wording import Wording, read_wording
 from memwatchd.project.listing import Listing
 from memwatchd.project.project import Project
@@ -23,20 +22,11 @@ from memwatchd.project.roles import SERIES
 from memwatchd.store.database import Database
 from memwatchd.store.files import read
 from memwatchd.store.verdicts import (
-    WEEK,
-    Audience,
     kept_claims,
-    may_suggest,
-    postpone_suggestion,
     waiting_verdicts,
 )
 from memwatchd.text.display import excerpt, printable
 
-_SUGGESTIONS = {
-    "briefing": "{count} old notes may have expired. Offer once to go through them with `memwatchd tidy`.",
-    "status": _("{count} old notes may have expired. Ask your agent to run `memwatchd tidy`."),
-}
-_MANY = 10
 _OLD_DAYS = 14
 _GIT_SECONDS = 1
 _MAX_BYTES = 300_000
@@ -70,26 +60,9 @@ def maybe_finished(db: Database, project: Project, commit_id: str) -> str:
     return "\n".join(lines)
 
 
-def weekly_suggestion(db: Database, project: Project, audience: Audience, *, preview: bool = False) -> str:
-    """Return a line that suggests `tidy`, if many claims are doubtful and a week has passed, or nothing.
-
-    A `preview` does not count as telling anyone.
-    """
-    root = project.memory_owner.main_or_self.root
-    with suppress(sqlite3.Error):  # It can wait for a day on which the history is not busy.
-        if may_suggest(db, root, audience):
-            count = _count_doubtful(db, Listing(project.memory_owner))
-            if count < _MANY:
-                postpone_suggestion(db, root, [audience], DAY)
-                return ""
-            if not preview:
-                postpone_suggestion(db, root, [audience], WEEK)
-            return _SUGGESTIONS[audience].format(count=count)
-    return ""
-
-
-def _count_doubtful(db: Database, listing: Listing) -> int:
+def count_doubtful(db: Database, project: Project) -> int:
     """Count the claims about work in hand that have stood for two weeks, and have not been judged."""
+    listing = Listing(project.memory_owner)
     root = listing.project.main_or_self.root
     judged = {*kept_claims(db, root), *(verdict.id for verdict in waiting_verdicts(db, root))}
     claims = [
@@ -97,8 +70,6 @@ def _count_doubtful(db: Database, listing: Listing) -> int:
         for claim, wording in _main_claims(db, listing)
         if claim.id not in judged and (wording.is_open or wording.is_about_git or wording.doubt > 2.5)
     ]
-    if len(claims) < _MANY:
-        return 0
     ages = Ages(
         listing.project, {claim.document.file.path for claim in claims}, time.monotonic() + _GIT_SECONDS
     )

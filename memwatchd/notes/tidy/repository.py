@@ -17,7 +17,7 @@ _MANIFESTS = ("package.json", "pyproject.toml", "requirements.txt", "Cargo.toml"
 # As in `"next": "^16.1"`, `django>=5.1`, `serde = { version = "1.0" }` and `github.com/a/gin v1.9`.
 _DEPENDENCY = (
     r"(?m)^[ \t\"']*+([@\w./-]++)(?:\[[\w,]*+\])?[ :=<>~^\"']++"
-    r"(?:\{ *version *= *\"|v)?(\d++(?:\.\d++)++)"
+    r"(?:\{ *version *= *\"|v)?(\d++(?:\.\d++|(?!))++)"
 )
 _LOG = ("log", "--no-merges", "--no-renames", "--root", "--encoding=UTF-8", "--name-status", "-z")
 

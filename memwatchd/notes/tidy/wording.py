@@ -22,10 +22,11 @@ _UNFINISHED = re.compile(
 )
 _PRESENT = re.compile(r"\b(?:current|active|latest)\b")
 _FIGURE = re.compile(r"(?<![\w.#/:-])~?\d[\d,]*+\+? ?(?:[a-z]+ )?(?:[a-z]{3,}s\b|[个张条项])")
-_UNTICKED = re.compile(r"(?m)^[\s\d.)*+-]*+\[ \]")
-_TICKED = re.compile(r"[\s\d.)*+|-]*+(?:\[[xX]\]|~~|✅|✓|✔)")
+_UNTICKED = re.compile(r"(?m)^[ \t\d.*+)-]*+\[ \]")
+_TICKED = re.compile(r"[ \t\d.*+)|-]*+(?:\[[xX]\]|~~|✅|✓|✔)")
 _TICKED_CELL = re.compile(r"\| *+(?:✅|✓|✔)")
-_PAST_TENSE = re.compile(r"[\s\d.)*+|-]*+(?:[A-Z][a-z]{2,}+(?<=[^e]ed) |已|新增)")
+_PAST_TENSE = re.compile(r"[ \t\d.*+)|-]*+(?:[A-Z][a-z]{2,}+(?<=[^e]ed) |已|新增)")
+_CHECKLIST = re.compile(r"(?i)checklist|检查清单|自检")
 _RULE_CUES = ("ban", "order", "prohibition", "obligation", "person")
 
 
@@ -67,21 +68,27 @@ def read_wording(entry: Entry) -> Wording:
     doubt += unfinished
     doubt += 1.2 * says_now
     doubt += 0.5 * bool(_FIGURE.search(lowered))
-    if is_finished and not is_about_git:
-        doubt *= 0.3
-    if is_rule:
-        doubt *= 0.4
-    elif any(cue in cues for cue in _RULE_CUES):
-        doubt *= 0.7
-    code = sum(line.syntax in CODE for line in entry.lines)
-    doubt *= 1 - 0.5 * code / len(entry.lines)
+    doubt *= _share_that_expires(entry, cues, is_rule=is_rule, is_record=is_finished and not is_about_git)
     is_open = unfinished > 0 and not is_finished and not is_rule
     return Wording(doubt, is_open, "current" in nearest or says_now, is_about_git, is_finished)
+
+
+def _share_that_expires(entry: Entry, cues: list[str], *, is_rule: bool, is_record: bool) -> float:
+    """Return how much of its doubt an entry keeps, since records, rules and code mostly stay true."""
+    code = sum(line.syntax in CODE for line in entry.lines)
+    share = 1 - 0.5 * code / len(entry.lines)
+    if is_record:
+        share *= 0.3
+    if is_rule:
+        return share * 0.4
+    return share * 0.7 if any(cue in cues for cue in _RULE_CUES) else share
 
 
 def _cues_of_title(name: str) -> frozenset[str]:
     """Return a title's cues. "Active decisions" and "Current rules" are not about the state of the work."""
     cues = cues_in_title(name)
+    if _CHECKLIST.search(name):  # Its boxes are ticked afresh each time.
+        cues |= {"rules"}
     return cues - {"current"} if cues & {"decisions", "rules"} else cues
 
 

@@ -9,9 +9,9 @@ from support import create
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.notes.briefing import brief
 from memwatchd.notes.notebook import open_notebook
-from memwatchd.notes.tidy.moments import weekly_suggestion
 from memwatchd.notes.tidy.pages import next_page
 from memwatchd.notes.tidy.verdicts import Bench
+from memwatchd.notes.tidy.weekly import weekly_suggestion
 from memwatchd.store.verdicts import Verdict
 from memwatchd.text.formatting import units
 
@@ -79,6 +79,13 @@ def test_what_the_scan_has_proved_is_evidence(box, db):
     assert "- The details are in [[billing]]." not in listed(db, box)
     box.cli("fix", expect=1)
     assert "does not exist" in listed(db, box)["- The details are in [[billing]]."]
+
+
+def test_an_older_twin_of_the_current_block_is_told_so(box, db):
+    blocks = "## Current state (2026-03-09)\n- Phase 9\n\n## Current state (2026-01-05)\n- Phase 2\n"
+    box.write("HANDOFF.md", blocks)
+    found = listed(db, box)
+    assert ("newer block" in found["- Phase 2"], found["- Phase 9"]) == (True, "")
 
 
 def test_instructions_are_listed_and_secrets_and_escapes_are_not(box, db):
