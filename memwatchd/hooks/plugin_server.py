@@ -13,7 +13,8 @@ from memwatchd.hooks.mcp_server import serve
 
 def serve_for_plugin(dirs: AppDirs, start: Path) -> None:
     """Serve the memory or, if the client has our server already, nothing. Exiting would show as a failure."""
-    if installed_entry(load_setup(dirs, "claude").server) is None:
-        serve(dirs, start)
-    else:
+    server = load_setup(dirs, "claude").server
+    if server and installed_entry(server):
         MCPServer("memwatchd", version=__version__, log_level="WARNING").run()
+    else:
+        serve(dirs, start)
