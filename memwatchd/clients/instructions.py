@@ -69,7 +69,7 @@ def how_to_use_memory(project: Project, loaded: bytes) -> str:
     if BLOCK_BEGIN in loaded and BLOCK_END in loaded:
         return ""
     names = ""
-    for file in _files_to_keep_up(Listing(project.memory_owner)):
+    for file in _files_to_keep_up(Listing(project.memory_owner, packages=False)):
         longer = f"{names} {_shown_name(project, file)},"
         if len(longer) <= _KEPT_UP_CHARACTERS:
             names = longer

@@ -69,7 +69,7 @@ def brief_agent(call: Call, rest: Reply) -> Reply:
         expects_daemon=call.is_registered,
     )
     with suppress(OSError):
-        handoffs = handoff_candidates(Listing(project.memory_owner))
+        handoffs = handoff_candidates(Listing(project.memory_owner, packages=False))
         note_briefing(call, [file.path for file in handoffs], briefing.text)
     notices = []
     if not call.event.agent:
