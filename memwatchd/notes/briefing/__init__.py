@@ -7,7 +7,7 @@ fit, and `layout` sets them out. This module adds the opening, and the list of w
 import sqlite3
 import time
 from collections import defaultdict
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,13 +23,13 @@ from memwatchd.notes.briefing.personal import brief_personal
 from memwatchd.notes.briefing.ranking import rank
 from memwatchd.notes.briefing.sources import LeftOut, Memory, linked_note
 from memwatchd.notes.briefing.worktrees import other_worktrees_part
+from memwatchd.notes.tidy.weekly import weekly_suggestion
 from memwatchd.project.listing import Listing
 from memwatchd.project.names import is_audit_log, original_of_conflict_copy
 from memwatchd.project.project import Project
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.files import open_findings_under, undismissed
 from memwatchd.store.secrets import learn_secrets
-from memwatchd.store.verdicts import may_suggest
 from memwatchd.text.display import excerpt, printable
 from memwatchd.text.formatting import cut, units
 
@@ -113,7 +113,7 @@ def brief(
         if not (memory.sources or memory.skipped or package.parts):
             lines.append("The memory holds no notes yet.")
         if db and not memory.skipped:
-            lines += _suggestion_to_tidy(db, listing.project, preview)
+            lines += weekly_suggestion(db, listing.project, "briefing", preview=preview).splitlines()
         opening = Part("opening", cut("\n".join(lines), limit // 4))
         room = limit - list_room - _room_of([opening, *package.parts, *personal])
         worktrees_room = min(int(limit * _WORKTREES_SHARE), room - units(GAP))
@@ -142,15 +142,6 @@ def _daemon_warning(dirs: AppDirs, project: Project) -> str | None:
     if is_guarded is None:
         return _NOT_RUNNING
     return None if is_guarded else _NOT_GUARDING
-
-
-def _suggestion_to_tidy(db: Database, project: Project, preview: bool) -> list[str]:
-    with suppress(sqlite3.Error):
-        if may_suggest(db, project.main_or_self.root, "briefing"):
-            from memwatchd.notes.tidy.moments import weekly_suggestion  # It is needed once a day at most.
-
-            return weekly_suggestion(db, project, "briefing", preview=preview).splitlines()
-    return []
 
 
 def _list_the_rest(parts: list[Part], left_out: list[LeftOut], room: int) -> str:
