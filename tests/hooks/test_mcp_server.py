@@ -64,3 +64,25 @@ def test_without_the_client_connect_prints_the_entry(box, monkeypatch):
         next(line for line in box.cli("connect", "claude").splitlines() if line.startswith("{"))
     )
     assert entry["mcpServers"]["memwatchd"]["command"] == sys.executable
+
+
+def test_tidy_is_a_tool_and_a_prompt_and_its_verdict_on_a_rule_waits(box):
+    from mcp import Client, StdioServerParameters
+
+    box.write("HANDOFF.md", "## Next\n- Ship the export\n- TODO: release. Never run: `git tag`\n")
+    task, rule = (claim["id"] for claim in box.json("tidy"))
+
+    async def session():
+        server = StdioServerParameters(
+            command=MEMWATCHD[0], args=[*MEMWATCHD[1:], "mcp"], env=dict(os.environ), cwd=box.root
+        )
+        async with Client(server) as client:
+            prompt = await client.get_prompt("tidy")
+            listed = await client.call_tool("tidy", {})
+            judged = await client.call_tool("tidy", {"retire": {task: "shipped", rule: "done"}})
+            return prompt.messages[0].content.text, listed.content[0].text, judged.content[0].text
+
+    prompt, listed, judged = asyncio.run(session())
+    assert all("a true line is worse than leaving an old one" in text for text in (prompt, listed))
+    assert (f"Retired #{task}" in judged, "waits for a person" in judged) == (True, True)
+    assert box.read("HANDOFF.md").count("[retired") == 1

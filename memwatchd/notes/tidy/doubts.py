@@ -113,6 +113,7 @@ class Survey:
     def evidence_keys(self, claim: Claim) -> list[str]:
         """Return the keys of today's evidence about a claim, or about the entries within it."""
         notes = (note for note in self.notes if claim.id in self._ids_over(note.claim))
+        notes = (note for note in notes if len(note.claim.text) <= _LONGEST_CLAIM)
         return [each.key for note in notes for each in self.witness.evidence_about(note)]
 
     def containers(self, claim: Claim) -> list[Claim]:

@@ -15,6 +15,7 @@ from memwatchd.memory.marks import read_marks
 from memwatchd.memory.retired import retired_lines
 from memwatchd.memory.rules import read_rules
 from memwatchd.memory.tags import read_tags
+from memwatchd.notes.briefing.cues import cues_in_text
 from memwatchd.notes.notebook import Notebook
 from memwatchd.notes.remember import refuse_if_marked
 from memwatchd.notes.tidy.claims import Claim, FileClaims
@@ -194,7 +195,8 @@ def _reason_to_wait(claim: Claim, after: Document) -> str | None:
     lifted = {rule.text for rule in rules} - {
         rule.text for _entry, rule in read_rules(after) if not rule.flaw
     }
-    if lifted or any(claim.start <= rule.line.start <= claim.lines[-1].start for rule in rules):
+    is_forbidding = "ban" in cues_in_text(claim.text)
+    if lifted or is_forbidding or any(claim.start <= rule.line.start <= claim.lines[-1].start for rule in rules):
         return _("it holds a rule")
     if any(re.search(LASTING_TITLE, text) for text in (claim.text, *(each.name for each in claim.sections))):
         return _("it must never be reverted")

@@ -21,7 +21,7 @@ _UNFINISHED = re.compile(
     r"|缺失|缺少|暂时|暂未|暂不|临时|还没|还未|未实现|未开始|计划|待[^\W\d]"
 )
 _PRESENT = re.compile(r"\b(?:current|active|latest)\b")
-_FIGURE = re.compile(r"(?<![\w.#/:-])~?\d[\d,]*+\+? ?(?:[a-z]+ )?(?:[a-z]{3,}s\b|[个张条项])")
+_FIGURE = re.compile(r"(?<![\w.,#/:-])~?\d[\d,]*+\+? ?(?:[a-z]+ )?(?:[a-z]{3,}s\b|[个张条项])")
 _UNTICKED = re.compile(r"(?m)^[ \t\d.*+)-]*+\[ \]")
 _TICKED = re.compile(r"[ \t\d.*+)|-]*+(?:\[[xX]\]|~~|✅|✓|✔)")
 _TICKED_CELL = re.compile(r"\| *+(?:✅|✓|✔)")

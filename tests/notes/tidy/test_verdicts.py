@@ -171,6 +171,7 @@ def test_a_reason_stays_on_its_line_and_loses_its_secret(box):
         ("memory/MEMORY.md", "file", "- gone\n- Never run: `git tag`\n"),
         ("memory/HANDOFF.md", "entry", "## 不要回退\n### Scoring\n- gone\n"),
         ("memory/HANDOFF.md", "entry", "- Never revert the gone change.\n"),
+        ("memory/MEMORY.md", "entry", "- Do not deploy the gone app on a Friday.\n"),
         ("CLAUDE.md", "entry", "- gone\n"),
     ],
 )
