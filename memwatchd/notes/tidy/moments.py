@@ -14,7 +14,6 @@ from memwatchd.notes.ages import DAY, Ages
 from memwatchd.notes.tidy.claims import Claim, FileClaims
 from memwatchd.notes.tidy.keywords import keywords_in
 from memwatchd.notes.tidy.repository import RepositoryFacts
-from memwatchd.notes.tidy.weekly import weekly_suggestion as weekly_suggestion
 from memwatchd.notes.tidy.wording import Wording, read_wording
 from memwatchd.project.listing import Listing
 from memwatchd.project.project import Project

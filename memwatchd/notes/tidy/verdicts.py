@@ -196,7 +196,11 @@ def _reason_to_wait(claim: Claim, after: Document) -> str | None:
         rule.text for _entry, rule in read_rules(after) if not rule.flaw
     }
     is_forbidding = "ban" in cues_in_text(claim.text)
-    if lifted or is_forbidding or any(claim.start <= rule.line.start <= claim.lines[-1].start for rule in rules):
+    if (
+        lifted
+        or is_forbidding
+        or any(claim.start <= rule.line.start <= claim.lines[-1].start for rule in rules)
+    ):
         return _("it holds a rule")
     if any(re.search(LASTING_TITLE, text) for text in (claim.text, *(each.name for each in claim.sections))):
         return _("it must never be reverted")
