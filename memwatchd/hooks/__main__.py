@@ -4,7 +4,8 @@ import gc
 import json
 import os
 import sys
-import threading
+import time
+from _thread import start_new_thread  # `threading` would add half a millisecond to every tool call.
 
 _DEADLINE_SECONDS = 8
 
@@ -15,10 +16,7 @@ def run_hook(*, is_users_own: bool) -> None:
     The person's own hooks are given `CONFIG STATE CLIENT`, and the others `hook CLIENT [--plugin]`.
     """
     gc.disable()  # The process is too short for a collection to free anything worth its time.
-    # Give up before the client does. The journal covers a repair that is cut off.
-    deadline = threading.Timer(_DEADLINE_SECONDS, os._exit, args=[0])
-    deadline.daemon = True
-    deadline.start()
+    start_new_thread(_give_up_in_time, ())
     try:
         from memwatchd.hooks.dispatch import answer, answer_for_others
 
@@ -33,6 +31,12 @@ def run_hook(*, is_users_own: bool) -> None:
     except Exception as error:  # noqa: BLE001 - A hook fails open.
         print(f"memwatchd: the hook was skipped ({type(error).__name__})", file=sys.stderr, flush=True)
     os._exit(0)  # The agent is waiting, and tearing the interpreter down would add several milliseconds.
+
+
+def _give_up_in_time() -> None:
+    """End the process before the client does. The journal covers a repair that is cut off."""
+    time.sleep(_DEADLINE_SECONDS)
+    os._exit(0)
 
 
 if __name__ == "__main__":
