@@ -205,7 +205,8 @@ def test_the_hook_before_a_tool_call_imports_nothing_slow(agent, name):
     assert agent.denial("Bash", command="git tag")  # Which saves the rulebook.
     dirs = find_app_dirs()
     script = "import sys; from memwatchd.hooks.dispatch import answer; "
-    payload = PLAYERS[name](agent.box.root).before("shell", "git status > status.txt")
+    command = "git tag" if name == "openclaw" else "git status > status.txt"  # It has no gate.
+    payload = PLAYERS[name](agent.box.root).before("shell", command)
     script += f"assert answer(*{[payload, str(dirs.config), str(dirs.state), name]!a}); print(*sys.modules)"
     modules = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     packages = {module.partition(".")[0] for module in modules}
