@@ -6,17 +6,21 @@ import subprocess
 import sys
 from pathlib import Path
 
+from payloads import PLAYERS
 from support import SCRIPTS, missing, need
 
 from memwatchd.base.app_dirs import find_app_dirs
-from memwatchd.clients import NAMES
+from memwatchd.clients import NAMES, load_client
 from memwatchd.clients.connect import load_setup
 from memwatchd.clients.settings_entries import installed_hooks
 from memwatchd.hooks.dispatch import answer
 from memwatchd.project.registry import register
 
 FOUR = ["HANDOFF.md", "mistakes.md", "MEMORY.md", "diary.md"]
-OTHERS = NAMES[1:]
+HANDOFF = "# Handoff\n\n- Never revert the scoring change.\n- 下一步：\t结账页面\n"
+GATED = tuple(name for name in NAMES if load_client(name).gates_by_default)
+OTHERS = ("codex", "gemini", "opencode", "copilot", "qwen")
+"""The coding agents that can be run here, besides Claude Code."""
 
 
 class Agent:
@@ -84,6 +88,33 @@ class InProcessAgent(Agent):
         return answer(json.loads(stdin), str(dirs.config), str(dirs.state), "claude") or {}
 
 
+class Conversation:
+    """Plays any client, in this process."""
+
+    def __init__(self, box, name):
+        self.name, self.says = name, PLAYERS[name](box.root)
+        box.write("HANDOFF.md", HANDOFF)
+        register(find_app_dirs(), box.root)
+
+    def send(self, payload):
+        """The reply, flattened."""
+        dirs = find_app_dirs()
+        reply = answer(payload, str(dirs.config), str(dirs.state), self.name) or {}
+        return reply | reply.get("hookSpecificOutput", {})
+
+    def context(self, payload):
+        reply = self.send(payload)
+        return reply.get("additionalContext") or reply.get("additional_context") or reply.get("context", "")
+
+    def denial(self, payload=None):
+        reply = self.send(payload or self.says.before("edit", "app.py"))
+        keys = ("permissionDecisionReason", "reason", "denial", "agent_message")
+        return next((reply[key] for key in keys if key in reply), "")
+
+    def ran(self, command, output):
+        self.send(self.says.after("shell", command, output))
+
+
 def real_client():
     need("unshare", "ip")
     if not os.environ.get("MEMWATCHD_TEST_CLAUDE"):
@@ -102,6 +133,10 @@ def converse(folder, prompt, steps=(), *options):
 
 def real_agent(name):
     need("unshare", "ip")
+    if name == "openclaw":
+        if not (os.environ.get("MEMWATCHD_TEST_OPENCLAW") and os.environ.get("MEMWATCHD_TEST_OPENCLAW_NODE")):
+            missing("needs MEMWATCHD_TEST_OPENCLAW, naming npm's prefix, and MEMWATCHD_TEST_OPENCLAW_NODE")
+        return Path(os.environ["MEMWATCHD_TEST_OPENCLAW"], "node_modules/.bin/openclaw")
     if not (os.environ.get("MEMWATCHD_TEST_AGENTS") and os.environ.get("MEMWATCHD_TEST_NODE")):
         missing("needs MEMWATCHD_TEST_AGENTS, naming npm's prefix for the clients, and MEMWATCHD_TEST_NODE")
     packages = Path(os.environ["MEMWATCHD_TEST_AGENTS"], "node_modules")
@@ -116,7 +151,8 @@ def real_agent(name):
 def drive(name, folder, prompt, steps=(), *options):
     """Run one of the other real clients against a scripted model. Returns the requests that it made."""
     driver = [sys.executable, SCRIPTS / "drive_agent.py", name, real_agent(name), folder, prompt]
-    options = ["--home", Path.home(), "--node", os.environ["MEMWATCHD_TEST_NODE"], *options]
+    node = os.environ["MEMWATCHD_TEST_OPENCLAW_NODE" if name == "openclaw" else "MEMWATCHD_TEST_NODE"]
+    options = ["--home", Path.home(), "--node", node, *options]
     done = subprocess.run(
         [*driver, json.dumps(steps, default=str), *options], capture_output=True, timeout=300
     )

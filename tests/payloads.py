@@ -1,4 +1,6 @@
-"""Payloads in the shapes that each real client has been seen to send."""
+"""Payloads in the shapes that each real client has been seen to send. Cursor's follow its SDK."""
+
+import json
 
 
 def patch(*names):
@@ -105,4 +107,58 @@ class OpenCode(Claude):
         return self.event("tool.execute.after", {"output": output}, tool=name, callID="c1", args=arguments)
 
 
-PLAYERS = {player.__name__.lower(): player for player in (Claude, Codex, Gemini, OpenCode, Copilot, Qwen)}
+class OpenClaw(Claude):
+    """Its owner writes at its command line, unless `turn` is changed."""
+
+    tools = (("read", "read", "path"), ("edit", "edit", "path"), ("shell", "exec", "command"))
+
+    def __init__(self, folder, session="one"):
+        super().__init__(folder, session)
+        self.turn = {
+            "sessionId": session,
+            "sessionKey": "agent:main:main",
+            "runId": "r1",
+            "workspaceDir": self.folder,
+            "trigger": "user",
+            "sender": {"senderIsOwner": True},
+            "files": [f"{self.folder}/MEMORY.md"],
+        }
+
+    def event(self, name, prompt="", **fields):
+        return {"hook": name, "turn": {"prompt": prompt} | self.turn, **fields}
+
+    def start(self):
+        return self.event("start")
+
+    def prompt(self, text):
+        return self.event("prompt", text)
+
+    def before(self, kind, value):
+        name, arguments = self.call(kind, value)
+        return self.event("before tool", toolName=name, params=arguments, toolCallId="c1", runId="r1")
+
+    def after(self, kind, value, output):
+        result = {"content": [{"type": "text", "text": output}]}
+        return self.before(kind, value) | {"hook": "after tool", "result": result}
+
+
+class Cursor(Claude):
+    tools = (("read", "Read", "file_path"), ("edit", "Write", "file_path"), ("shell", "Shell", "command"))
+    events = ("beforeSubmitPrompt", "preToolUse", "postToolUse")
+
+    def event(self, name, **fields):
+        common = {"conversation_id": self.session, "session_id": self.session, "transcript_path": None}
+        common |= {"cursor_version": "2.4.0", "workspace_roots": [self.folder]}
+        return {"hook_event_name": name, **common, **fields}
+
+    def start(self):
+        return self.event("sessionStart", composer_mode="agent")
+
+    def result(self, output):
+        return {"tool_output": json.dumps({"output": output, "exitCode": 0})}
+
+
+PLAYERS = {
+    player.__name__.lower(): player
+    for player in (Claude, Codex, Gemini, OpenCode, Copilot, Qwen, OpenClaw, Cursor)
+}

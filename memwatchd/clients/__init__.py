@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from memwatchd.project.layout import Store
     from memwatchd.project.project import Project
 
-NAMES = ("claude", "codex", "gemini", "opencode", "copilot", "qwen")
+NAMES = ("claude", "codex", "gemini", "opencode", "copilot", "qwen", "openclaw", "cursor")
 
 Json = dict[str, Any]
 Tool = Literal["read", "edit", "shell", "powershell", ""]
@@ -238,7 +238,7 @@ class Setup(NamedTuple):
     """How the client runs an installed handler. For a file of our own, the handler is empty."""
     start_payload: Callable[[Path], Json]
     """What it sends when it is to be briefed in a folder."""
-    server: Server
+    server: Server | None
     approvals: Approvals | OwnFile | None = None
     plugin: Plugin | None = None
     older_versions_fail: bool = False

@@ -165,6 +165,12 @@ def user_folder(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or Path.home() / default).absolute()
 
 
+def plugin_code(name: str, launch: Launch, tools: Sequence[str]) -> str:
+    """Return the JavaScript file of this name, set to run our hook for these tools."""
+    values = json.dumps({"command": launch.hook, "tools": tools, "timeout": HOOK_SECONDS * 1000})
+    return Path(__file__).with_name(name).read_text("utf-8").replace("SETTINGS", values)
+
+
 def hook_groups(handler: Json, matchers: Mapping[str, str | None]) -> dict[str, Json]:
     """Return a settings entry for each event, which runs the handler for the tools that its matcher names."""
     groups: dict[str, Json] = {}
@@ -260,9 +266,12 @@ def posix_line(command: list[str]) -> str:
 
 
 def powershell_line(command: list[str]) -> str:
+    return f"try {{ & {powershell_words(command)} }} catch {{}}; exit 0"  # PowerShell 5 has no `||`.
+
+
+def powershell_words(command: list[str]) -> str:
     escaped = [re.sub(_POWERSHELL_QUOTE, r"\g<0>\g<0>", word) for word in command]
-    words = " ".join(quote_unless_plain(word, "'") for word in escaped)
-    return f"try {{ & {words} }} catch {{}}; exit 0"  # PowerShell 5 has no `||`.
+    return " ".join(quote_unless_plain(word, "'") for word in escaped)
 
 
 def quote_unless_plain(word: str, quote: str) -> str:

@@ -3,12 +3,10 @@
 It has no command hooks, so `opencode_plugin.js` sends us whatever its handlers are given.
 """
 
-import json
 from pathlib import Path
 
 from memwatchd.clients import Client, Event, Json, Launch, OwnFile, Reply, Server, SettingsFile, Setup
 from memwatchd.clients.common import (
-    HOOK_SECONDS,
     MAX_SETTINGS_BYTES,
     SERVER_NAME,
     as_command,
@@ -18,6 +16,7 @@ from memwatchd.clients.common import (
     first_existing,
     if_typed,
     masked_output,
+    plugin_code,
     user_folder,
 )
 from memwatchd.project.folders import read_head
@@ -77,13 +76,12 @@ def _render(payload: Json, reply: Reply) -> Json:
 
 def _setup(launch: Launch) -> Setup:
     folder = user_folder("XDG_CONFIG_HOME", ".config") / "opencode"
-    template = Path(__file__).with_name("opencode_plugin.js").read_text("utf-8")
-    values = json.dumps({"command": launch.hook, "tools": _TOOLS, "timeout": HOOK_SECONDS * 1000})
+    code = plugin_code("opencode_plugin.js", launch, _TOOLS)
     return Setup(
         client=CLIENT,
         folder=folder,
         oldest_version=(1, 19, 5),
-        hooks=OwnFile(folder / "plugins" / f"{SERVER_NAME}.js", template.replace("SETTINGS", values)),
+        hooks=OwnFile(folder / "plugins" / f"{SERVER_NAME}.js", code),
         hook_program=lambda _: launch.hook,
         start_payload=_start_payload,
         server=Server(

@@ -36,6 +36,13 @@ export const Memwatchd = async ({ client, directory }) => {
   }
 
   return {
+    // OpenCode allows every tool unless told otherwise, and this one reaches all projects. The last rule wins.
+    config: async (config) => {
+      const rules = typeof config.permission === "string" ? { "*": config.permission } : config.permission
+      const { memwatchd_remember_personal: chosen, ...others } = rules ?? {}
+      const isDenied = [chosen, others["*"], others["memwatchd_*"]].includes("deny")
+      config.permission = { ...others, memwatchd_remember_personal: isDenied ? "deny" : "ask" }
+    },
     // Headless, OpenCode exits as soon as it is idle. The question is then left for the next prompt.
     dispose: async () => {
       isExiting = true

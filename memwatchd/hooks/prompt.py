@@ -8,12 +8,11 @@ from memwatchd.hooks.call import Call, add_record, read_records
 from memwatchd.hooks.cues import find_cue
 from memwatchd.notes.queries import Hit, ask, describe_hit, request_work
 from memwatchd.project.project import load_project
+from memwatchd.text.orders import read_order
 
 _HIT_CHARACTERS = 700
 _ASKED_CHARACTERS = 4000
 _MODEL_SECONDS = 0.6
-_ORDERS_TO_REMEMBER = ("remember", "记住", "記住")
-_MAX_ORDER_CHARACTERS = 12
 
 
 def answer_prompt(call: Call) -> Reply | None:
@@ -23,13 +22,13 @@ def answer_prompt(call: Call) -> Reply | None:
         call.session_file("cue").unlink()
     if not call.event.prompt.strip():
         return None
-    text = _ordered_text(call.event.prompt)
+    order = read_order(call.event.prompt)
     cue = find_cue(call.event.prompt)
     hint = ""
-    if text.strip() or cue:
-        from memwatchd.hooks.capture import hint_to_store, store_as_told  # Most prompts need neither.
+    if order or cue:
+        from memwatchd.hooks.capture import hint_to_store, store_order  # Most prompts need neither.
 
-        if text.strip() and (stored := store_as_told(call, text)):
+        if order and (stored := store_order(call, order)):
             return stored
         if cue:
             hint = hint_to_store(call, is_lasting=cue == "lasting wish")
@@ -71,12 +70,3 @@ def _search_by_keyword(call: Call) -> list[Hit]:
 
     searcher = Searcher(call.dirs, load_project(call.dirs, call.root), by_meaning=False)
     return searcher.relevant(call.event.prompt)
-
-
-def _ordered_text(prompt: str) -> str:
-    """Return the rest of a prompt that begins with `remember:`, or else nothing."""
-    prompt = prompt.lstrip()
-    order, colon, _rest = prompt[:_MAX_ORDER_CHARACTERS].replace("：", ":").partition(":")
-    if colon and order.strip().lower() in _ORDERS_TO_REMEMBER:
-        return prompt[len(order) + 1 :]
-    return ""

@@ -4,7 +4,7 @@ import re
 from itertools import count
 
 import pytest
-from client import FOUR, OTHERS
+from client import FOUR, GATED, HANDOFF, OTHERS, Conversation
 from payloads import PLAYERS, patch
 from support import CHINESE, create
 
@@ -12,37 +12,10 @@ from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.cli.output import is_run_by_agent
 from memwatchd.clients import NAMES, load_client
 from memwatchd.hooks import gate
-from memwatchd.hooks.dispatch import answer
 from memwatchd.notes.search import Searcher
-from memwatchd.project.registry import register
 from memwatchd.text.formatting import units
 
-HANDOFF = "# Handoff\n\n- Never revert the scoring change.\n- 下一步：\t结账页面\n"
 CAT = "cat memory/HANDOFF.md"
-
-
-class Conversation:
-    def __init__(self, box, name):
-        self.name, self.says = name, PLAYERS[name](box.root)
-        box.write("HANDOFF.md", HANDOFF)
-        register(find_app_dirs(), box.root)
-
-    def send(self, payload):
-        """The reply, flattened."""
-        dirs = find_app_dirs()
-        reply = answer(payload, str(dirs.config), str(dirs.state), self.name) or {}
-        return reply | reply.get("hookSpecificOutput", {})
-
-    def context(self, payload):
-        reply = self.send(payload)
-        return reply.get("additionalContext") or reply.get("context", "")
-
-    def denial(self, payload=None):
-        reply = self.send(payload or self.says.before("edit", "app.py"))
-        return reply.get("permissionDecisionReason") or reply.get("reason") or reply.get("denial", "")
-
-    def ran(self, command, output):
-        self.send(self.says.after("shell", command, output))
 
 
 @pytest.fixture
@@ -51,7 +24,7 @@ def talk(box):
 
 
 class TestReadsThroughTheShell:
-    @pytest.mark.parametrize("name", NAMES)
+    @pytest.mark.parametrize("name", GATED)
     def test_they_count_once_the_output_has_shown_every_line(self, talk, name):
         agent = talk(name)
         agent.ran("sed -n 1,3p memory/HANDOFF.md", "# Handoff\n\n- Never revert the scoring change.\n")
@@ -108,7 +81,7 @@ class TestTheGateCannotDeadlock:
         assert sum(bool(agent.denial()) for _ in range(6)) == denials
 
 
-@pytest.mark.parametrize("name", OTHERS)
+@pytest.mark.parametrize("name", NAMES[1:])
 def test_a_damaged_file_is_repaired_before_an_edit_can_ruin_it(talk, box, name):
     agent = talk(name)
     box.write("diary.md", f"{CHINESE}\n".encode("cp936"))

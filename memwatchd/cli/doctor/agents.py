@@ -43,7 +43,7 @@ _HOOKS = _("hooks")
 def check_briefing(dirs: AppDirs, project: Project) -> Result:
     """Test that a project's briefing holds its notes, if it has any."""
     name = _("briefing")
-    briefing = brief(dirs, project)
+    briefing = brief(dirs, project, preview=True)
     if not briefing.is_empty:
         return Result(name, _("the agent gets {count:,} characters", count=len(briefing.text)))
     files = [file for file in Listing(project.memory_owner).files.values() if _could_be_briefed(file)]
@@ -108,6 +108,8 @@ def check_mcp_servers(setups: list[Setup]) -> Iterator[Result]:
     connected = [setup for setup in setups if is_connected(setup)]
     tried = []
     for setup in connected or setups[:1]:
+        if setup.server is None:
+            continue
         client = setup.client
         entry = installed_entry(setup.server)
         can_register = not setup.server.add_arguments or shutil.which(client.name)
@@ -187,9 +189,10 @@ def _faults_in_settings(setup: Setup, roots: list[Path]) -> list[Result]:
 def _problem_with_hooks(setup: Setup) -> str | None:
     """Say how the installed hooks differ from those that `connect` would install, if they do."""
     hooks = setup.hooks
+    for file in (hooks, setup.plugin and setup.plugin.manifest):
+        if isinstance(file, OwnFile) and read_bytes(file.path) != file.text.encode():
+            return _("{path} is not as this memwatchd writes it", path=file.path)
     if isinstance(hooks, OwnFile):
-        if read_bytes(hooks.path) != hooks.text.encode():
-            return _("{path} is not as this memwatchd writes it", path=hooks.path)
         return None
     installed = installed_hooks(hooks)
     if missing := [event for event in hooks.groups if event not in installed]:
