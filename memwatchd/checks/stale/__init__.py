@@ -16,7 +16,7 @@ from typing import Final
 from memwatchd.base.findings import Finding, key_of
 from memwatchd.base.messages import _
 from memwatchd.checks.check import Check, EditText, MoveToArchive, RemedyAction
-from memwatchd.checks.stale.claims import Claim, claims_in
+from memwatchd.checks.stale.claims import NameClaim, claims_in
 from memwatchd.memory.document import Document
 from memwatchd.memory.tags import read_tags
 from memwatchd.project.project import Project
@@ -127,7 +127,7 @@ def _stands_alone(name: str, line: str) -> bool:
     return re.search(pattern, line, re.ASCII) is not None
 
 
-def index_line(document: Document, claim: Claim) -> Line | None:
+def index_line(document: Document, claim: NameClaim) -> Line | None:
     """Return the line of an index's link, if it is a whole entry and stands for nothing but that note."""
     outline = document.outline
     line = outline.lines[bisect_left(outline.lines, claim.line, key=lambda line: line.number)]
@@ -162,7 +162,7 @@ def _mend(document: Document, finding: Finding) -> list[Edit]:
     return disjoint(edits)
 
 
-def _mend_claim(document: Document, claim: Claim, remedy: str) -> list[Edit]:
+def _mend_claim(document: Document, claim: NameClaim, remedy: str) -> list[Edit]:
     """Return the edits that write a new name wherever the line has the old or, with none, remove the line."""
     if claim.start is None:
         return []

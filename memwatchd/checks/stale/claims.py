@@ -46,7 +46,7 @@ _FOLDER_BEFORE_PLACEHOLDER = (
 _NUMBERED_FOLDER = r"/\d++/"  # One of a series, which stands in for any of them.
 
 
-class Claim(NamedTuple):
+class NameClaim(NamedTuple):
     """This is one name in one line of a note."""
 
     kind: ClaimKind
@@ -91,7 +91,7 @@ def can_be_stale(file: MemoryFile) -> bool:
     return describes_present(file) or _is_index(file)
 
 
-def claims_in(document: Document) -> list[Claim]:
+def claims_in(document: Document) -> list[NameClaim]:
     """Return a note's claims, in the order of the file."""
     claims = []
     seen: Counter[tuple[str, str]] = Counter()
@@ -102,7 +102,7 @@ def claims_in(document: Document) -> list[Claim]:
         written = line.raw[mention.start : mention.end].decode(errors="replace")
         is_in_place = document.data.startswith(line.raw[: mention.end], line.start)
         start = line.start + mention.start if is_in_place else None
-        claims.append(Claim(mention.kind, mention.name, written, line.number, start, key, is_index_entry))
+        claims.append(NameClaim(mention.kind, mention.name, written, line.number, start, key, is_index_entry))
     return claims
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from urllib.parse import quote, unquote
 
 from memwatchd.checks.stale.cache import ScanCache
-from memwatchd.checks.stale.claims import Claim, is_file_in_folder
+from memwatchd.checks.stale.claims import NameClaim, is_file_in_folder
 from memwatchd.checks.stale.git_history import GitHistory, HeadTree
 
 _MAX_MOVES = 5
@@ -31,13 +31,13 @@ class PathTracer:
         self._root = root
         self._candidates: dict[tuple[str, str], list[str]] = {}
 
-    def candidates(self, claim: Claim, folder: str) -> list[str]:
+    def candidates(self, claim: NameClaim, folder: str) -> list[str]:
         """Return the removed paths that a claim could mean, likeliest first, or none if it may be true."""
         if (claim.subject, folder) not in self._candidates:
             self._candidates[claim.subject, folder] = self._find_candidates(claim, folder)
         return self._candidates[claim.subject, folder]
 
-    def meant_when_written(self, claim: Claim, folder: str, written_at: list[str]) -> str | None:
+    def meant_when_written(self, claim: NameClaim, folder: str, written_at: list[str]) -> str | None:
         """Return the candidate that existed at one of the commits `written_at`."""
         candidates = self.candidates(claim, folder)
         exact = self._exact_paths(claim, folder)
@@ -49,7 +49,7 @@ class PathTracer:
                 return existing[0]
         return None
 
-    def named_in_full(self, claim: Claim, folder: str) -> str | None:
+    def named_in_full(self, claim: NameClaim, folder: str) -> str | None:
         """Return the candidate that a claim spells out whole, as a link or as a file in a folder."""
         if claim.kind != "link" and not is_file_in_folder(_normalised(claim)):
             return None
@@ -76,7 +76,7 @@ class PathTracer:
         """Return a path as it is shown: relative to the project's root."""
         return _relative(path, self._root)
 
-    def respelled(self, claim: Claim, folder: str, old: str, new: str) -> str | None:
+    def respelled(self, claim: NameClaim, folder: str, old: str, new: str) -> str | None:
         """Return the new path, written in the way that the claim writes the old one, if it can be."""
         name = _normalised(claim)
         base = self._base_of(name, folder, old)
@@ -89,7 +89,7 @@ class PathTracer:
         path = _relative(new, base)
         return _in_style_of(claim, path) if re.fullmatch(_NEEDS_NO_QUOTES, path) else None
 
-    def _find_candidates(self, claim: Claim, folder: str) -> list[str]:
+    def _find_candidates(self, claim: NameClaim, folder: str) -> list[str]:
         name = _normalised(claim)
         last_part = posixpath.basename(name)
         if claim.kind == "path" and any(self._ends_with(path, name) for path in self._tree.named(last_part)):
@@ -108,7 +108,7 @@ class PathTracer:
     def _may_exist(self, path: str) -> bool:
         return self._tree.may_have(path) or os.path.lexists(self._history.repository.top / path)
 
-    def _exact_paths(self, claim: Claim, folder: str) -> list[str]:
+    def _exact_paths(self, claim: NameClaim, folder: str) -> list[str]:
         """Return what a claim names from the note's folder, the project's root and the repository's top."""
         paths = [_joined(base, _normalised(claim)) for base in (folder, self._root, "")]
         return [path for path in dict.fromkeys(paths) if not path.startswith("..")]
@@ -143,7 +143,7 @@ class PathTracer:
         return destination if 2 * count > len(its_files) else None
 
 
-def _in_style_of(claim: Claim, path: str) -> str:
+def _in_style_of(claim: NameClaim, path: str) -> str:
     """Return a path with the claim's leading dot, closing slash, separators and escapes."""
     written = claim.written
     if written.startswith(("./", ".\\")) and not path.startswith("../"):
@@ -157,7 +157,7 @@ def _in_style_of(claim: Claim, path: str) -> str:
     return re.sub(_UNSAFE_IN_LINK, lambda match: quote(match[0]), path)
 
 
-def _normalised(claim: Claim) -> str:
+def _normalised(claim: NameClaim) -> str:
     """Return a claim's path as git would spell it."""
     name = unquote(claim.name) if claim.kind == "link" else claim.name.replace("\\", "/")
     return posixpath.normpath(name)

@@ -11,9 +11,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from memwatchd.checks.stale.cache import ScanCache
-from memwatchd.checks.stale.claims import Claim
+from memwatchd.checks.stale.claims import NameClaim
 from memwatchd.checks.stale.git_history import GitHistory
-from memwatchd.checks.stale.removals import Removal
+from memwatchd.checks.stale.removals import NameRemoval
 from memwatchd.memory.document import Document
 from memwatchd.project.folders import read_head
 from memwatchd.project.listing import Listing, MemoryFile
@@ -35,7 +35,7 @@ class ReferenceFinder:
         self._history = history
         self._cache = cache
 
-    def dead(self, document: Document, claims: list[Claim]) -> dict[Claim, Removal | None]:
+    def dead(self, document: Document, claims: list[NameClaim]) -> dict[NameClaim, NameRemoval | None]:
         """Return the references that lead nowhere, each with what became of its note if git knows."""
         file = document.file
         missing = {claim: target for claim in claims if (target := self._missing_target(file, claim))}
@@ -46,7 +46,7 @@ class ReferenceFinder:
                 dead[claim] = removal
         return dead
 
-    def _missing_target(self, file: MemoryFile, claim: Claim) -> Path | None:
+    def _missing_target(self, file: MemoryFile, claim: NameClaim) -> Path | None:
         """Return where a reference's note would be, if it is neither there nor anywhere else that counts."""
         folder = file.path.parent
         if claim.is_note_name:
@@ -61,7 +61,7 @@ class ReferenceFinder:
             return None
         return target if target.is_relative_to(folder if claim.is_index_entry else self._root) else None
 
-    def _without_ignored(self, file: MemoryFile, missing: dict[Claim, Path]) -> list[Claim]:
+    def _without_ignored(self, file: MemoryFile, missing: dict[NameClaim, Path]) -> list[NameClaim]:
         """Leave out what git ignores, or cannot see. A shared file may name notes that each person keeps."""
         history = self._history
         if not missing or history is None or not file.path.is_relative_to(history.repository.top):
@@ -77,7 +77,7 @@ class ReferenceFinder:
         ignored = history.ignored([own_name, *names.values()])
         return [claim for claim, name in names.items() if own_name in ignored or name not in ignored]
 
-    def _removal(self, claim: Claim, target: Path) -> Removal | None:
+    def _removal(self, claim: NameClaim, target: Path) -> NameRemoval | None:
         """Return what became of the note that a wiki link or a `mem:` name led to."""
         history = self._history
         if history is None or not claim.is_note_name:
@@ -88,11 +88,11 @@ class ReferenceFinder:
         [(path, commit)] = removed.items()
         new_path = self._cache.answer(("renames", commit), lambda: history.renames(commit)).get(path)
         if new_path is None or history.repository.top / new_path not in self._listing.files:
-            return Removal(commit)
+            return NameRemoval(commit)
         if posixpath.dirname(new_path) != posixpath.dirname(path):
-            return Removal(commit, new_path)
+            return NameRemoval(commit, new_path)
         new_name = claim.name.replace(target.stem, Path(new_path).stem)
-        return Removal(commit, new_name, new_name if claim.name.count(target.stem) == 1 else None)
+        return NameRemoval(commit, new_name, new_name if claim.name.count(target.stem) == 1 else None)
 
     def _is_a_note(self, name: str) -> bool:
         """Tell whether any note goes by a name: that of its file, its title, or one in its front matter."""
@@ -118,7 +118,7 @@ class ReferenceFinder:
         return names
 
 
-def _sends_reader_there(document: Document, claim: Claim) -> bool:
+def _sends_reader_there(document: Document, claim: NameClaim) -> bool:
     """Tell whether a wiki link takes its note to exist. Many are written for a note that is yet to come.
 
     Claude Code's own notes, which have a name in their front matter, are meant to be linked in that way.

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from memwatchd.base.findings import key_of
 from memwatchd.checks.stale.cache import ScanCache
-from memwatchd.checks.stale.claims import Claim, claims_in
+from memwatchd.checks.stale.claims import NameClaim, claims_in
 from memwatchd.checks.stale.git_history import FileChange, GitHistory, HeadTree
 from memwatchd.checks.stale.paths import PathTracer
 from memwatchd.checks.stale.sentences import Sentences, read_sentences
@@ -48,7 +48,7 @@ class ScannedNote:
         None stands for `last_head`, if the claim was true there.
         """
         if known.get("version") == self._version:
-            self.claims = [Claim(*fields) for fields in known["claims"]]
+            self.claims = [NameClaim(*fields) for fields in known["claims"]]
             self.sentences = Sentences.load(known["sentences"])
         else:
             self.claims = claims_in(document)
@@ -67,7 +67,7 @@ class ScannedNote:
         self._cache.put("note", self.document.file.name, fields)
 
 
-class Removal(NamedTuple):
+class NameRemoval(NamedTuple):
     """This says what became of the thing that a stale claim names."""
 
     commit: str
@@ -81,14 +81,14 @@ class _UntrueClaims(NamedTuple):
     """These are the claims of one note that are not true of the newest commit."""
 
     note: ScannedNote
-    claims: list[Claim]
+    claims: list[NameClaim]
     tracked_path: str | None
     """The note's path in the repository, or None if git does not track it."""
     folder: str
     """The folder of the repository from which the note's relative paths start."""
 
     @property
-    def unseen(self) -> list[Claim]:
+    def unseen(self) -> list[NameClaim]:
         """Return the claims that the note did not make at the last scan."""
         return [claim for claim in self.claims if claim.subject not in self.note.written_at]
 
@@ -104,7 +104,7 @@ class RemovalFinder:
         self._paths = PathTracer(history, self._tree, cache, self._root)
         self._names = NameIndex(history, self._tree, cache)
 
-    def find(self, notes: list[ScannedNote]) -> Iterator[tuple[ScannedNote, dict[Claim, Removal]]]:
+    def find(self, notes: list[ScannedNote]) -> Iterator[tuple[ScannedNote, dict[NameClaim, NameRemoval]]]:
         """Yield each note with its stale claims. Raises `OutOfTime`, but what was learned is kept."""
         self._cache_removed_paths()
         all_untrue = [self._untrue_claims(note) for note in notes]
@@ -125,7 +125,7 @@ class RemovalFinder:
                     if path and path not in ignored and (removal := self._path_removal(untrue, claim, path)):
                         removals[claim] = removal
                 elif commit := definitions.removing_commit(claim.name, written_at):
-                    removals[claim] = Removal(commit)
+                    removals[claim] = NameRemoval(commit)
             yield untrue.note, removals
 
     def _cache_removed_paths(self) -> None:
@@ -152,7 +152,7 @@ class RemovalFinder:
         claims = [claim for claim in note.claims if self._is_untrue(claim, folder)]
         return _UntrueClaims(note, claims, path if path in self._tree.blobs else None, folder)
 
-    def _is_untrue(self, claim: Claim, folder: str) -> bool:
+    def _is_untrue(self, claim: NameClaim, folder: str) -> bool:
         if claim.is_path:
             return bool(self._paths.candidates(claim, folder))
         return not claim.is_note_name and self._names.lacks(claim.name)
@@ -168,7 +168,7 @@ class RemovalFinder:
         folder_of = {f"{path}/any": path for path in paths if not posixpath.splitext(path)[1]}
         return {folder_of.get(path, path) for path in self._history.ignored([*paths, *folder_of])}
 
-    def _path_meant(self, untrue: _UntrueClaims, claim: Claim, written_at: list[str]) -> str | None:
+    def _path_meant(self, untrue: _UntrueClaims, claim: NameClaim, written_at: list[str]) -> str | None:
         """Return the removed path that a claim meant, if that is certain."""
         if path := self._paths.meant_when_written(claim, untrue.folder, written_at):
             return path
@@ -176,13 +176,13 @@ class RemovalFinder:
             return None  # A handoff runs ahead of the commits, so it may name what is to be made anew.
         return self._paths.named_in_full(claim, untrue.folder)  # It may be copied from an older note.
 
-    def _path_removal(self, untrue: _UntrueClaims, claim: Claim, path: str) -> Removal | None:
+    def _path_removal(self, untrue: _UntrueClaims, claim: NameClaim, path: str) -> NameRemoval | None:
         """Return what became of a path, or None if the line tells of the move by giving both names."""
         commit = self._paths.removing_commit(path)
         assert commit  # Every candidate has been removed.
         new_path = self._paths.current_path(path)
         if new_path is None:
-            return Removal(commit)
+            return NameRemoval(commit)
         new_name = self._paths.from_root(new_path)
         remedy = self._paths.respelled(claim, untrue.folder, path, new_path)
         in_same_line = {other.name.rstrip("/") for other in untrue.note.claims if other.line == claim.line}
@@ -190,7 +190,7 @@ class RemovalFinder:
             return None
         if claim.kind == "path" and _is_used_unlike(untrue.note.document, claim, path, new_path):
             remedy = None
-        return Removal(commit, new_name, remedy)
+        return NameRemoval(commit, new_name, remedy)
 
 
 class _NoteHistory:
@@ -236,14 +236,14 @@ class _NoteHistory:
         return [version for version in self._logs[since] if version.path in own_paths]
 
     def _first_written(
-        self, document: Document, claims: list[Claim], versions: list[FileChange]
+        self, document: Document, claims: list[NameClaim], versions: list[FileChange]
     ) -> dict[str, list[str]]:
         """Return, by subject, the commits that first had each claim's line, and that first had its name.
 
         Both count, because a line may be reworded long after it was written.
         """
         lines = document.text.split(b"\n")
-        wanted: list[tuple[Claim, bytes]] = []
+        wanted: list[tuple[NameClaim, bytes]] = []
         for claim in claims:
             wanted.append((claim, lines[claim.line - 1].strip()))
             wanted.append((claim, claim.written.encode()))
@@ -272,7 +272,7 @@ class _NoteHistory:
         return first | dict.fromkeys(pending, self._history.head_at(modified))
 
 
-def _is_used_unlike(document: Document, claim: Claim, old: str, new: str) -> bool:
+def _is_used_unlike(document: Document, claim: NameClaim, old: str, new: str) -> bool:
     """Tell whether the new path may be wrong where the note has the old one.
 
     The program that runs one type of file may not run another, and after `cd` a path starts elsewhere.

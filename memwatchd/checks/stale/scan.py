@@ -14,12 +14,12 @@ from memwatchd.base.messages import _
 from memwatchd.checks.instructions import find_among_files
 from memwatchd.checks.stale import SOURCE, index_line, line_finding
 from memwatchd.checks.stale.cache import ScanCache, with_cache
-from memwatchd.checks.stale.claims import Claim
+from memwatchd.checks.stale.claims import NameClaim
 from memwatchd.checks.stale.claims import can_be_stale as can_be_stale
 from memwatchd.checks.stale.git_claims import GitWitness
 from memwatchd.checks.stale.git_history import MAX_FILE_BYTES, SHORT_ID, GitHistory, is_shallow, require_time
 from memwatchd.checks.stale.references import ReferenceFinder
-from memwatchd.checks.stale.removals import Removal, RemovalFinder, ScannedNote
+from memwatchd.checks.stale.removals import NameRemoval, RemovalFinder, ScannedNote
 from memwatchd.checks.stale.standing import Place, contradictions, speaks_for_project
 from memwatchd.memory.document import Document
 from memwatchd.project.listing import Listing, MemoryFile
@@ -136,7 +136,7 @@ class _Scanner:
         among_files = list(find_among_files(self._listing, history))
         references = ReferenceFinder(self._listing, history, cache)
         witness = GitWitness(history, cache) if history else None
-        traced: Iterable[tuple[ScannedNote, dict[Claim, Removal]]] = [(note, {}) for note in notes]
+        traced: Iterable[tuple[ScannedNote, dict[NameClaim, NameRemoval]]] = [(note, {}) for note in notes]
         if history:
             traced = RemovalFinder(self._project, history, cache).find(notes)
         for note, removals in traced:
@@ -196,7 +196,7 @@ def _untrue_sentences(
     return found
 
 
-def _finding(document: Document, claim: Claim, removal: Removal | None) -> Finding:
+def _finding(document: Document, claim: NameClaim, removal: NameRemoval | None) -> Finding:
     """Return the finding for a stale claim. Without a removal, it is a reference that leads nowhere."""
     span = None if claim.start is None else (claim.start, claim.start + len(claim.written.encode()))
     finding = Finding(

@@ -19,7 +19,7 @@ from memwatchd.notes.briefing.layout import Draft
 from memwatchd.notes.briefing.ranking import rank
 from memwatchd.notes.briefing.sources import REASONS, Memory
 from memwatchd.notes.tidy.claims import Claim, FileClaims
-from memwatchd.notes.tidy.evidence import Evidence, Note, Witness
+from memwatchd.notes.tidy.evidence import Evidence, WeighedNote, Witness
 from memwatchd.notes.tidy.repository import RepositoryFacts
 from memwatchd.notes.tidy.wording import read_wording
 from memwatchd.project.listing import Listing, MemoryFile
@@ -73,7 +73,7 @@ class Survey:
         days = {document.file.date for document in documents if document.file.date}
         self._newest_days = sorted(days)[-_NEWEST_DAYS:]
 
-        self.notes: list[Note] = []
+        self.notes: list[WeighedNote] = []
         self._reaches: list[float] = []
         by_reach = sorted(documents, key=lambda document: -self._reach_of(document.file))
         for position, document in enumerate(by_reach):
@@ -142,7 +142,7 @@ class Survey:
             if (file.name, entry.number) in self._outdated and entry.sections != previous_sections:
                 proved.append(REASONS["outdated"])
             previous_sections = entry.sections
-            self.notes.append(Note(claim, read_wording(entry), age, proved))
+            self.notes.append(WeighedNote(claim, read_wording(entry), age, proved))
             distance = len(document.text) - entry.end if is_fresh_at_end else entry.start
             self._reaches.append(self._reach_of_entry(entry, distance))
 

@@ -10,7 +10,7 @@ from memwatchd.base.findings import key_of
 from memwatchd.notes.ages import Age
 from memwatchd.notes.tidy.claims import Claim
 from memwatchd.notes.tidy.keywords import KeywordIndex, keywords_in
-from memwatchd.notes.tidy.repository import Commit, RepositoryFacts
+from memwatchd.notes.tidy.repository import LoggedCommit, RepositoryFacts
 from memwatchd.notes.tidy.wording import Wording
 from memwatchd.text.display import excerpt
 from memwatchd.text.formatting import plural
@@ -52,7 +52,7 @@ class Evidence(NamedTuple):
     """It stays the same for as long as the fact does, wherever its line moves."""
 
 
-class Note(NamedTuple):
+class WeighedNote(NamedTuple):
     """Holds an entry of the memory, which may be in doubt itself or be evidence about another."""
 
     claim: Claim
@@ -65,12 +65,12 @@ class Note(NamedTuple):
 class Witness:
     """Answers for a project's notes and its repository."""
 
-    def __init__(self, facts: RepositoryFacts, notes: list[Note], memory_names: set[str]) -> None:
+    def __init__(self, facts: RepositoryFacts, notes: list[WeighedNote], memory_names: set[str]) -> None:
         self._facts = facts
         self._notes = notes
         self._memory_names = memory_names
 
-    def evidence_about(self, note: Note) -> list[Evidence]:
+    def evidence_about(self, note: WeighedNote) -> list[Evidence]:
         """Return all the evidence that was found, the strongest first."""
         text = note.claim.text
         keywords = keywords_in(text)
@@ -89,7 +89,7 @@ class Witness:
             unique.setdefault(each.key, each)
         return list(unique.values())
 
-    def _in_git(self, note: Note) -> Iterator[Evidence]:
+    def _in_git(self, note: WeighedNote) -> Iterator[Evidence]:
         """Yield where the commits and branches that a claim names are now, and the commit that wrote it."""
         facts = self._facts
         text = note.claim.text
@@ -105,13 +105,13 @@ class Witness:
                 company = plural(others, "other file") if others else "notes only"
                 yield _fact(f"committed in {commit.id[:7]} with {company}; {self._whereabouts(commit)}", 0.7)
 
-    def _whereabouts(self, commit: Commit) -> str:
+    def _whereabouts(self, commit: LoggedCommit) -> str:
         place = f"on {self._facts.branch}"
         if self._facts.unpushed is None:
             return place
         return f"{place}, not pushed" if commit.id in self._facts.unpushed else f"{place} and pushed"
 
-    def _about_files(self, note: Note) -> Iterator[Evidence]:
+    def _about_files(self, note: WeighedNote) -> Iterator[Evidence]:
         """Yield each file that a claim names, and that has since been added, moved or deleted."""
         for written in list(dict.fromkeys(re.findall(_FILE, note.claim.text)))[:_MAX_NAMES]:
             name = written.rpartition("/")[2]
@@ -134,7 +134,7 @@ class Witness:
             else:
                 yield _fact(f"{path} was deleted {when}", 0.6)
 
-    def _in_manifests(self, note: Note) -> Iterator[Evidence]:
+    def _in_manifests(self, note: WeighedNote) -> Iterator[Evidence]:
         """Yield each dependency that a claim names, and that the manifests have lost or have another of."""
         text = note.claim.text
         dropped = self._facts.dropped_dependencies
@@ -153,7 +153,7 @@ class Witness:
             ):
                 yield _fact(f"{listed[0][0]} has {written} {listed[0][1]}", 1)
 
-    def _later_commits(self, note: Note, keywords: frozenset[str]) -> Iterator[Evidence]:
+    def _later_commits(self, note: WeighedNote, keywords: frozenset[str]) -> Iterator[Evidence]:
         for likeness, position in self._commit_index.matches(keywords):
             commit = self._facts.commits[position]
             if likeness < _MIN_LIKENESS:
@@ -164,7 +164,7 @@ class Witness:
                 elif note.wording.is_current:
                     yield _cited(commit, likeness / 2)
 
-    def _removals(self, note: Note) -> Iterator[Evidence]:
+    def _removals(self, note: WeighedNote) -> Iterator[Evidence]:
         """Yield each later commit that says it removes or replaces something that the claim names."""
         titles = [section.name for section in note.claim.sections[-1:]]
         names = keywords_in(" ".join(re.findall(_NAME, " ".join([*titles, note.claim.text]))))
@@ -177,7 +177,7 @@ class Witness:
                 if commit.time > note.age.written:
                     yield _cited(commit, 0.65)
 
-    def _later_notes(self, note: Note, keywords: frozenset[str]) -> Iterator[Evidence]:
+    def _later_notes(self, note: WeighedNote, keywords: frozenset[str]) -> Iterator[Evidence]:
         for likeness, position in self._note_index.matches(keywords):
             other = self._notes[position]
             if likeness < _MIN_LIKENESS:
@@ -196,9 +196,9 @@ class Witness:
                 yield Evidence(text, likeness / 2, key_of(words))
 
     @cached_property
-    def _removed_names(self) -> dict[str, Commit]:
+    def _removed_names(self) -> dict[str, LoggedCommit]:
         """The newest commit that has each keyword just after a word such as "remove"."""
-        removed: dict[str, Commit] = {}
+        removed: dict[str, LoggedCommit] = {}
         for commit in self._facts.commits:
             for match in _REVERSAL.finditer(commit.subject):
                 following = re.match(r"[a-z]*+(.{0,30}\w*)", commit.subject[match.end() :])
@@ -208,8 +208,8 @@ class Witness:
         return removed
 
     @cached_property
-    def _commits_by_time(self) -> dict[int, list[Commit]]:
-        by_time: dict[int, list[Commit]] = {}
+    def _commits_by_time(self) -> dict[int, list[LoggedCommit]]:
+        by_time: dict[int, list[LoggedCommit]] = {}
         for commit in self._facts.commits:
             by_time.setdefault(commit.time, []).append(commit)
         return by_time
@@ -223,20 +223,20 @@ class Witness:
         return KeywordIndex([keywords_in(note.claim.text) for note in self._notes])
 
 
-def keywords_of_commit(commit: Commit) -> frozenset[str]:
+def keywords_of_commit(commit: LoggedCommit) -> frozenset[str]:
     """Return the keywords of a commit's subject, and of the names of the files that it added or deleted."""
     paths = [path for path, status in commit.changes.items() if status != "M"][:_PATHS_A_COMMIT]
     names = [path.rpartition("/")[2].partition(".")[0] for path in paths]
     return keywords_in(" ".join([commit.subject, *names]))
 
 
-def _is_later(other: Note, note: Note) -> bool:
+def _is_later(other: WeighedNote, note: WeighedNote) -> bool:
     """Return whether one note was written after another. A day's record is often the source of the other."""
     is_record = other.claim.document.file.policy.holds_days and other.claim.path != note.claim.path
     return other.age.day > note.age.day if is_record else other.age.written > note.age.written
 
 
-def _reverses(words: str, note: Note) -> bool:
+def _reverses(words: str, note: WeighedNote) -> bool:
     """Return whether some words tell of a removal or a change that the note does not tell of itself."""
     text = note.claim.text.lower()
     return any(match[0].lower() not in text for match in _REVERSAL.finditer(words))
@@ -248,7 +248,7 @@ def _figures_differ(first: str, second: str) -> bool:
     return bool(ours - theirs and theirs - ours)
 
 
-def _cited(commit: Commit, strength: float) -> Evidence:
+def _cited(commit: LoggedCommit, strength: float) -> Evidence:
     text = f"commit {commit.id[:7]} {commit.day}: {excerpt(commit.subject, _SUBJECT_CHARACTERS)}"
     return Evidence(text, strength, commit.id[:12])
 

@@ -22,7 +22,7 @@ _DEPENDENCY = (
 _LOG = ("log", "--no-merges", "--no-renames", "--root", "--encoding=UTF-8", "--name-status", "-z")
 
 
-class Commit(NamedTuple):
+class LoggedCommit(NamedTuple):
     """Holds a commit, with what it did to each path: A for added, D for deleted, or M."""
 
     id: str
@@ -49,11 +49,11 @@ class RepositoryFacts:
             self._prefix = project.repository.name(project.root) + "/"
 
     @cached_property
-    def commits(self) -> list[Commit]:
+    def commits(self) -> list[LoggedCommit]:
         """The project's latest commits, newest first."""
         return self.log(f"-{_MAX_COMMITS}")
 
-    def log(self, *revisions: str) -> list[Commit]:
+    def log(self, *revisions: str) -> list[LoggedCommit]:
         """Return the commits of the project that these arguments of `git log` select."""
         scope = [f":(literal){self._prefix}"] if self._prefix else []
         output = self._git(*_LOG, "--format=%x01%H %at %s", *revisions, "--", *scope)
@@ -63,7 +63,9 @@ class RepositoryFacts:
             if match := re.fullmatch(r"(\w{40,}) (\d+) (.*)", header, re.DOTALL):
                 pairs = zip(fields[::2], fields[1::2], strict=False)
                 changes = {path.removeprefix(self._prefix): status.strip() for status, path in pairs}
-                commits.append(Commit(match[1], min(int(match[2]), int(time.time())), match[3], changes))
+                commits.append(
+                    LoggedCommit(match[1], min(int(match[2]), int(time.time())), match[3], changes)
+                )
         return commits
 
     @cached_property
@@ -105,7 +107,7 @@ class RepositoryFacts:
         return dict(by_name)
 
     @cached_property
-    def changes_by_name(self) -> dict[str, list[tuple[str, Commit]]]:
+    def changes_by_name(self) -> dict[str, list[tuple[str, LoggedCommit]]]:
         """Each path that a commit added or deleted, with that commit, by its file name and newest first."""
         by_name = defaultdict(list)
         for commit in self.commits:
@@ -124,13 +126,13 @@ class RepositoryFacts:
         return dict(versions)
 
     @cached_property
-    def dropped_dependencies(self) -> dict[str, Commit]:
+    def dropped_dependencies(self) -> dict[str, LoggedCommit]:
         """The commit that removed each dependency which no manifest has now, by its lower-case name."""
         paths = [f":(literal){self._prefix}{path}" for path in self._manifests]
         options = (f"-{_MAX_MANIFEST_COMMITS}", "--format=%x01%H", "-U0", "--no-ext-diff", "--no-textconv")
         commits = {commit.id: commit for commit in self.commits}
         present = " ".join(self.read(path, _MANIFEST_BYTES) for path in self._manifests).lower()
-        dropped: dict[str, Commit] = {}
+        dropped: dict[str, LoggedCommit] = {}
         for record in self._git("log", "--no-color", *options, "--", *paths).split("\x01"):
             commit = commits.get(record.partition("\n")[0])
             removed = "\n".join(re.findall(r"(?m)^-(.*)", record)).lower()
