@@ -5,6 +5,7 @@ They find a rule file whose glob has lost its files, and a copy of the instructi
 
 import posixpath
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from itertools import combinations, takewhile
 
@@ -12,6 +13,7 @@ from memwatchd.base.findings import Finding, key_of
 from memwatchd.checks.stale.git_history import MAX_FILE_BYTES, SHORT_ID, GitHistory
 from memwatchd.checks.unloaded import find_crowded_out, find_unindexed
 from memwatchd.project.folders import Glob, read_head
+from memwatchd.project.git import split_fields
 from memwatchd.project.instruction_files import folder_of, globs_of
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.names import INSTRUCTION_FILES
@@ -45,7 +47,7 @@ def _find_dead_globs(listing: Listing, history: GitHistory) -> Iterator[Finding]
     scoped = [(file, globs) for file, globs in scoped if globs and file.path.is_relative_to(repository.top)]
     if not scoped:
         return
-    tracked = _paths(repository.run("ls-files", "-z"))
+    tracked = [path.lower() for path in split_fields(repository.run("ls-files", "-z"))]
     for file, globs in scoped:
         base = folder_of(repository.name(file.path)) or ""
         patterns = {(line, glob): _patterns(base, glob) for line, glob in globs if not glob.startswith("!")}
@@ -108,10 +110,6 @@ def _last_removal(history: GitHistory, patterns: list[str]) -> str | None:
     return commit.decode().strip()
 
 
-def _paths(output: bytes | None) -> list[str]:
-    return (output or b"").decode(errors="replace").lower().split("\0")[:-1]
-
-
 # Copies
 
 
@@ -134,7 +132,7 @@ def _lives_on_in(old: set[bytes], new: set[bytes]) -> bool:
 
 def _orders_in(data: bytes) -> set[bytes]:
     """Return a file's lines, without our block and those that name a client, in which copies may differ."""
-    lines = without_block(data.removeprefix(b"\xef\xbb\xbf")).splitlines()
+    lines = without_block(data.removeprefix(BOM_UTF8)).splitlines()
     return {
         b" ".join(line.split()) for line in lines if line.strip() and not re.search(_NAMES_A_CLIENT, line)
     }

@@ -144,14 +144,12 @@ def _identities(root: Path, findings: list[Finding]) -> Iterator[tuple[str, str]
 
 def _fork_point(repository: Repository, ref: str) -> str:
     """Return the newest commit that HEAD shares with `ref`, or `ref` itself if the history does not say."""
-    commit = None
-    if not ref.startswith("-"):
-        commit = repository.run("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
+    commit = repository.commit_of(ref)
     if commit is None:
         message = _("{ref} is not a commit here. In a shallow clone, run `git fetch --unshallow` first.")
         raise Error(message.format(ref=ref))
-    shared = repository.run("merge-base", commit.decode().strip(), "HEAD")
-    return (shared or commit).decode().strip()
+    shared = repository.run("merge-base", commit, "HEAD")
+    return shared.decode().strip() if shared else commit
 
 
 @contextmanager
@@ -164,7 +162,7 @@ def _checked_out(repository: Repository, commit: str) -> Iterator[Path]:
         is_sha256 = len(commit) == 64
         copy.run("init", "--quiet", "--template=", *(["--object-format=sha256"] if is_sha256 else []))
         (copy.common / "objects/info/alternates").write_bytes(bytes(repository.common / "objects") + b"\n")
-        if (repository.common / "shallow").exists():
+        if repository.is_shallow:
             shutil.copy(repository.common / "shallow", copy.common)
         refs = repository.run("for-each-ref", "--format=update %(refname) %(objectname)") or b""
         copy.run(*_NO_HOOKS, "update-ref", "--stdin", stdin=refs)

@@ -99,6 +99,13 @@ class Repository(NamedTuple):
     def pathspec(self, path: Path) -> str:
         return f":(literal){self.name(path)}"
 
+    def commit_of(self, ref: str) -> str | None:
+        """Return the id of the commit that a name stands for, if it stands for one."""
+        if ref.startswith("-"):
+            return None
+        commit = self.run("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
+        return commit.decode().strip() if commit else None
+
     def content(self, path: Path, commit: str = "HEAD") -> bytes | None:
         return self.run("cat-file", "blob", f"{commit}:{self.name(path)}")
 
@@ -178,6 +185,11 @@ class Repository(NamedTuple):
         return tops
 
     @property
+    def is_shallow(self) -> bool:
+        """Whether the clone lacks its older commits."""
+        return os.path.lexists(self.common / "shallow")
+
+    @property
     def main_top(self) -> Path:
         """The top of the main working tree, or of this one if the repository is bare."""
         known = self.private.parent == self.common / "worktrees" and self.common.name == ".git"
@@ -196,6 +208,11 @@ def find_repository(folder: Path) -> Repository | None:
         if repository := _open(top):
             return repository
     return None
+
+
+def split_fields(output: bytes | None) -> list[str]:
+    """Split git's output where a NUL ends each field."""
+    return (output or b"").decode(errors="replace").split("\0")[:-1]
 
 
 def _open(top: Path) -> Repository | None:

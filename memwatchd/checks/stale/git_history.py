@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from memwatchd.base.errors import Busy
 from memwatchd.base.messages import _
-from memwatchd.project.git import GitFailed, Repository, find_repository
+from memwatchd.project.git import GitFailed, Repository, find_repository, split_fields
 from memwatchd.project.project import Project
 
 SHORT_ID = 7
@@ -67,11 +67,6 @@ def require_time(deadline: float) -> None:
         raise OutOfTime(_("the project is large, and only part of it has been read"))
 
 
-def is_shallow(repository: Repository) -> bool:
-    """Tell whether a clone lacks its older commits."""
-    return os.path.lexists(repository.common / "shallow")
-
-
 class GitHistory:
     """This answers questions about the commits up to `head`, or raises `OutOfTime` after the deadline."""
 
@@ -84,10 +79,10 @@ class GitHistory:
     def open(cls, project: Project, deadline: float) -> "GitHistory | None":
         """Return the history up to a project's HEAD, or None if git does not have all of it."""
         repository = project.repository
-        if repository is None or is_shallow(repository):
+        if repository is None or repository.is_shallow:
             return None
-        head = repository.run("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
-        return cls(repository, head.decode().strip(), deadline) if head else None
+        head = repository.commit_of("HEAD")
+        return cls(repository, head, deadline) if head else None
 
     def _run(self, *arguments: str, stdin: bytes = b"") -> bytes | None:
         require_time(self._deadline)
@@ -193,7 +188,7 @@ class GitHistory:
 
     def _run_without_filters(self, *arguments: str, stdin: bytes = b"") -> bytes | None:
         """Run a command that reads the working tree, with each filter in git's settings switched off."""
-        settings = _fields(self._run("config", "-z", "--name-only", "--get-regexp", r"^filter\."))
+        settings = split_fields(self._run("config", "-z", "--name-only", "--get-regexp", r"^filter\."))
         if any("=" in name or "\ufffd" in name for name in settings):  # `-c` cannot name such a setting.
             return None
         return self._run(*(word for name in settings for word in ("-c", f"{name}=")), *arguments, stdin=stdin)
@@ -209,7 +204,7 @@ class GitHistory:
 
     def tree(self) -> Iterator[tuple[str, str, str]]:
         """Yield the mode, object and path of each file and folder at the head."""
-        for entry in _fields(self._run("ls-tree", "-r", "-t", "-z", self.head)):
+        for entry in split_fields(self._run("ls-tree", "-r", "-t", "-z", self.head)):
             about, _tab, path = entry.partition("\t")
             yield about[:6], about.rpartition(" ")[2], path
 
@@ -242,21 +237,21 @@ class GitHistory:
         output = None
         with suppress(GitFailed):
             output = self._run(*options, "-M")
-        fields = _fields(output or self._run(*options, "-M100%"))
+        fields = split_fields(output or self._run(*options, "-M100%"))
         moves = zip(fields[::3], fields[1::3], fields[2::3], strict=True)
         return {old: new for about, old, new in moves if about.split()[2] not in _EMPTY_BLOBS}
 
     def existing(self, commit: str, paths: Sequence[str]) -> list[str]:
         """Return those of the files and folders that the commit has."""
         names = [f":(literal){path}" for path in paths[:_PATHS_A_CALL]]
-        found = set(_fields(self._run("ls-tree", "-t", "-z", "--name-only", commit, "--", *names)))
+        found = set(split_fields(self._run("ls-tree", "-t", "-z", "--name-only", commit, "--", *names)))
         return [path for path in paths if path in found]
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
         """Return those of the paths that git has been told to ignore."""
         names = b"".join(os.fsencode(f"./{path}\0") for path in paths)
         output = self._run("check-ignore", "--no-index", "-z", "--stdin", stdin=names) if names else None
-        return {name.removeprefix("./") for name in _fields(output)}
+        return {name.removeprefix("./") for name in split_fields(output)}
 
     def read(self, blobs: Iterable[str]) -> Iterator[tuple[str, bytes]]:
         """Yield each blob with its content, in order, except large ones and those that the clone lacks."""
@@ -313,15 +308,10 @@ class HeadTree:
         return any(str(parent) in self._links_and_submodules for parent in PurePosixPath(path).parents)
 
 
-def _fields(output: bytes | None) -> list[str]:
-    """Split output in which a NUL ends each field."""
-    return (output or b"").decode(errors="replace").split("\0")[:-1]
-
-
 def _changes(output: bytes | None, commit: str = "") -> list[FileChange]:
     """Parse git's `--raw` output. A log names each commit itself; for a diff, pass `commit`."""
     changes = []
-    fields = iter(_fields(output))
+    fields = iter(split_fields(output))
     for field in map(str.strip, fields):
         if field.startswith(":"):
             # A colon for each parent, then the modes and then the objects of the parents and the result.

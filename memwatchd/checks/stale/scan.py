@@ -17,7 +17,7 @@ from memwatchd.checks.stale.cache import ScanCache, with_cache
 from memwatchd.checks.stale.claims import NameClaim
 from memwatchd.checks.stale.claims import can_be_stale as can_be_stale
 from memwatchd.checks.stale.git_claims import GitWitness
-from memwatchd.checks.stale.git_history import MAX_FILE_BYTES, SHORT_ID, GitHistory, is_shallow, require_time
+from memwatchd.checks.stale.git_history import MAX_FILE_BYTES, SHORT_ID, GitHistory, require_time
 from memwatchd.checks.stale.references import ReferenceFinder
 from memwatchd.checks.stale.removals import NameRemoval, RemovalFinder, ScannedNote
 from memwatchd.checks.stale.standing import Place, contradictions, speaks_for_project
@@ -102,7 +102,7 @@ def why_unchecked(project: Project) -> str | None:
     """Return why a project's notes cannot be checked against its code, or None if they can."""
     if project.repository is None:
         return _("it is not in a git repository")
-    if is_shallow(project.repository):
+    if project.repository.is_shallow:
         return _("it is a shallow clone; `git fetch --unshallow` gets the history")
     if GitHistory.open(project, inf) is None:
         return _("git is not installed, cannot read the repository, or has no commit yet")
