@@ -12,7 +12,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import chain, groupby, takewhile
+from itertools import chain, takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -141,11 +141,6 @@ class Outline:
         if self.blocks and self.blocks[0].syntax == "front":
             return self.blocks[0].lines
         return []
-
-    @property
-    def fences(self) -> list[list[Line]]:
-        """Each stretch of fenced code, with its marks. Fences that touch make one stretch."""
-        return [list(run) for syntax, run in groupby(self.lines, attrgetter("syntax")) if syntax == "fence"]
 
     def walk(self) -> Iterator[tuple[Block, tuple[Section, ...]]]:
         """Yield each block in the file's order, with the sections above it."""

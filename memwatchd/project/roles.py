@@ -23,8 +23,6 @@ class Policy(NamedTuple):
     """Each of its sections is one entry."""
     holds_days: bool = False
     """It is a dated record: true of its day, whatever has happened since."""
-    holds_tagged_notes: bool = False
-    """`remember` stores decisions, preferences and the like in it."""
     holds_instructions: bool = False
     """The client loads it by itself, and a team shares it."""
     holds_script_output: bool = False
@@ -50,7 +48,7 @@ ROLES = {
     "handoff": Policy(gated=True, holds_state=True, reports_wipes=False, reports_size=True),
     "lessons": Policy(gated=True, holds_lessons=True, is_journal=True, entry_kind="mistake"),
     "facts": Policy(gated=True, reports_size=True),
-    "notes": Policy(holds_tagged_notes=True, is_journal=True),
+    "notes": Policy(is_journal=True),
     "diary": Policy(gated=True, holds_days=True, is_journal=True, entry_kind="diary"),
     "topic": Policy(),
     "instructions": Policy(

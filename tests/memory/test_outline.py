@@ -112,7 +112,7 @@ def test_comments_fences_and_front_matter():
     assert comments == [(b"<!-- one\ntwo -->", True), (b"<!-- open\nrest\n", False)]
     assert [line.number for line in outline.lines if outline.is_commented(line)] == [6, 11, 12]
     assert [line.number for line in outline.front_matter] == [1, 2, 3]
-    assert [[line.number for line in fence] for fence in outline.fences] == [[7, 8, 9]]
+    assert [line.number for line in outline.lines if line.syntax == "fence"] == [7, 8, 9]
     assert [line.number for line in outline.open_fences] == [10]
 
 
