@@ -26,9 +26,9 @@ from memwatchd.project.folders import NEVER_ENTERED, is_folder, read_head, signa
 from memwatchd.project.git import Repository
 from memwatchd.project.layout import Layout, Store, matches_folder, pattern_parts
 from memwatchd.project.names import INSTRUCTION_FILES, Rank, is_audit_log, is_markdown, key_of_name, words_of
-from memwatchd.project.overrides import Overrides
 from memwatchd.project.project import Project
 from memwatchd.project.roles import GUESSED_ROLES, MAIN, ROLES, SERIES, Policy
+from memwatchd.project.settings import Overrides
 from memwatchd.text.dates import find_date
 
 MAX_DEPTH = 20

@@ -6,8 +6,8 @@ from pathlib import Path
 from memwatchd.project.git import find_repository
 from memwatchd.project.instruction_files import is_foreign
 from memwatchd.project.listing import Listing, MemoryFile
-from memwatchd.project.overrides import Overrides
 from memwatchd.project.project import Project
+from memwatchd.project.settings import Overrides
 
 
 def package_memory(project: Project, listing: Listing, start: Path) -> tuple[str, list[MemoryFile]] | None:

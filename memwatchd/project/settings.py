@@ -13,8 +13,9 @@ from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import SettingsError, describe
 from memwatchd.base.language import LANGUAGES, system_language
 from memwatchd.base.messages import _
-from memwatchd.project.names import PROJECT_FILE
-from memwatchd.project.roles import ROLES
+from memwatchd.project.folders import Glob
+from memwatchd.project.names import PROJECT_FILE, Rank, words_of
+from memwatchd.project.roles import MAIN, ROLES
 from memwatchd.text.encoding import codec_name
 
 if sys.platform == "win32":
@@ -224,3 +225,22 @@ def _locale() -> str:
         if match := re.match(r"[a-z]{2}_[a-z]{2}", os.environ.get(variable, "").lower()):
             return match[0]
     return ""
+
+
+class Overrides:
+    """Tells what `exclude` and `[roles]` say about a file, which is named as `Project.name` shows it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._excluded = [Glob(pattern) for pattern in settings.exclude]
+        self.roles = [(role, Glob(pattern)) for role, patterns in settings.roles for pattern in patterns]
+
+    def excludes(self, name: str) -> bool:
+        return any(glob.matches(name) for glob in self._excluded)
+
+    def rank(self, name: str) -> Rank | None:
+        """Return the rank that the settings give. A file's exact name goes before a pattern."""
+        matching = [(at, role, glob) for at, (role, glob) in enumerate(self.roles) if glob.matches(name)]
+        for at, role, glob in matching:
+            if words_of(glob.pattern) == words_of(name):
+                return Rank(role, MAIN, at - len(self.roles))
+        return Rank(matching[0][1], MAIN, -1) if matching else None
