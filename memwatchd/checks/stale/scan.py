@@ -14,8 +14,7 @@ from memwatchd.base.messages import _
 from memwatchd.checks.instructions import find_among_files
 from memwatchd.checks.stale import SOURCE, index_line, line_finding
 from memwatchd.checks.stale.cache import ScanCache, with_cache
-from memwatchd.checks.stale.claims import NameClaim
-from memwatchd.checks.stale.claims import can_be_stale as can_be_stale
+from memwatchd.checks.stale.claims import NameClaim, can_be_stale
 from memwatchd.checks.stale.git_claims import GitWitness
 from memwatchd.checks.stale.git_history import MAX_FILE_BYTES, SHORT_ID, GitHistory, require_time
 from memwatchd.checks.stale.references import ReferenceFinder

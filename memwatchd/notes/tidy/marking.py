@@ -10,7 +10,7 @@ from memwatchd.base.messages import _
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry
 from memwatchd.memory.marks import read_marks
-from memwatchd.memory.retired import retired_lines, write_mark
+from memwatchd.memory.retired import write_mark
 from memwatchd.memory.tags import read_tags, write_tag
 from memwatchd.notes.remember import indented
 from memwatchd.notes.tidy.claims import Claim
@@ -70,7 +70,7 @@ def current_lines(document: Document) -> list[Line]:
     """Return the written lines that nothing marks as retired or replaced, or hides in a comment."""
     outline = document.agent_outline
     marks = read_marks(outline)
-    hidden = marks.retired | marks.never | retired_lines(outline)
+    hidden = marks.retired | marks.never
     written = (line for line in outline.lines if line.syntax not in ("blank", "front"))
     return [line for line in written if line.start not in hidden and not outline.is_commented(line)]
 
