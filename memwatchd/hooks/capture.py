@@ -19,7 +19,7 @@ from memwatchd.project.folders import signature
 from memwatchd.project.listing import Listing
 from memwatchd.project.locate import real_path
 from memwatchd.project.project import Project, load_project, personal_project
-from memwatchd.text.orders import Order, read_order
+from memwatchd.text.orders import Order
 
 _STORE_SECONDS = 2  # So that the person hears of a failure before the hook gives up.
 _HOW_TO_STORE = (
@@ -33,10 +33,6 @@ _QUESTION = (
     "memwatchd: the person's last prompt may have set a rule, and nothing was stored. If it should outlast "
     f'this task, store it {_HOW_TO_STORE}. Otherwise store nothing: "nothing to keep" is a valid answer.'
 )
-
-
-def store_as_told(call: Call, text: str) -> Reply | None:
-    return store_order(call, read_order(call.event.prompt) or Order(text, is_personal=False))
 
 
 def store_order(call: Call, order: Order) -> Reply | None:
