@@ -13,11 +13,9 @@ from memwatchd.text.dates import find_date
 
 _STATE_SHARE = 0.35  # The state is served first, up to this much of the room.
 _RULES_SHARE = 0.55  # Then the rules, up to this much of what is left. Both compete for the rest.
-_PLAIN_WEIGHT = 0.5  # Entries that nothing marks fill the room only to its half.
-_NEARLY_SMALL = 1.6  # A memory of up to this many times the room fills all of it.
-_LENGTH_PENALTY = {"state": 0.2, "rules": 0.5}  # A rule can be short, but the state takes some telling.
-_USUAL_UNITS = 250
-_FILE_UNITS = 12_000  # Once a file has given this much, its other entries count half.
+_NEARLY_SMALL = 1.3  # A memory of up to this many times the room fills all of it.
+_LONG_UNITS = {"state": 2500, "rules": 800}  # An entry this long counts half. The state takes more telling.
+_FILE_UNITS = 10_000  # Once a file has given this much, its other entries count half.
 _SHORT_ENTRY = 24
 
 
@@ -28,15 +26,18 @@ def choose(memory: Memory, candidates: list[Candidate], draft: Draft) -> None:
         if candidate.is_insisted and not draft.add(candidate):
             draft.add_start(candidate, draft.room // 2)
     central = [candidate for candidate in candidates if candidate.is_central]
+    plain = [candidate for candidate in central if not candidate.is_finished]
     is_nearly_small = sum(each.entry.end - each.entry.start for each in central) <= _NEARLY_SMALL * draft.room
-    half = draft.room // 2
+    floor = 0 if is_nearly_small else draft.room // 2
     draft.add_all(central)
     given: Counter[str] = Counter()
     _add_useful(draft, candidates, given)
+    # Spare room goes to files that fit whole, and then to facts and to rules that are weakly marked.
+    for _name, of_file in groupby(plain, lambda candidate: candidate.source.name):
+        draft.add_all(list(of_file), floor)
+    _fill(draft, [candidate for candidate in candidates if candidate.is_standing], 0, given)
     if is_nearly_small:
-        _add_plain(draft, central, given, floor=0, least_weight=0)
-    else:
-        _add_plain(draft, central, given, floor=half, least_weight=_PLAIN_WEIGHT)
+        _fill(draft, plain, 0, given)
     for candidate in candidates:
         if candidate not in draft:
             memory.leave_out(candidate.source.file, _reason(candidate), [candidate.entry])
@@ -52,16 +53,6 @@ def _add_useful(draft: Draft, candidates: list[Candidate], given: Counter[str]) 
     _fill(draft, useful, 0, given)
 
 
-def _add_plain(
-    draft: Draft, central: list[Candidate], given: Counter[str], *, floor: int, least_weight: float
-) -> None:
-    """Spend spare room on entries that nothing marks: first files that fit whole, then single entries."""
-    plain = [candidate for candidate in central if not candidate.is_finished]
-    for _name, of_file in groupby(plain, lambda candidate: candidate.source.name):
-        draft.add_all(list(of_file), floor)
-    _fill(draft, [candidate for candidate in plain if candidate.weight >= least_weight], floor, given)
-
-
 def _fill(draft: Draft, candidates: list[Candidate], floor: int, given: Counter[str]) -> None:
     """Add entries until only `floor` of the room is left, the best for their length first.
 
@@ -70,8 +61,10 @@ def _fill(draft: Draft, candidates: list[Candidate], floor: int, given: Counter[
 
     def value(candidate: Candidate, cost: int) -> float:
         tiring = 1 + given[candidate.kind + candidate.source.name] / _FILE_UNITS
-        return float(candidate.weight / (1 + cost / _USUAL_UNITS) ** _LENGTH_PENALTY[candidate.kind] / tiring)
+        return candidate.weight / (1 + cost / _LONG_UNITS[candidate.kind]) / tiring
 
+    if draft.room - floor <= _SHORT_ENTRY:
+        return
     waiting = [candidate for candidate in candidates if candidate not in draft]
     queue = [(-value(candidate, len(candidate.text)), at) for at, candidate in enumerate(waiting)]
     heapq.heapify(queue)

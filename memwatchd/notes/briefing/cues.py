@@ -17,12 +17,13 @@ _IN_TEXT = {
     "prohibition": """never, do not, don't, should not, shouldn't, avoid,
         不能, 不可以, 不应, 避免, nunca, jamais""",
     "obligation": """must, always, mandatory, make sure, be sure, remember to, ask before, ask first,
-        only when, only if, only after, unless, from now on, going forward,
-        必须, 务必, 一律, 始终, 永远, 强制, 一定要, 只能, 记得, 以后, 应使用, 必須, 必ず, 반드시, всегда,
-        обязательно, immer, siempre, sempre, toujours, wajib, selalu""",
+        only when, only if, only after, unless, from now on, going forward, source of truth, frozen,
+        必须, 务必, 一律, 始终, 永远, 强制, 一定要, 只能, 记得, 以后, 应使用, 保持不变, 为准, 必須, 必ず,
+        반드시, всегда, обязательно, immer, siempre, sempre, toujours, wajib, selalu""",
+    "verb": "use, keep, prefer, ask, treat, only, verify, leave, stop, no",
     "warning": """important, critical, warning, caution, gotcha, pitfall, lesson, rule, careful, beware,
         silently, recurring, how to apply, instead, on purpose, deliberately, intentionally,
-        重要, 注意, 教训, 铁律, 红线, 踩坑, 规则, 原则, 正确做法, 教訓, ⚠, 🚨, ❗""",
+        重要, 注意, 教训, 铁律, 红线, 踩坑, 规则, 原则, 正确做法, 遗漏, 教訓, ⚠, 🚨, ❗""",
     "person": """user said, user wants, user asked, user prefers, user explicitly, user confirmed,
         user decided, user's call, owner said, owner wants, owner decided, explicitly, prefers, dislikes,
         hates, approval, permission, 用户要求, 用户明确, 用户说, 用户偏好, 用户希望, 用户确认, 用户同步,
@@ -30,8 +31,8 @@ _IN_TEXT = {
     "open": """todo, next step, next steps, next action, next up, next session, pending, blocked,
         blocker, unfinished, waiting, awaiting, in progress, unresolved, not yet, still open,
         still needs, remaining, deferred, outstanding, follow up, current focus, stopped at, left off,
-        wip, 待办, 下一步, 待修复, 待确认, 待处理, 待验证, 未完成, 未解决, 尚未, 进行中, 阻塞, 遗留,
-        后续, 暂缓, ⏳, 🚧""",
+        wip, 待办, 下一步, 待修复, 待确认, 待处理, 待验证, 待清理, 待执行, 未完成, 未解决, 尚未, 进行中,
+        阻塞, 遗留, 后续, 暂缓, ⏳, 🚧""",
     "done": """done, completed, fixed, shipped, implemented, added, created, updated, removed, verified,
         passed, merged, 已完成, 已修复, 已实现, 新增, 通过, ✅, ✓, ✔""",
     "ages": """now, today, tonight, tomorrow, yesterday, currently, this week, next week, last week,
@@ -42,27 +43,26 @@ _IN_TEXT = {
 
 _IN_TITLES = {
     "current": """start here, starts here, current, active, status, where we are, where things stand,
-        left off, resume, right now, in progress, in flight, focus, next session, latest,
-        当前, 现状, 目前, 进行中, 最新, 状态, 恢复入口, 當前""",
+        left off, read first, read this first, resume, right now, in progress, in flight, focus,
+        next session, latest, 当前, 现状, 目前, 进行中, 最新, 状态, 恢复入口, 當前""",
     "open": """next, todo, todos, to do, open, pending, blockers, blocker, blocked, waiting, remaining,
-        unresolved, outstanding, follow up, follow ups, known issues, concerns, deferred, backlog,
-        what's left, upcoming, 待办, 下一步, 后续, 遗留, 未完成, 未解决, 待处理, 待确认, 阻塞, 已知问题,
-        待辦""",
+        unresolved, outstanding, follow up, follow ups, known issues, known gaps, tech debt, concerns,
+        deferred, backlog, what's left, upcoming, 待办, 下一步, 后续, 遗留, 未完成, 未解决, 待处理, 待确认,
+        阻塞, 已知问题, 已知事项, 待辦""",
     "rules": """rule, rules, constraints, conventions, boundaries, guardrails, invariants, principles,
         preferences, preference, lessons, lesson, learnings, learned, gotchas, gotcha, pitfalls,
         mistakes, feedback, corrections, never, always, must, do not, don't, don'ts, important, required,
-        warnings, policy, remember, remembering, red lines, about the user,
-        规则, 规范, 约束, 约定, 原则, 偏好, 教训, 经验, 踩坑, 注意, 禁止, 红线, 铁律, 边界, 重要提示,
-        必读, 規則, ⚠""",
-    "decisions": """decisions, decision, facts, retrospective, soul, user,
-        决策, 决定, 要点""",
-    "plan": """plan, roadmap, research, spec, criteria, requirements, report, audit,
-        计划, 方案, 验收标准""",
-    "finished": """done, completed, complete, shipped, validated, what we did, what was done, what works,
-        accomplishments, accomplished, changes, changelog, history, previous, previously, prior, earlier,
-        fixed, implemented, verification, 已完成, 完成内容, 已实现, 历史, 变更, 验证, 修改文件, ✅""",
+        warnings, policy, remember, remembering, red lines, about the user, out of scope, non goals,
+        caveats, traps, 规则, 规范, 约束, 约定, 原则, 偏好, 教训, 经验, 踩坑, 注意, 禁止, 红线, 铁律, 边界,
+        重要提示, 必读, 規則, ⚠""",
+    "decisions": """decisions, decision, facts, checklist, cheat sheet, retrospective, soul, user,
+        决策, 决定, 要点, 速查""",
+    "finished": """done, completed, complete, shipped, validated, what we did, what was done,
+        what was built, what works, landed, accomplishments, accomplished, changes, changelog, history,
+        previous, previously, prior, earlier, fixed, implemented, verification,
+        已完成, 完成内容, 已实现, 历史, 变更, 验证, 修改文件, ✅""",
     "reference": """structure, stack, metrics, velocity, files, index, commands, dependencies,
-        how to use, usage, template, format, example, examples, references, links, evolution,
+        how to use, usage, template, format, example, examples, references, sources, links, evolution,
         目录, 结构, 技术栈, 索引, 使用方式, 使用说明, 模板, 示例, 文件清单""",
 }
 
@@ -71,7 +71,7 @@ _SENTENCE_START = r"(?:^|[.;:!—–*(] ?+|- )[ *_]*+"
 _BAN = re.compile(
     rf"(?m)(?i:{_SENTENCE_START}(?:never|do \**not|don['’]t|always|avoid))\b|NEVER|ALWAYS|MUST|[Oo] NOT"
 )
-_ORDER = re.compile(rf"(?im){_SENTENCE_START}(?:use|keep|prefer|ask|treat|only|verify|leave|stop|no) ")
+_ORDER = re.compile(rf"(?im){_SENTENCE_START}(?:{_IN_TEXT['verb'].replace(', ', '|')}) ")
 _TITLE_CHARACTERS = 60
 _SEPARATORS = bytes.maketrans(
     string.punctuation.replace("'", "").encode() + bytes(range(128, 256)), b" " * (31 + 128)
@@ -115,7 +115,7 @@ def cues_in_text(text: str) -> list[str]:
     cues = _TEXT_TABLE.find(text)
     if ("prohibition" in cues or "obligation" in cues) and _BAN.search(text):
         cues.append("ban")
-    if _ORDER.search(text):
+    if "verb" in cues and _ORDER.search(text):
         cues.append("order")
     return cues
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from memwatchd.memory.entries import Entry, is_newest_first
+from memwatchd.memory.outline import Section
 from memwatchd.memory.tags import Tags, read_tags
 from memwatchd.notes.ages import DAY, Age
 from memwatchd.notes.briefing.cues import cues_in_text, cues_in_title
@@ -26,10 +27,11 @@ Kind = Literal["state", "rules"]
 WORTH_GIVING = 1.2
 """The least weight at which an entry of a large memory is given for its own sake."""
 
-_RULE_WORDS = {"ban": 1.6, "order": 0.6, "prohibition": 0.8, "obligation": 0.9, "person": 0.9, "warning": 0.5}
-_RULE_TITLES = {"rules": 1.4, "decisions": 0.5}
-_STATE_TITLES = {"open": 2.5, "current": 1.8}
+_RULE_WORDS = {"ban": 1.2, "order": 0.6, "prohibition": 0.8, "obligation": 0.9, "person": 0.9, "warning": 0.5}
+_RULE_TITLES = {"rules": 1.6, "decisions": 0.65}
+_STATE_TITLES = {"open": 2.2, "current": 1.7}
 _TAGGED_KINDS = {"convention": 6.0, "preference": 6.0, "decision": 1.5}
+_STANDING_FACT = 0.5  # Of any entry in a file that is there to be read at every start.
 _LATEST_PROGRESS = 8.0
 _SERIES_STANDINGS = (1.0, 0.7, 0.6, 0.5)  # Of the newest daily notes, or handoffs.
 _FILES_DATED_BY_LINE = 3
@@ -37,6 +39,7 @@ _HALF_LIFE_DAYS = 14
 _HALF_LIFE_COMMITS = 20
 _MAX_HANDOFF_LAG = 1  # However old the handoff is, its lead is worth giving, with its age.
 _LEAD_BYTES = 2000
+_TOP_OF_SECTION_BYTES = 700
 _TICKED = re.compile(r"[-+*\s\d.)]*+(?:\[[xX]\]|~~|✅|✓|✔)")
 _UNTICKED = re.compile(r"(?m)^[-+*\s\d.)]*+\[ \]")
 _NUMBERING = r"(?i)[(（][^()（）]*\d[^()（）]*[)）]|\b(?:session|day|round|update)\W*\d+|\d\d?:\d\d"
@@ -56,6 +59,8 @@ class Candidate(NamedTuple):
     is_finished: bool
     is_central: bool
     """It is given if the memory is small, as an old day's note is not."""
+    is_standing: bool
+    """It is a rule or a lasting fact, however weakly marked, and so deserves any room that is spare."""
 
     @property
     def is_insisted(self) -> bool:
@@ -108,61 +113,57 @@ class _Weigher:
     def _candidate(self, source: Source, entry: Entry, age: Age, lead: float, freshness: float) -> Candidate:
         text = entry.text
         tags = read_tags(text)
-        titles = [cues_in_title(each.name) for each in entry.sections if each.title.syntax != "table"]
+        near, is_under_finished = _read_titles(entry.sections)
         cues = _cues_of(entry, text)
-        state = self._as_state(source, cues, titles, lead) * freshness
-        rule = self._as_rule(source, entry, cues, titles, lead) + _TAGGED_KINDS.get(tags.kind or "", 0)
-        is_finished = _is_finished(text, titles)
+        state = self._as_state(source, entry, cues, near, lead) * freshness
+        rule = self._as_rule(source, entry, cues, near, lead) + _TAGGED_KINDS.get(tags.kind or "", 0)
+        is_finished = _is_finished(text, is_under_finished)
         if is_finished:
             # What was finished last tells where the work stands, unless it is a list of ticks.
-            state *= 0.25 if _TICKED.match(text) else 0.25 + 0.45 * lead**8
+            state *= 0.1 if _TICKED.match(text) else 0.25 + 0.45 * lead**8
             rule *= 0.5
-        weight = max(state, rule) * _share_that_counts(source, entry, titles)
-        is_state = state > rule if weight >= WORTH_GIVING else is_record(source.file)
+        weight = max(state, rule) * _share_that_counts(source, entry, near)
+        is_in_record = is_record(source.file)
+        is_state = state > rule if weight >= WORTH_GIVING else is_in_record
         kind: Kind = "state" if is_state else "rules"
-        is_old_day = is_record(source.file) and self._standings[source.name] < _SERIES_STANDINGS[1]
+        is_old_day = is_in_record and self._standings[source.name] < _SERIES_STANDINGS[1]
         is_central = not is_old_day and not source.is_script_output
-        return Candidate(source, entry, text, tags, kind, weight, age, cues, is_finished, is_central)
+        is_passing = is_finished or (is_in_record and entry.date) or near & _STATE_TITLES.keys()
+        is_standing = rule > state and weight >= _STANDING_FACT and not is_passing
+        return Candidate(
+            source, entry, text, tags, kind, weight, age, cues, is_finished, is_central, is_standing
+        )
 
-    def _as_state(self, source: Source, cues: list[str], titles: list[frozenset[str]], lead: float) -> float:
-        file = source.file
-        near = frozenset().union(*titles[-2:])
-        if "decisions" in near or (titles and "rules" in titles[-1]):  # As in "Active decisions".
-            near -= {"current"}
-        weight = 0.3 + max(value if cue in near else 0 for cue, value in _STATE_TITLES.items())
+    def _as_state(
+        self, source: Source, entry: Entry, cues: list[str], near: frozenset[str], lead: float
+    ) -> float:
+        standing = self._standings[source.name]
+        weight = 0.3 + _by_title(entry, near, _STATE_TITLES)
         if "open" in cues:
-            weight += 2
-        elif "done" in cues:
-            weight *= 0.7
-        if is_record(file) or source.name in self._pointed_to or "open" in source.name_cues:
-            weight += 2.7 * lead * min(1, self._standings[source.name]) ** 2
-        return weight * self._standings[source.name]
+            weight += 2 / (1 + cues.count("done") / 2)  # A report of much that is done leaves little open.
+        if is_record(source.file) or source.name in self._pointed_to or "open" in source.name_cues:
+            weight += 2.7 * lead * min(1, standing) ** 2
+        return weight * standing
 
     def _as_rule(
-        self, source: Source, entry: Entry, cues: list[str], titles: list[frozenset[str]], lead: float
+        self, source: Source, entry: Entry, cues: list[str], near: frozenset[str], lead: float
     ) -> float:
         file = entry.file
-        weight = sum(_RULE_WORDS.get(cue, 0) * min(cues.count(cue), 1.4) for cue in sorted(set(cues)))
-        near = frozenset().union(*titles[-2:])
-        named = source.name_cues
-        titled = max(value if cue in near else 0 for cue, value in _RULE_TITLES.items())
-        # A dated title in a handoff tells of a piece of work, even if that work was on some rules.
-        weight += titled / 2 if entry.date and file.policy.holds_state else titled
-        weight += 0.6 if named & _RULE_TITLES.keys() else 0
-        if "plan" in near | named and "rules" not in near:
-            weight *= 0.6
+        weight = sum([value for cue, value in _RULE_WORDS.items() if cue in cues])
+        # A file's role, its name and its titles often say the same, so only the strongest counts.
+        titled = _by_title(entry, near, _RULE_TITLES)
         if file.policy.holds_lessons:
+            weight += max(titled, 2) + 0.5 + lead
             # The line of an index says as much in less room.
-            return (weight + 1 + lead) * (0.4 if file.path in self._indexed else 1) / sqrt(source.depth)
+            return weight * (0.4 if file.path in self._indexed else 1) / source.depth
+        weight += max(titled, 1 if source.name_cues & _RULE_TITLES.keys() else 0)
         if self._lessons and linked_note(entry) in self._lessons:
             weight += 2
-        elif "done" in cues:
-            weight *= 0.8
         if file.policy.holds_days:
             return weight * 0.65
         if file.tier == SERIES:
-            return weight * 0.95 / sqrt(source.depth)
-        return weight + (0.2 if file.policy.holds_state else 0.5)
+            return weight / source.depth
+        return weight + _STANDING_FACT
 
     def _standings_as_state(self, sources: list[Source]) -> dict[str, float]:
         """Return, for each file's name, how far the file can be taken to say where the work stands."""
@@ -188,7 +189,8 @@ class _Weigher:
     def _freshnesses(self, source: Source, ages: list[Age]) -> list[float]:
         """Return, for each entry, 1 if it is as new as any state, and less the further it lags behind."""
         of_file = self._lag(source.age)
-        lags = [self._lag(age) for age in ages]
+        lag_of = {age: self._lag(age) for age in set(ages)}
+        lags = [lag_of[age] for age in ages]
         of_newest_day = min(
             (lag for lag, entry in zip(lags, source.entries, strict=True) if entry.date), default=0
         )
@@ -211,15 +213,14 @@ class _Weigher:
     def _ages(self, source: Source) -> list[Age]:
         """Return when each entry was written: on the day that it is filed under, or else as git has it."""
         has_many_dates = len({entry.date for entry in source.entries}) > 1
+        is_in_git = self._memory.ages.last_commit(source.file.path)
         ages = []
         for entry in source.entries:
             age = source.age
             if source.name in self._dated_by_line:
                 age = self._memory.ages.of_lines(source.document, entry.lines)
             # A date over a whole file is often that of its creation, so git's is better if there is one.
-            is_told = (
-                has_many_dates or not age.is_exact or not self._memory.ages.last_commit(source.file.path)
-            )
+            is_told = has_many_dates or not age.is_exact or not is_in_git
             if entry.date and is_told and entry.date < age.day:
                 age = self._memory.ages.of_day(entry.date)
             ages.append(age)
@@ -238,17 +239,22 @@ class _Weigher:
         leads = [0.0] * len(entries)
         distance = 0
         for index in order:
-            leads[index] = 1 / (1 + (distance / _LEAD_BYTES) ** 2)
+            leads[index] = _nearness(distance, _LEAD_BYTES)
             distance += entries[index].end - entries[index].start
-        # A block such as "Start here" leads as a whole, however long it is.
-        block_leads: dict[int, float] = {}
-        for index in order:
-            for section in entries[index].sections:
-                if section.level > 1 and cues_in_title(section.name) & _STATE_TITLES.keys():
-                    leads[index] = max(
-                        leads[index], 0.7 * block_leads.setdefault(section.start, leads[index])
-                    )
         return leads
+
+
+def _by_title(entry: Entry, near: frozenset[str], weights: dict[str, float]) -> float:
+    """Return the weight of an entry's strongest title. People put first under it what matters most."""
+    if near.isdisjoint(weights):
+        return 0
+    top = _nearness(entry.start - entry.sections[-1].start, _TOP_OF_SECTION_BYTES)
+    return max(weights.get(cue, 0) for cue in near) * (1 + 0.6 * top)
+
+
+def _nearness(distance: int, reach: int) -> float:
+    """Return 1 at no distance, a half at `reach`, and soon little beyond it."""
+    return 1 / (1 + (distance / reach) ** 2)
 
 
 def _cues_of(entry: Entry, text: str) -> list[str]:
@@ -266,7 +272,9 @@ def _with_latest_progress(candidates: list[Candidate]) -> list[Candidate]:
     progress = [at for at, candidate in enumerate(candidates) if candidate.tags.kind == "progress"]
     progress.sort(key=lambda at: candidates[at].entry.date or "")
     for at in progress[:-1]:
-        candidates[at] = candidates[at]._replace(weight=0, is_finished=True, is_central=False)
+        candidates[at] = candidates[at]._replace(
+            weight=0, is_finished=True, is_central=False, is_standing=False
+        )
     for at in progress[-1:]:
         candidates[at] = candidates[at]._replace(kind="state", weight=_LATEST_PROGRESS)
     return candidates
@@ -286,25 +294,31 @@ def _place_in_series(source: Source) -> tuple[str, bool, list[int]]:
     return source.age.day, is_days_own_note(source.file), numbers
 
 
-def _is_finished(text: str, titles: list[frozenset[str]]) -> bool:
-    """Return whether an entry is ticked off, or the nearest title that says anything calls it finished."""
-    if "[ ]" in text and _UNTICKED.search(text):
-        return False
-    if _TICKED.match(text):
-        return True
+def _read_titles(sections: tuple[Section, ...]) -> tuple[frozenset[str], bool]:
+    """Return the cues of the last two titles, and whether the last that says anything says "finished"."""
+    titles = [cues_in_title(section.name) for section in sections if section.title.syntax != "table"]
+    near = frozenset().union(*titles[-2:])
+    if "decisions" in near or (titles and "rules" in titles[-1]):  # As in "Active decisions".
+        near -= {"current"}
     for cues in reversed(titles):
         if cues & {"open", "rules"}:
-            return False
+            break
         if "finished" in cues:
-            return True
-    return False
+            return near, True
+    return near, False
 
 
-def _share_that_counts(source: Source, entry: Entry, titles: list[frozenset[str]]) -> float:
-    """Return how much of its weight an entry keeps, since code, tables and lists for reference say little."""
-    code = sum(line.syntax in CODE for line in entry.lines)
-    share = 0.7 if entry.lines[0].syntax == "table" else 1 - 0.6 * code / len(entry.lines)
-    near = frozenset().union(*titles[-2:])
+def _is_finished(text: str, is_under_finished: bool) -> bool:
+    """Return whether an entry is ticked off or stands among finished work, with no box left to tick."""
+    if "[ ]" in text and _UNTICKED.search(text):
+        return False
+    return is_under_finished or _TICKED.match(text) is not None
+
+
+def _share_that_counts(source: Source, entry: Entry, near: frozenset[str]) -> float:
+    """Return how much of its weight an entry keeps, since code, ticks and lists for reference say little."""
+    idle = len([line for line in entry.lines[1:] if line.syntax in CODE or _TICKED.match(line.text)])
+    share = 0.7 if entry.lines[0].syntax == "table" else 1 - 0.7 * idle / len(entry.lines)
     if "reference" in near and not near & {"open", "rules"}:
         share *= 0.4
     return share * 0.2 if source.is_script_output else share
