@@ -266,7 +266,10 @@ def _is_list_of_lessons(lines: list[Line]) -> bool:
         return True
     if lines[0].level >= 2 and len(items) <= _MAX_ITEMS_IN_A_LESSON:
         return False
-    return not any(map(label_of, lines))
+    labelled = [(line, label) for line in lines if (label := label_of(line))]
+    if len(items) > _MAX_ITEMS_IN_A_LESSON:  # "# Lessons learned" over a long list is only its title.
+        return all(line.syntax == "heading" and label.part == "remedy" for line, label in labelled)
+    return not labelled
 
 
 def _is_filler(lines: list[Line]) -> bool:

@@ -34,7 +34,7 @@ _TAGGED_KINDS = {"convention": 6.0, "preference": 6.0, "decision": 1.5}
 _STANDING_FACT = 0.5  # Of any entry in a file that is there to be read at every start.
 _LATEST_PROGRESS = 8.0
 _SERIES_STANDINGS = (1.0, 0.7, 0.6, 0.5)  # Of the newest daily notes, or handoffs.
-_FILES_DATED_BY_LINE = 3
+_FILES_DATED_BY_LINE = 2
 _HALF_LIFE_DAYS = 14
 _HALF_LIFE_COMMITS = 20
 _MAX_HANDOFF_LAG = 1  # However old the handoff is, its lead is worth giving, with its age.
@@ -217,7 +217,7 @@ class _Weigher:
         ages = []
         for entry in source.entries:
             age = source.age
-            if source.name in self._dated_by_line:
+            if source.name in self._dated_by_line and not (entry.date and has_many_dates):
                 age = self._memory.ages.of_lines(source.document, entry.lines)
             # A date over a whole file is often that of its creation, so git's is better if there is one.
             is_told = has_many_dates or not age.is_exact or not is_in_git
@@ -261,7 +261,9 @@ def _cues_of(entry: Entry, text: str) -> list[str]:
     """Return the cues in an entry, and those for rules in a label such as "Never touch:" above it."""
     cues = cues_in_text(text)
     if entry.sections and entry.sections[-1].is_label:
-        cues += [cue for cue in cues_in_text(entry.sections[-1].name) if cue in _RULE_WORDS]
+        of_label = cues_in_text(entry.sections[-1].name)
+        if "open" not in of_label:  # "TODO (you must do these):" heads tasks.
+            cues += [cue for cue in of_label if cue in _RULE_WORDS]
     if "[ ]" in text and _UNTICKED.search(text):
         cues.append("open")
     return cues

@@ -1,5 +1,7 @@
 """How the room of a full briefing is shared among the entries of a large memory."""
 
+import pytest
+
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.notes.briefing import brief
 
@@ -48,3 +50,12 @@ def test_the_top_of_a_long_section_comes_before_its_end(box):
     rest = items("- The shop {} is on the old bank.", 300)
     box.write("HANDOFF.md", f"# Handoff\n\n## Paint\n{notes}\n## Current focus\n{first}{rest}")
     assert first in briefing(box)
+
+
+@pytest.mark.parametrize("title", ["# Lessons", "# Lessons Learned", "# Shop\n\n## Rules", "# 教训"])
+def test_a_long_list_of_lessons_is_chosen_from_by_the_item(box, title):
+    lessons = items("- The widget {} breaks when it gets a list.", 150)
+    box.write("lessons.md", f"{title}\n\n{lessons}- Never deploy on a Friday.\n{lessons.upper()}")
+    text = briefing(box)
+    assert "- Never deploy on a Friday." in text
+    assert "cut short" not in text
