@@ -17,6 +17,7 @@ from memwatchd.base.messages import _
 from memwatchd.project.folders import Folders, read_head, signature, stable_state
 from memwatchd.project.git import Repository
 from memwatchd.project.names import INSTRUCTION_FILES, PROJECT_FILE
+from memwatchd.project.pointers import read_pointers, without_block
 
 Scopes = tuple[str, ...]
 """Folders from the project's root, each with a closing slash. The root itself is the empty text."""
@@ -157,6 +158,17 @@ def imports_in(path: Path, text: bytes) -> list[Path]:
         return []
     names = re.findall(_IMPORT, re.sub(_CODE_OR_COMMENT, b" ", text.removeprefix(b"\xef\xbb\xbf")))
     return [Path(os.path.normpath(path.parent / name.decode())) for name in names]
+
+
+def forbids(instructions: Path, folder: str, name: str) -> bool:
+    """Return whether the instructions of a folder say not to read a file, named from there or the root."""
+    text = read_head(instructions, _HEAD_BYTES)
+    *folders, last = name.lower().split("/")
+    named = "|".join([re.escape(last), *(rf"{re.escape(each)}/(?!\w)" for each in folders)])
+    if not re.search(named.encode(errors="replace"), text.lower()):  # Parsing is slow.
+        return False
+    pointers = read_pointers(without_block(text))
+    return any(pointers.forbids(tuple(each.split("/"))) for each in (name, name.removeprefix(folder)))
 
 
 def _is_conditional(path: Path, text: bytes) -> bool:
