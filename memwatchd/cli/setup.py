@@ -44,6 +44,7 @@ from memwatchd.project.settings import machine_codepages
 from memwatchd.store import files
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.moves import note_fingerprint
+from memwatchd.store.secrets import learn_secrets
 from memwatchd.text.formatting import quoted
 
 _MAX_SHOWN = 10
@@ -271,6 +272,7 @@ def _register_project(dirs: AppDirs, project: Project) -> None:
     """Register a project and its merge driver, and print what is wrong with its memory already."""
     db = open_database(dirs.state)
     listing = Listing(project)
+    learn_secrets(db, listing)
     findings = [*listing.problems, *find_in_settings(listing)]
     findings += Guard(db, dirs.state, "check").visit_all((project, file) for file in listing.files.values())
     scan = find_stale(db, dirs.state, listing)

@@ -1,12 +1,15 @@
 """Make the guard's changes to a file: the repairs that its plan calls for, and the masking of secrets."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import cast
 
+from memwatchd.base.app_dirs import name_for, replace_bytes
 from memwatchd.base.errors import Refused
 from memwatchd.base.findings import Finding, condense, key_of
 from memwatchd.base.messages import _, join
 from memwatchd.checks import as_left_for_fix, as_repaired, describe_at_line
+from memwatchd.checks.stale.cache import ScanCache, with_cache
 from memwatchd.guard.audit import AuditLogs
 from memwatchd.memory.document import Document
 from memwatchd.memory.plan import Plan
@@ -14,6 +17,7 @@ from memwatchd.project.git import Repository, find_repository
 from memwatchd.project.listing import Listing
 from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.project import Project
+from memwatchd.project.worktrees import other_roots
 from memwatchd.store import files
 from memwatchd.store.changes import Changer, Target, retry_while_busy
 from memwatchd.store.database import Database
@@ -75,12 +79,14 @@ def redact(db: Database, project: Project, targets: list[Target]) -> Iterator[Fi
     """
     listing = Listing(project)
     learnt = learn_secrets(db, listing)
+    values = set(learnt.known.values)
 
     def attempt(changer: Changer) -> list[Finding]:
         target = changer.target
         data = read_file(target.path).data
         dismissed = files.dismissed(db, project.governing(target.path))
         secrets = _secrets_and_copies(data, learnt.known, dismissed)
+        values.update(learnt.known.erased_values_in(data))  # Git can bring a copy back.
         if not secrets:
             return []
         edits = [Edit(start, end, cover(data[start:end])) for start, end, _what in secrets]
@@ -98,7 +104,19 @@ def redact(db: Database, project: Project, targets: list[Target]) -> Iterator[Fi
             yield from retry_while_busy(target, attempt)
     finally:
         paths = [target.path for target in targets]
-        scrub(db, project.main_or_self.root, paths, learnt.known.values, learnt.dismissed)
+        scrub(db, project.main_or_self.root, paths, values, learnt.dismissed)
+        if targets:
+            _erase_quotations(targets[0].state, project, KnownSecrets(values))
+
+
+def _erase_quotations(state: Path, project: Project, known: KnownSecrets) -> None:
+    """Erase the values from the stale scan's caches, and from the counts of what each rule has stopped."""
+    for root in (project.root, *other_roots(project)):
+        with_cache(state, root, ScanCache.erase)
+    for path in state.glob(f"stops/{name_for(project.main_or_self.root)}.*"):
+        records = path.read_bytes()
+        if known.find(records):
+            replace_bytes(path, known.erase(records))
 
 
 def _secrets_and_copies(data: bytes, known: KnownSecrets, dismissed: set[str]) -> list[Secret]:

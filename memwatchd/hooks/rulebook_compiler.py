@@ -5,7 +5,7 @@ Of the first two, only the files that have changed are read again.
 
 import sqlite3
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,9 +40,9 @@ from memwatchd.project.names import MARKDOWN_SUFFIXES, PROJECT_FILE, is_audit_lo
 from memwatchd.project.project import Project, load_project, personal_project
 from memwatchd.project.roles import ROLES
 from memwatchd.project.worktrees import other_roots, other_worktrees, text_in_common
-from memwatchd.store.database import open_database
+from memwatchd.store.database import Database, open_database
 from memwatchd.store.files import read
-from memwatchd.store.secrets import Learnt, learn_secrets
+from memwatchd.store.secrets import Learnt, learn_more_secrets, learn_secrets
 
 _OWN = "this project's memory"
 _IN_ANOTHER_WORKTREE = "this project's memory in another worktree"
@@ -221,7 +221,8 @@ def _add_worktree(dirs: AppDirs, book: Rulebook, project: Project, other: Projec
         is_ours_too = data == read_head(project.root / file.name, len(data) + 1)
         if is_ours_too or len(data) > MAX_FILE_BYTES or not may_hold_rules(data):
             continue
-        _learn_secrets(dirs, listing)
+        with _history(dirs) as db:
+            learn_more_secrets(db, listing)
         compiled = compile_document(read(other, file, data=data), owner, path, with_mentions=False)
         compiled["rules"] = _rules_not_in(book, compiled)
         if compiled["rules"]:
@@ -260,12 +261,16 @@ def _sources_of_worktrees(project: Project) -> dict[str, SourceState]:
 
 def _learn_secrets(dirs: AppDirs, listing: Listing) -> Learnt:
     """Have the project's secrets masked in what is compiled, and return what is known of them."""
-    try:
-        db = open_database(dirs.state, timeout=_HISTORY_SECONDS)
-    except (Error, OSError, sqlite3.Error):
-        return learn_secrets(None, listing)
-    with closing(db):
+    with _history(dirs) as db:
         return learn_secrets(db, listing)
+
+
+def _history(dirs: AppDirs) -> AbstractContextManager[Database | None]:
+    """Open the history if it works."""
+    try:
+        return closing(open_database(dirs.state, timeout=_HISTORY_SECONDS))
+    except (Error, OSError, sqlite3.Error):
+        return nullcontext()
 
 
 def _state_of_file(path: Path) -> SourceState:

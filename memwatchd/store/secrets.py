@@ -26,7 +26,7 @@ from memwatchd.store.database import Database, to_path, transaction
 from memwatchd.store.rewrite import read_file
 from memwatchd.text.edits import Edit, Trace, apply
 from memwatchd.text.encoding import find_damage, find_mojibake
-from memwatchd.text.secrets import KnownSecrets, keyed_secrets, use_secrets
+from memwatchd.text.secrets import KnownSecrets, keyed_secrets, secrets_in_use, use_secrets
 from memwatchd.text.secrets.known import Fingerprint, Keys, fingerprint_of
 from memwatchd.text.secrets.values import is_hex, is_scrambled
 
@@ -92,6 +92,16 @@ def learn_secrets(db: Database | None, listing: Listing, max_bytes: float = math
         if stamp != _GONE and not os.path.lexists(stored):
             scans.append(_Scan(to_path(stored), _GONE, set()))
     return _save_and_use(db, listing.project, scans)
+
+
+def learn_more_secrets(db: Database | None, listing: Listing) -> None:
+    """Mask another worktree's values as well as those that are being masked.
+
+    The worktrees of a bare repository share no history, and without a history none do.
+    """
+    ours = secrets_in_use()
+    theirs = learn_secrets(db, listing).known
+    use_secrets(KnownSecrets(ours.values | theirs.values, ours.unreported, ours.erased | theirs.erased))
 
 
 def note_secrets(db: Database, project: Project, document: Document) -> None:

@@ -68,6 +68,10 @@ class ScanCache:
         self._db.execute("DELETE FROM facts WHERE topic = 'answer'")
         self._db.execute("DELETE FROM removed")
 
+    def erase(self) -> None:
+        """Drop everything, and leave no copy in the file's free pages."""
+        self._db.executescript(f"{_SCHEMA}; VACUUM")
+
     def add_removals(self, removals: Iterable[tuple[str, str]]) -> None:
         """Store paths with the commits that removed them. They must come oldest first."""
         rows = ((posixpath.basename(path), path, commit) for path, commit in removals)

@@ -21,7 +21,7 @@ from memwatchd.project.project import Project
 from memwatchd.project.worktrees import branch_of, other_worktrees, text_in_common
 from memwatchd.store.database import Database
 from memwatchd.store.files import read
-from memwatchd.store.secrets import learn_secrets
+from memwatchd.store.secrets import learn_more_secrets
 from memwatchd.text.display import excerpt, printable
 from memwatchd.text.formatting import units
 from memwatchd.text.markdown import without_comments
@@ -77,7 +77,7 @@ def _added_entries(
     added = set(note_lines(data)) - known
     if not added:
         return
-    learn_secrets(db, listing)
+    learn_more_secrets(db, listing)
     document = read(listing.project, file, db, data)
     marks = read_marks(document.outline)
     new_numbers = {line.number for line in document.outline.lines if line.text.strip() in added}

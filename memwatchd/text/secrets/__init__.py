@@ -32,6 +32,7 @@ __all__ = [
     "mask",
     "mask_bytes",
     "merge_overlapping",
+    "secrets_in_use",
     "unreported_copies",
     "use_secrets",
 ]
@@ -49,6 +50,11 @@ def use_secrets(known: KnownSecrets) -> None:
     """Mask these values from now on, in place of any others. `store.secrets` knows a project's."""
     global _known
     _known = known
+
+
+def secrets_in_use() -> KnownSecrets:
+    """Return the values that are being masked."""
+    return _known
 
 
 def also_mask(values: Iterable[bytes]) -> None:

@@ -59,6 +59,11 @@ class KnownSecrets:
                 spans += [(word.start() + start, word.start() + end) for start, end in spans_by_word[word[0]]]
         return _merge_touching(spans)
 
+    def erased_values_in(self, text: bytes) -> set[bytes]:
+        """Return the values that were erased before, and of which `text` has a copy."""
+        copies = (text[start:end] for start, end in self.find(text))
+        return {copy for copy in copies if fingerprint_of(copy) in self.erased}
+
     def erase(self, text: bytes) -> bytes:
         """Return `text` with a mask in place of each copy."""
         return _mask_at_any_width(text, self.find(text.replace(b"\0", b"")))
