@@ -121,9 +121,8 @@ def _containers(survey: Survey, claim: Claim) -> list[Claim]:
 
 def _title(claim: Claim) -> str:
     """Return the line that opens a file or a section, with the id that retires all of it."""
+    remark = " (a dated record)" if _is_dated_record(claim) else ""
     if claim.extent == "file":
-        policy = claim.document.file.policy
-        remark = " (a dated record)" if policy.holds_days else ""
         return f"\n== {printable(claim.path)} #{claim.id}{remark}"
     outline = claim.document.agent_outline
     section = next(section for section in outline.sections if section.start == claim.start)
@@ -131,7 +130,25 @@ def _title(claim: Claim) -> str:
         each.name for each in claim.sections[-1:] if each.level != 1 and len(section.name) < _SHORT_TITLE
     ]
     names = " / ".join([*(excerpt(name, 30) for name in above), excerpt(section.name, 80)])
-    return f"-- {printable(names)} #{claim.id} L{claim.line}-{claim.end_line}"
+    return f"-- {printable(names)} #{claim.id} L{claim.line}-{claim.end_line}{remark}"
+
+
+def _is_dated_record(claim: Claim) -> bool:
+    """Return whether a file is a diary, or a section lies under a dated heading that is not the newest.
+
+    An old "Current state" or "Next steps" is no record, though it has a date: it still claims the present.
+    """
+    is_diary = claim.document.file.policy.holds_days
+    if claim.extent == "file" or is_diary:  # A diary's sections need not repeat it.
+        return claim.extent == "file" and is_diary
+    outline = claim.document.agent_outline
+    today = time.strftime("%Y-%m-%d")
+    newest = max((each.date for each in outline.sections if each.date and each.date <= today), default="")
+    if not claim.date or claim.date >= newest:
+        return False
+    own = next(section for section in outline.sections if section.start == claim.start)
+    dated = next(section for section in (*claim.sections, own) if section.date == claim.date)
+    return not cues_in_title(dated.name) & {"current", "open"}
 
 
 def _fields(survey: Survey, doubt: Doubt) -> dict[str, object]:
@@ -148,6 +165,7 @@ def _fields(survey: Survey, doubt: Doubt) -> dict[str, object]:
         "commits_since": doubt.age.commits,
         "section_id": sections[0].id if sections else None,
         "file_id": whole.id,
+        "is_dated_record": any(map(_is_dated_record, (whole, *sections))),
     }
 
 

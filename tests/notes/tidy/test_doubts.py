@@ -88,6 +88,15 @@ def test_an_older_twin_of_the_current_block_is_told_so(box, db):
     assert ("newer block" in found["- Phase 2"], found["- Phase 9"]) == (True, "")
 
 
+def test_what_is_under_an_older_dated_heading_is_marked_as_a_record(box, db):
+    steps = "".join(f"## Step {day} (2026-03-0{day})\n### Next\n- Task {day}\n" for day in (9, 5))
+    box.write("HANDOFF.md", f"{steps}## Current state (2026-01-05)\n- Phase 2\n## Next\n- Undated\n")
+    page = next_page(db, box.load(), set())
+    records = {claim["text"]: claim["is_dated_record"] for claim in page.claims}
+    assert records == {"- Task 9": False, "- Task 5": True, "- Phase 2": False, "- Undated": False}
+    assert page.text.count("(a dated record)") == 1
+
+
 def test_instructions_are_listed_and_secrets_and_escapes_are_not(box, db):
     token = "ghp_" + "Zq8vT3nKw0LxR7bYd2MfH9sUe5JcA1gPo6Vi"
     box.write("MEMORY.md", "- A fact.\n")
