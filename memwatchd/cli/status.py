@@ -32,6 +32,7 @@ from memwatchd.project.registry import registered, registry_warning
 from memwatchd.store import events
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.files import open_findings, undismissed, vanished_files
+from memwatchd.store.secrets import use_stored_secrets
 from memwatchd.store.verdicts import waiting_verdicts
 from memwatchd.text.display import printable
 from memwatchd.text.formatting import plural, table
@@ -120,7 +121,7 @@ def status(in_full: bool, as_json: bool) -> None:
     registry_problem = registry_warning(dirs)
 
     if as_json:
-        _say_as_json(daemon, registry_problem, projects)
+        _say_as_json(db, daemon, registry_problem, projects)
     else:
         projects = neediest_first(projects)
         _say_overview(projects)
@@ -245,7 +246,9 @@ def _index_status(path: Path) -> IndexStatus | None:
     return None
 
 
-def _say_as_json(daemon: DaemonState, registry_problem: str | None, projects: list[ProjectStatus]) -> None:
+def _say_as_json(
+    db: Database, daemon: DaemonState, registry_problem: str | None, projects: list[ProjectStatus]
+) -> None:
     say_json(
         {
             "running": daemon.running,
@@ -257,6 +260,7 @@ def _say_as_json(daemon: DaemonState, registry_problem: str | None, projects: li
         }
     )
     for project in projects:
+        _mask_secrets_of(db, project)
         say_json(
             {
                 "root": str(project.root),
@@ -344,6 +348,7 @@ def _say_details(
 ) -> None:
     """Print the details of the chosen projects, and say so if others need attention too."""
     for project in chosen:
+        _mask_secrets_of(db, project)
         say()
         say(str(project.root))
         _say_contents(dirs, project)
@@ -352,6 +357,12 @@ def _say_details(
     if any(project.needs_attention for project in projects if project not in chosen):
         say()
         say(_("For the others' details, run this in their folders, or with --all."))
+
+
+def _mask_secrets_of(db: Database, status: ProjectStatus) -> None:
+    """Mask a project's known values, since a finding or an event may be older than the knowledge."""
+    if status.listing:
+        use_stored_secrets(db, status.listing.project)
 
 
 def _say_what_awaits_judging(db: Database, status: ProjectStatus) -> None:
