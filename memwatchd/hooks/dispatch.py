@@ -10,12 +10,8 @@ from typing import TYPE_CHECKING
 from memwatchd.base.app_dirs import FOLDER_MODE, AppDirs, find_app_dirs
 from memwatchd.clients import Client, Json, Reply, load_client
 from memwatchd.clients.committed import has_committed_hooks
-from memwatchd.hooks.call import (
-    Call,
-    claim_briefing,
-    forget_reading,
-    owe_briefing,
-)
+from memwatchd.hooks.call import Call, claim_briefing, forget_reading, owe_briefing
+from memwatchd.project.git import find_repository
 from memwatchd.project.locate import find_root, is_registered, real_path
 
 if TYPE_CHECKING:
@@ -100,13 +96,6 @@ def _reply_unregistered(call: Call, source: "Source") -> Reply | None:
     return greet_unregistered(call, reply or Reply(), is_served=is_served, by_plugin=source == "plugin")
 
 
-def _reply_for_person(call: Call) -> Reply | None:
-    """Return the reply where only the person's own memory counts."""
-    from memwatchd.hooks.personal import answer_elsewhere
-
-    return answer_elsewhere(call)
-
-
 def _is_briefing_due(call: Call) -> bool:
     if call.event.takes_briefing:
         return claim_briefing(call)
@@ -137,3 +126,39 @@ def _reply_to_moment(call: Call) -> Reply | None:
     if moment == "silent start":
         owe_briefing(call)
     return None
+
+
+def _reply_for_person(call: Call) -> Reply | None:
+    """Return the reply where only the person's own memory counts: its rules hold, and they can add to it."""
+    if call.event.moment == "prompt":
+        return _store_if_personal(call)
+    if call.event.moment == "before tool" and call.event.tool != "read":
+        return _check_personal_rules(call)
+    return None
+
+
+def _store_if_personal(call: Call) -> Reply | None:
+    from memwatchd.text.orders import read_order
+
+    order = read_order(call.event.prompt)
+    if order is None or not order.is_personal:
+        return None
+    from memwatchd.hooks.capture import store_order
+
+    return store_order(call, order)
+
+
+def _check_personal_rules(call: Call) -> Reply | None:
+    from memwatchd.hooks.rulebook import check_call, read_saved
+
+    root = call.dirs.personal_file.parent
+    book = read_saved(call.dirs, root)
+    if book is None or not book.is_current():
+        from memwatchd.hooks.rulebook_compiler import current_rulebook
+
+        book = current_rulebook(call.dirs, root)
+    tops = []
+    for folder in map(real_path, call.event.folders):  # A glob is read from the top of each.
+        repository = find_repository(folder)
+        tops.append(str(repository.top if repository else folder))
+    return check_call(call, book._replace(worktrees=tops))
