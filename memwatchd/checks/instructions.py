@@ -16,10 +16,9 @@ from memwatchd.project.folders import Glob, read_head
 from memwatchd.project.git import split_fields
 from memwatchd.project.instruction_files import folder_of, globs_of
 from memwatchd.project.listing import Listing, MemoryFile
-from memwatchd.project.names import INSTRUCTION_FILES
+from memwatchd.project.names import SHARED_INSTRUCTION_FILES
 from memwatchd.project.pointers import without_block
 
-_COPIED_FILES = (*INSTRUCTION_FILES, ".claude/CLAUDE.md", ".github/copilot-instructions.md")
 _NAMES_A_CLIENT = rb"(?i)claude|codex|gemini|qwen|copilot|agents\.md"
 _WILDCARD = r"\[[^/]*\]|[*?/]"
 _MAX_ALTERNATIVES = 64
@@ -115,7 +114,7 @@ def _last_removal(history: GitHistory, patterns: list[str]) -> str | None:
 
 def _find_copies_left_behind(listing: Listing, history: GitHistory) -> Iterator[Finding]:
     """Yield a finding for each of the root's instruction files that was once the same as another."""
-    files = [file for file in listing.of_role("instructions") if file.name in _COPIED_FILES]
+    files = [file for file in listing.of_role("instructions") if file.name in SHARED_INSTRUCTION_FILES]
     orders = {file: _orders_in(read_head(file.path, MAX_FILE_BYTES)) for file in files}
     found: dict[str, Finding] = {}
     for first, second in combinations(files, 2):

@@ -20,7 +20,7 @@ from memwatchd.memory.selection import find_handoff, main_file
 from memwatchd.project.folders import read_head
 from memwatchd.project.instruction_files import MAX_IMPORT_DEPTH, imports_in
 from memwatchd.project.listing import Listing, MemoryFile, ignored_files
-from memwatchd.project.names import INSTRUCTION_FILES
+from memwatchd.project.names import INSTRUCTION_FILES, SHARED_INSTRUCTION_FILES
 from memwatchd.project.pointers import BLOCK_BEGIN, BLOCK_END, find_block, without_block
 from memwatchd.project.project import Project
 from memwatchd.project.roles import MAIN, ROLES
@@ -30,7 +30,6 @@ from memwatchd.text.display import printable
 from memwatchd.text.edits import Edit, line_end
 
 _HOW_TO_USE = "Read the memory before you change code. Edit it with file tools, not shell redirects."
-_SHARED_FILES = (*INSTRUCTION_FILES, ".claude/CLAUDE.md", ".github/copilot-instructions.md")
 _KEPT_UP_CHARACTERS = 80
 _HEAD_BYTES = 200_000
 _MAX_LOADED_FILES = 20
@@ -138,7 +137,7 @@ def remove_team_blocks(dirs: AppDirs, project: Project) -> Iterator[str]:
 def _shared_texts(project: Project) -> dict[Path, bytes]:
     """Return the text of each shared instruction file that has any, by its real path."""
     texts = {}
-    for name in _SHARED_FILES:
+    for name in SHARED_INSTRUCTION_FILES:
         text = _read(project, project.root / name)
         if text.strip():
             real = project.confine(project.root / name)

@@ -10,6 +10,8 @@ ARCHIVE = "notes-archive.md"
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc")
 """Those that a setting may name. Only the first is looked for."""
 INSTRUCTION_FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md", "QWEN.md")
+SHARED_INSTRUCTION_FILES = (*INSTRUCTION_FILES, ".claude/CLAUDE.md", ".github/copilot-instructions.md")
+"""Those that a team commits for its whole project, by their names from the root."""
 CANARY_PREFIX = ".memwatchd-canary-"
 """`doctor` has the daemon repair a file with such a name, and no record is kept of it."""
 
