@@ -19,6 +19,7 @@ from memwatchd.base.errors import Busy
 from memwatchd.memory.document import Document
 from memwatchd.project.folders import read_head
 from memwatchd.project.project import Project
+from memwatchd.text.dates import day_of
 from memwatchd.text.markdown import Line
 
 DAY = 86400
@@ -39,7 +40,7 @@ class Age(NamedTuple):
 
     @property
     def day(self) -> str:
-        return time.strftime("%Y-%m-%d", time.localtime(self.written))
+        return day_of(self.written)
 
 
 class Ages:

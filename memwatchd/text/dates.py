@@ -1,6 +1,7 @@
 """Read dates and times in the spellings that memory files use."""
 
 import re
+import time
 from datetime import date, timedelta
 
 from memwatchd.base.errors import Error
@@ -41,6 +42,11 @@ def find_date(text: str) -> str | None:
         return date(year, month, day).isoformat()
     except ValueError:
         return None
+
+
+def day_of(when: float) -> str:
+    """Return the local day of a time, as 2026-03-04."""
+    return time.strftime("%Y-%m-%d", time.localtime(when))
 
 
 def find_time(text: str) -> str | None:

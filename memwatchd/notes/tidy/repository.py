@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from memwatchd.project.folders import read_head
 from memwatchd.project.project import Project
+from memwatchd.text.dates import day_of
 
 _MAX_COMMITS = 1500
 _MAX_MANIFESTS = 12
@@ -32,7 +33,7 @@ class LoggedCommit(NamedTuple):
 
     @property
     def day(self) -> str:
-        return time.strftime("%Y-%m-%d", time.localtime(self.time))
+        return day_of(self.time)
 
 
 class RepositoryFacts:
