@@ -5,10 +5,10 @@ import os
 import pytest
 from support import create, missing
 
+from memwatchd.notes.briefing.package import package_memory
 from memwatchd.project.git import GitFailed, Repository
 from memwatchd.project.instruction_files import globs_of
 from memwatchd.project.listing import Listing
-from memwatchd.project.packages import package_memory
 
 SCOPED = '---\npaths:\n  - "src/**"\n---\n- Round once.\n'
 
