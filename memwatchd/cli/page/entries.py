@@ -1,4 +1,4 @@
-"""Put every entry into the form in which the page searches and shows it."""
+"""Put every entry, and all that has been retired, into the form in which the page searches and shows it."""
 
 import re
 import time
@@ -10,10 +10,13 @@ from typing import NamedTuple
 from memwatchd.cli.page.html import escape_hidden, note_html, visible
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry, newest_first
+from memwatchd.memory.retired import MARK, read_retirements
 from memwatchd.notes.briefing import Briefing
 from memwatchd.text.dates import find_date
+from memwatchd.text.display import excerpt
 
 _WHOLE_FILE = 0
+_SHOWN_CHARACTERS = 300
 
 
 class EntryRow(NamedTuple):
@@ -107,3 +110,24 @@ def _markdown_of(entry: Entry) -> str:
         return entry.text
     first_line, newline, rest = entry.tags.body.partition("\n")
     return first_line + newline + dedent(rest)
+
+
+class RetiredRow(NamedTuple):
+    """Holds one mark, and the start of what it retires."""
+
+    day: str
+    place: str
+    why: str
+    text: str
+
+
+def retired_rows(documents: Iterable[Document]) -> list[RetiredRow]:
+    """Return a row for each mark, those in the archive too, the newest first."""
+    rows = []
+    for document in documents:
+        for retirement in read_retirements(document.agent_outline):
+            text = MARK.sub("", " ".join(line.text.strip("> \t") for line in retirement.lines))
+            words = excerpt(" ".join(text.split()), _SHOWN_CHARACTERS)
+            place = f"{document.file.name}:{retirement.lines[0].number}"
+            rows.append(RetiredRow(retirement.day, place, retirement.why, words))
+    return sorted(rows, key=lambda row: row.day, reverse=True)

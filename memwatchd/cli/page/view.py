@@ -18,9 +18,8 @@ from memwatchd.cli.context import briefing_for
 from memwatchd.cli.diffs import lines_around, masked_lines
 from memwatchd.cli.output import current_language, say, translated
 from memwatchd.cli.page import default_page_path, require_safe_path, save_page
-from memwatchd.cli.page.entries import entry_rows
+from memwatchd.cli.page.entries import entry_rows, retired_rows
 from memwatchd.cli.page.html import command_line, render, visible
-from memwatchd.cli.page.retired import retired_rows
 from memwatchd.cli.page.timeline import timeline
 from memwatchd.cli.status import (
     DaemonState,
