@@ -1,9 +1,11 @@
 """Put together the briefing: what an agent is given when a conversation starts.
 
 `sources` reads the entries, `ranking` weighs them by the words in `cues`, `choice` picks those that
-fit, and `layout` sets them out. This module adds the opening, and the list of where the rest is.
+fit, and `layout` sets them out. This module adds the opening, the person's own memory, and the list of
+where the rest is.
 """
 
+import os
 import sqlite3
 import time
 from collections import defaultdict
@@ -19,19 +21,19 @@ from memwatchd.checks import caution_for, describe_finding
 from memwatchd.notes.briefing.choice import choose
 from memwatchd.notes.briefing.layout import GAP, TITLES, Draft, Part, as_note
 from memwatchd.notes.briefing.package import brief_package
-from memwatchd.notes.briefing.personal import brief_personal
 from memwatchd.notes.briefing.ranking import rank
 from memwatchd.notes.briefing.sources import LeftOut, Memory, linked_note
 from memwatchd.notes.briefing.worktrees import other_worktrees_part
 from memwatchd.notes.tidy.weekly import weekly_suggestion
 from memwatchd.project.listing import Listing
 from memwatchd.project.names import is_audit_log, original_of_conflict_copy
-from memwatchd.project.project import Project
+from memwatchd.project.project import Project, personal_project
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.files import open_findings_under, undismissed
 from memwatchd.store.secrets import learn_secrets
 from memwatchd.text.display import excerpt, printable
 from memwatchd.text.formatting import cut, units
+from memwatchd.text.secrets import mask
 
 __all__ = ["BRIEFING_UNITS", "GAP", "OPENING", "Briefing", "LeftOut", "Part", "brief"]
 
@@ -53,6 +55,10 @@ _NOT_GUARDING = _(
     "The memwatchd daemon is not guarding this project, so the memory is not kept clean. "
     "`memwatchd doctor` says why."
 )
+_PERSONAL_TITLE = (
+    "=== The person's own memory. Where it disagrees with a note of this project, the project's wins"
+)
+_RECALL_FINDS_MORE = "[`recall` finds more]"
 
 
 class Briefing(NamedTuple):
@@ -105,7 +111,7 @@ def brief(
         personal_left_out: list[LeftOut] = []
         if with_personal:
             personal_room = int(limit * _PERSONAL_SHARE) - units(GAP)
-            personal, personal_left_out = brief_personal(dirs, db, listing, personal_room, loaded, deadline)
+            personal, personal_left_out = _brief_personal(dirs, db, listing, personal_room, loaded, deadline)
         learn_secrets(db, listing)
         package = brief_package(project, listing, db, start, limit // 2, loaded, deadline)
         memory = Memory(project, package.rest, db, loaded, deadline)
@@ -217,3 +223,36 @@ def _finding_cautions(db: Database | None, listing: Listing) -> list[str]:
         if caution and not is_audit_log(Path(finding.path).name):
             cautions.append(caution)
     return cautions
+
+
+def _brief_personal(
+    dirs: AppDirs, db: Database | None, within: Listing, room: int, loaded: bytes, deadline: float | None
+) -> tuple[list[Part], list[LeftOut]]:
+    """Return a part with as much of the personal memory as fits, if it has any, and what is left out.
+
+    The secrets of the project `within` which it is given are masked in it too.
+    """
+    if within.project.is_personal or not os.path.lexists(dirs.personal_file):
+        return [], []
+    project = personal_project(dirs)
+    listing = Listing(project)
+    memory = Memory(project, listing, db, loaded, deadline)
+    draft = Draft(memory, room - units(_PERSONAL_TITLE + GAP + _RECALL_FINDS_MORE) + units(TITLES["rules"]))
+    # It is all one part, so nothing in it passes for the state of this project's work.
+    choose(memory, [candidate._replace(kind="rules") for candidate in rank(memory)], draft)
+    left_out = [item for item in memory.left_out() if item.file.policy.briefed]
+    parts = draft.parts()
+    lines = [part.text.removeprefix(TITLES[part.kind]).lstrip("\n") for part in parts]
+    if any(item.reason in ("room", "no_use", "time") for item in left_out):
+        lines.append(_RECALL_FINDS_MORE)
+    problems = [f"it {describe_finding(problem)}" for problem in listing.problems]
+    for reason in problems + [reason for _name, reason in memory.problems]:
+        lines.append(f"It is left out: {printable(excerpt(reason, 120))}.")
+    learn_secrets(db, within)
+    text = cut(mask("\n".join([_PERSONAL_TITLE, *lines])), room)
+    if not lines or not text:
+        return [], left_out
+    file = listing.file_at(dirs.personal_file)
+    entries = tuple(entry for part in parts for entry in part.entries)
+    is_cut_short = any(part.is_cut_short for part in parts)
+    return [Part("personal", text, file, memory.name(file), entries, is_cut_short)], left_out
