@@ -10,6 +10,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from memwatchd.memory.outline import Outline, read_outline
+from memwatchd.memory.retired import retired_lines
 from memwatchd.text.edits import line_end, shared_length
 from memwatchd.text.markdown import Line
 
@@ -28,6 +29,7 @@ class _Owners(NamedTuple):
     parents: tuple[str, ...]
     """The line that opens its paragraph, table or list item, and the less indented lines above it."""
     is_code: bool
+    is_retired: bool
 
 
 class _Version:
@@ -86,6 +88,7 @@ def join_additions(before: bytes, ours: bytes, theirs: bytes, after: bytes) -> b
 def _with_owners(outline: Outline) -> Iterator[tuple[Line, _Owners]]:
     """Yield each line that has words in it, and what it belongs to."""
     above: list[Line] = []
+    retired = retired_lines(outline)
     for block in outline.blocks:
         titles = tuple(title.text for title in block.titles)
         # A row that opens with a date is a block of its own, but it still needs its table's header.
@@ -98,7 +101,8 @@ def _with_owners(outline: Outline) -> Iterator[tuple[Line, _Owners]]:
             while len(above) > 1 and above[-1].indent >= line.indent:
                 above.pop()
             parents = tuple(parent.text for parent in above)
-            yield line, _Owners(titles, parents, is_code=line.syntax == "fence")
+            is_retired = line.start in retired and not line.level  # A heading goes with what it holds.
+            yield line, _Owners(titles, parents, line.syntax == "fence", is_retired)
             if not above or line.indent > above[0].indent:
                 above.append(line)
 
