@@ -8,6 +8,7 @@ from memwatchd.guard.audit import is_private
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import is_newest_first
 from memwatchd.memory.markers import find_marked
+from memwatchd.memory.marks import read_marks
 from memwatchd.memory.outline import Section, read_outline
 from memwatchd.memory.selection import find_handoff, holds_notes, todays_note, would_be_private
 from memwatchd.memory.tags import NOTE_KINDS
@@ -17,6 +18,7 @@ from memwatchd.project.listing import MemoryFile
 from memwatchd.project.roles import MAIN, SECONDARY
 from memwatchd.text.dates import find_date
 from memwatchd.text.edits import Edit, is_terminated, line_end
+from memwatchd.text.markdown import CODE
 
 
 def notebook_for(book: Notebook, kind: str) -> Notebook:
@@ -97,7 +99,8 @@ def insertion(document: Document, kind: str, text: str, today: str) -> Edit:
     """
     data = document.data
     if kind in NOTE_KINDS:
-        return _insert_at(document, len(data), text)
+        at = _end_of_current_text(data)
+        return _insert_at(document, at, text if at == len(data) else f"{text}\n")
     if kind == "handoff" and not document.file.policy.holds_days:
         return _insert_under_title(document, text)
     days = _dated_sections(document)
@@ -109,6 +112,17 @@ def insertion(document: Document, kind: str, text: str, today: str) -> Edit:
     if days and not document.file.date and is_newest_first(document.entries):
         return _insert_at(document, days[0].start, f"{text}\n")
     return _insert_at(document, len(data), text)
+
+
+def _end_of_current_text(data: bytes) -> int:
+    """Return the end of a file, above any last sections whose mark would keep an entry from the agent."""
+    outline = read_outline(data)
+    marks = read_marks(outline)
+    at = len(data)
+    for section in reversed(outline.sections):
+        if section.end >= at and (marks.is_retired(section.title) or section.title.start in marks.never):
+            at = section.start
+    return at
 
 
 def _dated_sections(document: Document) -> list[Section]:
@@ -145,6 +159,9 @@ def _insert_under_title(document: Document, text: str) -> Edit:
     data = document.data
     blocks = [block for block in read_outline(data).blocks if block.syntax != "front"]
     if blocks and blocks[0].lines[0].level == 1:
+        del blocks[0]
+    # Code and indented lines would become part of an entry above them.
+    while blocks and (blocks[0].syntax in CODE or blocks[0].lines[0].indent):
         del blocks[0]
     at = _above_marked_headings(document, blocks[0].start if blocks else len(data))
     if at < len(data) and not data.startswith(b"- ", at):
