@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from memwatchd.base.errors import Error, Refused
@@ -9,6 +10,7 @@ from memwatchd.base.messages import _
 from memwatchd.guard.audit import is_private, keep_private
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry
+from memwatchd.memory.outline import Outline, outline_of
 from memwatchd.memory.retired import read_retirements
 from memwatchd.notes.notebook import Notebook, removal_edits
 from memwatchd.project.listing import MemoryFile
@@ -95,7 +97,25 @@ def _prunable_in(document: Document, before: str) -> list[Entry]:
         lines = [line for line in entry.lines if line.start not in taken]
         if lines and (entry.tags.replaced_by or is_old_progress):
             entries.append(entry._replace(lines=lines))
+    while needed := _dividers(document.agent_outline, entries):
+        entries = [entry for entry in entries if entry.start not in needed]
     return sorted(entries, key=lambda entry: entry.start)
+
+
+def _dividers(outline: Outline, entries: list[Entry]) -> set[int]:
+    """Return the offsets of the entries without which the next text would fall under another title."""
+    owners = {line.start: entry.start for entry in entries for line in entry.lines}
+    if not owners:
+        return set()
+    after = outline_of([line for line in outline.lines if line.start not in owners])
+    written = [line for line in outline.lines if line.syntax != "blank"]
+    return {
+        owners[above.start]
+        for above, line in pairwise(written)
+        if above.start in owners
+        and line.start not in owners
+        and not set(after.block_at(line).titles) <= set(outline.block_at(line).titles)
+    }
 
 
 def _bytes_of(document: Document, entry: Entry) -> bytes:

@@ -31,6 +31,7 @@ from memwatchd.text.secrets import mask
 Result = Literal["retired", "replaced", "kept", "waiting", "refused"]
 
 _MAX_CHARACTERS = {"retire": 300, "replace": 4000}
+_PRECEDENCE = ("keep", "replace", "retire")
 _DONE: dict[str, Result] = {"retire": "retired", "replace": "replaced"}
 _SENTENCES = {
     "retired": _("Retired #{id} at {place}."),
@@ -39,10 +40,11 @@ _SENTENCES = {
     "waiting": _("#{id} at {place} waits for a person to accept it in `memwatchd review`: {reason}."),
     "refused": _("#{id} was refused. {reason}"),
 }
+_WRONG_EXTENT = _("A mark there would cover more or less than the claim. Judge its parts, or edit it.")
 _UNKNOWN = _("No claim has this id: its text has changed since, or the id is mistyped. Run `tidy` again.")
 
 
-class Outcome(NamedTuple):
+class VerdictOutcome(NamedTuple):
     """Says what came of one verdict."""
 
     id: str
@@ -76,13 +78,15 @@ class Bench:
                     claims |= FileClaims(self._book.read(file)).by_id()
         return claims
 
-    def judge(self, verdicts: list[Verdict]) -> list[Outcome]:
+    def judge(self, verdicts: list[Verdict]) -> list[VerdictOutcome]:
         """Apply each verdict that can be, and return what came of each."""
         outcomes = []
         by_file: dict[MemoryFile, list[Verdict]] = defaultdict(list)
         stored = []
         judged = set()
-        for given in verdicts:
+        kept = []
+        # Where claims overlap, a verdict gives way to one that keeps more in view.
+        for given in sorted(verdicts, key=lambda verdict: _PRECEDENCE.index(verdict.action)):
             claim_id = given.id.strip().removeprefix("#").lower()
             try:
                 claim = self.claims.get(claim_id)
@@ -93,15 +97,18 @@ class Bench:
                 judged.add(claim.id)
                 verdict = Verdict(claim.id, given.action, self._clean_text(given))
                 if verdict.action == "keep":
+                    kept.append(claim)
                     stored.append(verdict._replace(text=" ".join(self._survey.evidence_keys(claim))))
-                    outcomes.append(Outcome(claim.id, "kept", claim.place))
-                elif reason := self._check(claim, verdict):
+                    outcomes.append(VerdictOutcome(claim.id, "kept", claim.place))
+                elif any(_is_within(other, claim) for other in kept):
+                    raise Error(_WRONG_EXTENT)
+                elif reason := self._check(claim, verdict, by_file.get(claim.document.file, [])):
                     stored.append(verdict)
-                    outcomes.append(Outcome(claim.id, "waiting", claim.place, reason))
+                    outcomes.append(VerdictOutcome(claim.id, "waiting", claim.place, reason))
                 else:
                     by_file[claim.document.file].append(verdict)
             except Error as error:
-                outcomes.append(Outcome(claim_id, "refused", reason=str(error)))
+                outcomes.append(VerdictOutcome(claim_id, "refused", reason=str(error)))
         for file, of_file in by_file.items():
             outcomes += self._change(file, of_file)
         for verdict in stored:
@@ -122,29 +129,30 @@ class Bench:
             raise Error(_("It needs a reason, or a new text, of at most {limit:,} characters.", limit=limit))
         return mask(without_controls(text))
 
-    def _check(self, claim: Claim, verdict: Verdict) -> str | None:
-        """Try a verdict out. Return why it must wait, if it must, or raise `Error` if it cannot apply."""
+    def _check(self, claim: Claim, verdict: Verdict, earlier: list[Verdict]) -> str | None:
+        """Try a verdict out, together with the `earlier` ones on its file.
+
+        Return why it must wait, if it must, or raise `Error` if it cannot apply.
+        """
         document = claim.document
         starts = {line.start for line in claim.lines}
         if starts <= retired_lines(document.agent_outline) or read_tags(claim.text).replaced_by:
             raise Error(_("It is retired or replaced already."))
         if starts & read_marks(document.agent_outline).always:
             raise Error(_("It has text that is marked `always`. Take that mark away first."))
-        edits = _edits(claim, verdict)
-        added = b"".join(edit.new for edit in edits)
+        added = b"".join(edit.new for edit in _edits(claim, verdict))
         refuse_if_marked(self._book, added.decode())
+        edits, new = _batch_edits(self.claims, [*earlier, verdict])
+        starts.update(line.start for each in earlier for line in self.claims[each.id].lines)
         after = self._book.read(document.file, apply(document.data, "tidy", edits)[0])
         # Whatever the Markdown around it, the claim must go out of use, and nothing else.
         others = [line.raw.strip() for line in current_lines(document) if line.start not in starts]
-        new = edits[-1].new.splitlines() if verdict.action == "replace" else []
         expected = [*others, *filter(None, map(bytes.strip, new))]
         if sorted(expected) != sorted(line.raw.strip() for line in current_lines(after)):
-            raise Error(
-                _("A mark there would cover more or less than the claim. Judge its parts, or edit it.")
-            )
+            raise Error(_WRONG_EXTENT)
         return _reason_to_wait(claim, after) if self._by_agent else None
 
-    def _change(self, file: MemoryFile, verdicts: list[Verdict]) -> Iterator[Outcome]:
+    def _change(self, file: MemoryFile, verdicts: list[Verdict]) -> Iterator[VerdictOutcome]:
         """Apply a file's verdicts as one change, except those whose text has changed in the meantime."""
         applied: dict[str, Claim] = {}
 
@@ -152,15 +160,13 @@ class Bench:
             claims = FileClaims(document).by_id()
             applied.clear()
             applied.update({each.id: claims[each.id] for each in verdicts if each.id in claims})
-            in_order = sorted((applied[each.id].start, each) for each in verdicts if each.id in applied)
-            found = [edit for _start, each in in_order for edit in _edits(applied[each.id], each)]
-            return sorted(found, key=lambda edit: edit.start)
+            return _batch_edits(applied, [each for each in verdicts if each.id in applied])[0]
 
         ids = ", ".join(f"#{verdict.id}" for verdict in verdicts)
         try:
             change = self._book.change(file, "tidy", _("retired or replaced {ids}", ids=ids), edits)
         except Error as error:
-            yield from (Outcome(verdict.id, "refused", reason=str(error)) for verdict in verdicts)
+            yield from (VerdictOutcome(verdict.id, "refused", reason=str(error)) for verdict in verdicts)
             return
         if change:
             self.batch = self.batch or change
@@ -168,14 +174,32 @@ class Bench:
         for verdict in verdicts:
             if verdict.id in applied:
                 drop_verdict(self._book.db, self._root, verdict.id)
-                yield Outcome(verdict.id, _DONE[verdict.action], applied[verdict.id].place)
+                yield VerdictOutcome(verdict.id, _DONE[verdict.action], applied[verdict.id].place)
             else:
-                yield Outcome(verdict.id, "refused", reason=_UNKNOWN)
+                yield VerdictOutcome(verdict.id, "refused", reason=_UNKNOWN)
 
 
 def describe_batch(batch: int) -> str:
     """Return the sentence that ends the answer to a batch which changed something."""
     return _("Nothing was deleted. To reverse all of this, run: memwatchd undo {batch}", batch=batch)
+
+
+def _is_within(inner: Claim, outer: Claim) -> bool:
+    return inner.path == outer.path and outer.line <= inner.line and inner.end_line <= outer.end_line
+
+
+def _batch_edits(claims: dict[str, Claim], verdicts: list[Verdict]) -> tuple[list[Edit], list[bytes]]:
+    """Return the sorted edits for one file's verdicts, and the new lines that take the claims' places."""
+    edits = []
+    new_lines = []
+    # A file's mark must stand above that of its first entry.
+    for verdict in sorted(
+        verdicts, key=lambda each: (claims[each.id].start, claims[each.id].extent != "file")
+    ):
+        edits += _edits(claims[verdict.id], verdict)
+        if verdict.action == "replace":
+            new_lines += edits[-1].new.splitlines()
+    return sorted(edits, key=lambda edit: edit.start), new_lines
 
 
 def _edits(claim: Claim, verdict: Verdict) -> list[Edit]:
