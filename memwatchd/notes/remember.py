@@ -14,8 +14,8 @@ from memwatchd.guard.audit import keep_private
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry
 from memwatchd.memory.markers import find_marked
+from memwatchd.memory.marks import read_marks
 from memwatchd.memory.outline import read_outline
-from memwatchd.memory.retired import retired_lines
 from memwatchd.memory.rules import carries_rule, find_flaw, rule_texts, write_rules
 from memwatchd.memory.tags import NOTE_KINDS, read_tags, write_tag
 from memwatchd.notes.index import is_unspaced
@@ -290,9 +290,10 @@ def _add_entry(
     is_about_today = kind in ("diary", "handoff")
 
     def find_same(document: Document) -> Entry | None:
-        retired = retired_lines(document.agent_outline)
+        marks = read_marks(document.agent_outline)
         for entry in document.entries:
-            if entry.start in retired or (is_about_today and entry.date != today):
+            is_retired = marks.is_retired(entry.lines[0]) and entry.id != tags.id
+            if is_retired or (is_about_today and entry.date != today):
                 continue
             # To replace an entry with nearly the same words is to correct it.
             if replacing and entry.id == replacing.id and entry.tags.body.split() != tags.body.split():

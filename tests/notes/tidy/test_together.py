@@ -48,6 +48,13 @@ def test_a_new_note_goes_above_a_last_section_that_is_retired(box, last):
     assert [word in briefed(box) for word in ("stays", "fresh", "gone")] == [True, True, False]
 
 
+def test_a_superseded_entry_can_be_remembered_anew(box):
+    box.write("notes.md", "## Old (superseded)\n- We use Redis.\n")
+    stored = [store_note(find_app_dirs(), box.load(), Note("We use Redis.")) for _ in range(2)]
+    assert [each.is_new for each in stored] == [True, False]
+    assert "Redis" in briefed(box)
+
+
 def test_a_new_handoff_entry_does_not_take_in_the_code_below_the_title(box):
     start = "# Handoff\n\n```\nbranch: main\n```\n\n"
     box.write("HANDOFF.md", f"{start}## Next\n- Ship\n")
