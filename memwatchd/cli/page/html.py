@@ -18,6 +18,7 @@ from markupsafe import Markup
 
 from memwatchd import __version__
 from memwatchd.base.language import load_catalog, translate
+from memwatchd.text.dates import day_of
 from memwatchd.text.display import excerpt, printable
 from memwatchd.text.formatting import quoted
 from memwatchd.text.secrets import mask
@@ -107,7 +108,7 @@ def _make_environment(language: str) -> Environment:
         message=lambda text: _message_html(translate(text, language)),
         excerpt=lambda text, length: excerpt(translate(text, language), length),
         number="{:,}".format,
-        day=lambda when: time.strftime("%Y-%m-%d", time.localtime(when)),
+        day=day_of,
         clock=lambda when: time.strftime("%H:%M", time.localtime(when)),
     )
     return environment
