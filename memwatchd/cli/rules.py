@@ -10,6 +10,7 @@ from memwatchd.base.messages import _
 from memwatchd.checks import describe_at_place
 from memwatchd.checks.rules import find_unenforced
 from memwatchd.cli.output import UsageError, json_option, say, say_findings, say_json, say_text
+from memwatchd.cli.status import describe_rule
 from memwatchd.cli.targets import require_project
 from memwatchd.clients import Event, Tool, load_client
 from memwatchd.hooks.call import Call
@@ -21,12 +22,7 @@ from memwatchd.project.project import Project
 from memwatchd.store.database import open_database
 from memwatchd.store.files import undismissed
 from memwatchd.text.display import excerpt, printable
-from memwatchd.text.formatting import plural
 
-_RULE_LINES = {
-    "run": _("never run `{text}` ({place}): stopped {calls}"),
-    "edit": _("never edit `{text}` ({place}): stopped {calls}"),
-}
 _DENIALS = {
     "run": _("Denied: {place} says never to run `{text}`."),
     "edit": _("Denied: {place} says never to edit `{text}`."),
@@ -67,11 +63,10 @@ def _list(dirs: AppDirs, project: Project, as_json: bool) -> None:
             say_json(status._asdict())
         return
     for status in statuses:
-        calls = plural(status.stopped, "call")
         place = status.place
         if status.folders:
             place = _("{place}, under {folders}", place=place, folders=printable(", ".join(status.folders)))
-        say(_RULE_LINES[status.kind].format(text=status.text, place=place, calls=calls))
+        say(describe_rule(status._replace(place=place)))
     if not statuses:
         say(_("No rule holds yet. `memwatchd rules --suggest` looks for some in what is already written."))
     findings = list(find_unenforced(Listing(project.memory_owner)))

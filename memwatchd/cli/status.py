@@ -398,8 +398,12 @@ def _say_contents(dirs: AppDirs, project: ProjectStatus) -> None:
         line = _("index: {entries:,} entries, {size:.1f} MB, at {path}")
         say("  " + line.format(entries=index.entries, size=index.bytes / 1e6, path=index.path))
     for rule in project.rules:
-        calls = plural(rule.stopped, "call")
-        say("  " + _RULE_LINES[rule.kind].format(text=rule.text, place=rule.place, calls=calls))
+        say("  " + describe_rule(rule))
+
+
+def describe_rule(rule: RuleStatus) -> str:
+    """Return the line that says what a rule forbids, and how many calls it has stopped."""
+    return _RULE_LINES[rule.kind].format(text=rule.text, place=rule.place, calls=plural(rule.stopped, "call"))
 
 
 def _say_activity(project: ProjectStatus) -> None:
