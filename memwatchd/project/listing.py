@@ -96,6 +96,7 @@ class Listing:
         self._user_overrides = Overrides(project.user_settings)
         self._pointed = {Path(os.path.realpath(path)): to for path, to in self.layout.pointed.items()}
         self._found: dict[Path, tuple[MemoryFile, int]] = {}
+        self._instructions: list[MemoryFile] = []
         self.walked: set[Path] = set()
         """The real paths of the folders that stores reach."""
         for store in self.stores:
@@ -104,6 +105,7 @@ class Listing:
         self.withheld = self._leave_out_doubtful()
         """Files that might be memory, but are left out because git ignores them."""
         self._read_instructions(project.repository if packages else None)
+        self._leave_out_forbidden()
         if project.main and project.borrows_from_main:
             self._borrow(project.main)
         self.files = {file.path: file for file in _in_order(list(self._found.values()))}
@@ -115,6 +117,18 @@ class Listing:
     def file_at(self, path: Path) -> MemoryFile:
         """Return the file at a real path, which need not exist or be memory."""
         return self.files.get(path) or self.would_be(path) or self._describe(path, path, None, None)[0]
+
+    def is_forbidden(self, path: Path) -> bool:
+        """Return whether the instructions of the root, or of a folder above a file, say not to read it."""
+        root = self.project.root
+        if not path.is_relative_to(root) or self._is_named_in_settings(path):
+            return False
+        name = self.project.name(path)
+        for file in self._instructions:
+            folder = instruction_files.folder_of(file.name) or ""
+            if name.startswith(folder) and instruction_files.forbids(file.path, folder, name):
+                return True
+        return self.layout.is_forbidden(path)
 
     def would_be(self, path: Path) -> MemoryFile | None:
         """Return what a file at this real path would be, if it would be memory. Its store may be gone."""
@@ -262,26 +276,28 @@ class Listing:
             return real
         if self._is_excluded(path) or self._is_excluded(real):
             return None
-        is_import = instruction_files.folder_of(self.project.name(path)) is None
-        if real in self.withheld or (is_import and self._is_forbidden(real)):
+        is_import = instruction_files.folder_of(self.project.name(real)) is None
+        if real in self.withheld or (is_import and self._is_forbidden_at_root(real)):
             return None
         self._folders.seen[real] = signature(real)  # It may yet be written, or checked out.
         return real if os.path.isfile(real) else None
 
     def _leave_out_doubtful(self) -> list[Path]:
         """Drop the doubtful files that the instructions forbid or git ignores, and return the latter."""
-        doubtful = []
-        for path, (file, _position) in list(self._found.items()):
-            is_doubtful = self._is_doubtful(file)
-            is_pointed = file.store is not None and file.store.convention.name == POINTED_FOLDER.name
-            if (is_doubtful or is_pointed) and self._is_forbidden(path):
-                del self._found[path]
-            elif is_doubtful:
-                doubtful.append(path)
+        self._leave_out_forbidden()
+        doubtful = [path for path, (file, _position) in self._found.items() if self._is_doubtful(file)]
         ignored = ignored_files(self.project.repository, doubtful)
         for path in ignored:
             del self._found[path]
         return ignored
+
+    def _leave_out_forbidden(self) -> None:
+        """Drop the doubtful files that any of the instructions found so far forbid."""
+        self._instructions = [file for file, _at in self._found.values() if file.policy.holds_instructions]
+        for path, (file, _position) in list(self._found.items()):
+            is_pointed = file.store is not None and file.store.convention.name == POINTED_FOLDER.name
+            if (is_pointed or self._is_doubtful(file)) and self.is_forbidden(path):
+                del self._found[path]
 
     def _borrow(self, main: Project) -> None:
         """Add the main worktree's notes that git ignores, unless copied here. A handoff is each one's own."""
@@ -295,7 +311,7 @@ class Listing:
                 is_in_own_folder = file.store and file.store.convention.whole
                 self.project = self.project.granting(path.parent if is_in_own_folder else path)
 
-    def _is_forbidden(self, path: Path) -> bool:
+    def _is_forbidden_at_root(self, path: Path) -> bool:
         return self.layout.is_forbidden(path) and not self._is_named_in_settings(path)
 
     def _is_doubtful(self, file: MemoryFile) -> bool:
