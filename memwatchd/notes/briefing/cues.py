@@ -62,7 +62,8 @@ _IN_TITLES = {
         previous, previously, prior, earlier, fixed, implemented, verification,
         已完成, 完成内容, 已实现, 历史, 变更, 验证, 修改文件, ✅""",
     "reference": """structure, stack, metrics, velocity, files, index, commands, dependencies,
-        how to use, usage, template, format, example, examples, references, sources, links, evolution,
+        how to use, legend, 图例,
+        usage, template, format, example, examples, references, sources, links, evolution,
         目录, 结构, 技术栈, 索引, 使用方式, 使用说明, 模板, 示例, 文件清单""",
 }
 

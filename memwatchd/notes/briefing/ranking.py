@@ -153,7 +153,8 @@ class _Weigher:
         # A file's role, its name and its titles often say the same, so only the strongest counts.
         titled = _by_title(entry, near, _RULE_TITLES)
         if file.policy.holds_lessons:
-            weight += max(titled, 2) + 0.5 + lead
+            # The first lessons are often the chief ones, and the last are the newest.
+            weight += max(titled, 2) + 0.5 + max(lead, 2 * _nearness(entry.start, _LEAD_BYTES))
             # The line of an index says as much in less room.
             return weight * (0.4 if file.path in self._indexed else 1) / source.depth
         weight += max(titled, 1 if source.name_cues & _RULE_TITLES.keys() else 0)

@@ -59,3 +59,10 @@ def test_a_long_list_of_lessons_is_chosen_from_by_the_item(box, title):
     text = briefing(box)
     assert "- Never deploy on a Friday." in text
     assert "cut short" not in text
+
+
+def test_the_first_and_the_newest_lessons_are_given_before_those_between(box):
+    lessons = items("- The widget {} breaks when it gets a list.", 300).splitlines()
+    box.write("lessons.md", "\n".join(["# Lessons", *lessons]))
+    text = briefing(box)
+    assert [lessons[at] in text for at in (0, 150, -1)] == [True, False, True]
