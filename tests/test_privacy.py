@@ -11,6 +11,7 @@ from memwatchd.cli.fix import fix
 from memwatchd.cli.setup import init
 from memwatchd.hooks.rulebook_compiler import current_rulebook
 from memwatchd.notes.briefing import brief
+from memwatchd.notes.suggestions import accept_suggestion, find_suggestions
 from memwatchd.project.registry import register
 from memwatchd.store.database import open_database
 from memwatchd.store.secrets import forget_secrets, learn_secrets
@@ -55,9 +56,9 @@ def test_init_masks_a_copy_in_what_it_finds(box):
 
 def test_another_worktrees_rule_is_masked_with_our_values(pair):
     one, two = pair
-    two.write("notes.md", f"- The login {VALUE} breaks in a stash.\n  Never run: `git stash`\n")
+    two.write("notes.md", f"- Trying {VALUE} breaks in a stash.\n  Never run: `git stash`\n")
     files = str(current_rulebook(find_app_dirs(), one.root).files)
-    assert "The login [redacted] breaks" in files
+    assert "Trying [redacted] breaks" in files
     assert VALUE not in files
 
 
@@ -91,3 +92,25 @@ def test_news_of_another_worktree_leaves_our_values_masked(pair):
     text = brief(find_app_dirs(), one.load()).text
     assert "Rotate [redacted]" in text
     assert "Trying [redacted]" in text
+
+
+def test_a_personal_rule_is_masked_with_the_projects_values(box):
+    dirs = find_app_dirs()
+    create(
+        dirs.config, {"personal.md": f"- Trying {VALUE} breaks in a stash.\n  Never run: `git stash`\n"}
+    )
+    assert VALUE in str(current_rulebook(dirs, box.root).files)
+    box.write("MEMORY.md", LABELLED)
+    assert "Trying [redacted] breaks" in str(current_rulebook(dirs, box.root).files)
+
+
+def test_a_rule_from_an_ignored_file_quotes_none_of_it(box):
+    private = "- Never run `make deploy`. My boss watches.\n- Never run `make seed`. It is slow.\n"
+    create(box.root, {".gitignore": "CLAUDE.local.md\n", "CLAUDE.local.md": private})
+    box.commit()
+    for suggestion in find_suggestions(None, box.listing()):
+        accept_suggestion(find_app_dirs(), box.load(), suggestion)
+    notes = box.read("notes.md")
+    assert "CLAUDE.local.md:1\n  Never run: `make deploy`" in notes
+    assert "CLAUDE.local.md:2\n  Never run: `make seed`" in notes
+    assert "boss" not in notes

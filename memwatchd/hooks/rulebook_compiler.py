@@ -124,8 +124,8 @@ def _compile(dirs: AppDirs, root: Path, earlier: Rulebook | None) -> Rulebook:
     ]
     sources = {str(path): _state_of_file(path) for path in settings_files}
     project = load_project(dirs, root)
-    personal = _compile_personal(dirs, sources, earlier)  # First, since it has other secrets to mask.
     if project.is_personal:
+        personal = _compile_personal(dirs, sources, earlier)
         return Rulebook(roots, [], sources, "", personal, None, memory=[], handoffs=[], has_secrets=False)
     sources |= _sources_of_worktrees(project)
     listing = Listing(project.memory_owner)
@@ -135,6 +135,9 @@ def _compile(dirs: AppDirs, root: Path, earlier: Rulebook | None) -> Rulebook:
             sources[str(file.path)] = _state_of_file(file.path)
     repository = listing.project.repository
     secrets = _learn_secrets(dirs, listing)
+    personal = _compile_personal(dirs, sources, earlier)
+    if dirs.personal_file.exists():  # Its values have just been learnt, and are none of the project's.
+        _learn_secrets(dirs, listing)
     book = Rulebook(
         roots=roots,
         worktrees=sorted(map(str, [root, *other_roots(project)]), key=len, reverse=True),
@@ -164,7 +167,9 @@ def _compile_personal(
     if not dirs.personal_file.exists():
         return {}
     listing = Listing(personal_project(dirs), packages=False)
-    files = _compile_files(listing, _PERSONAL, _learn_secrets(dirs, listing), sources, earlier)
+    with _history(dirs) as db:
+        secrets = learn_more_secrets(db, listing)
+    files = _compile_files(listing, _PERSONAL, secrets, sources, earlier)
     return {path: file | {"mentions": {}} for path, file in files.items()}
 
 

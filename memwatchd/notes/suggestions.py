@@ -7,6 +7,7 @@ neither `check` nor the daemon looks for any.
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import Busy, Refused
@@ -16,7 +17,7 @@ from memwatchd.memory.prohibitions import Prohibition, find_prohibitions
 from memwatchd.memory.rules import MAX_FILE_BYTES, read_rules, write_rules
 from memwatchd.notes.index import is_unspaced
 from memwatchd.notes.remember import Note, Remembered, store_note
-from memwatchd.project.listing import Listing, MemoryFile
+from memwatchd.project.listing import Listing, MemoryFile, ignored_files
 from memwatchd.project.project import Project
 from memwatchd.store.database import Database
 from memwatchd.store.files import read, undismissed
@@ -64,8 +65,16 @@ def rule_line(suggestion: Finding) -> str:
 
 
 def accept_suggestion(dirs: AppDirs, project: Project, suggestion: Finding) -> Remembered:
-    """Store a suggested rule in an entry that cites its sentence. The sentence's own file is not changed."""
-    note = Note(f"{suggestion.path}: “{sentence_of(suggestion)}”", kind="convention")
+    """Store a suggested rule in an entry that cites its sentence. The sentence's own file is not changed.
+
+    The notes may be committed, so only the name is given of a file that the team does not have.
+    """
+    path = project.memory_owner.root / suggestion.path
+    is_private = Path(suggestion.path).is_absolute() or ignored_files(project.memory_owner.repository, [path])
+    citation = (
+        f"{path.name}:{suggestion.line}" if is_private else f"{suggestion.path}: “{sentence_of(suggestion)}”"
+    )
+    note = Note(citation, kind="convention")
     if kind_of(suggestion) == "run":
         return store_note(dirs, project, note._replace(never_run=(str(suggestion.remedy),)))
     return store_note(dirs, project, note._replace(never_edit=(str(suggestion.remedy),)))

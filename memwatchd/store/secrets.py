@@ -94,14 +94,17 @@ def learn_secrets(db: Database | None, listing: Listing, max_bytes: float = math
     return _save_and_use(db, listing.project, scans)
 
 
-def learn_more_secrets(db: Database | None, listing: Listing) -> None:
-    """Mask another worktree's values as well as those that are being masked.
+def learn_more_secrets(db: Database | None, listing: Listing) -> Learnt:
+    """Mask another worktree's values, or the personal memory's, as well as those that are being masked.
 
     The worktrees of a bare repository share no history, and without a history none do.
     """
     ours = secrets_in_use()
-    theirs = learn_secrets(db, listing).known
-    use_secrets(KnownSecrets(ours.values | theirs.values, ours.unreported, ours.erased | theirs.erased))
+    learnt = learn_secrets(db, listing)
+    theirs = learnt.known
+    both = KnownSecrets(ours.values | theirs.values, ours.unreported, ours.erased | theirs.erased)
+    use_secrets(both)
+    return learnt._replace(known=both)
 
 
 def note_secrets(db: Database, project: Project, document: Document) -> None:
