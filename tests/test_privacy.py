@@ -9,6 +9,7 @@ from support import Sandbox, create
 from memwatchd.base.app_dirs import find_app_dirs, name_for
 from memwatchd.cli.fix import fix
 from memwatchd.cli.setup import init
+from memwatchd.cli.status import status
 from memwatchd.hooks.rulebook_compiler import current_rulebook
 from memwatchd.notes.briefing import brief
 from memwatchd.notes.suggestions import accept_suggestion, find_suggestions
@@ -114,3 +115,13 @@ def test_a_rule_from_an_ignored_file_quotes_none_of_it(box):
     assert "CLAUDE.local.md:1\n  Never run: `make deploy`" in notes
     assert "CLAUDE.local.md:2\n  Never run: `make seed`" in notes
     assert "boss" not in notes
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_status_masks_a_finding_that_is_older_than_the_label(box, options):
+    box.write("MEMORY.md", DEAD_LINK)
+    run(box, init, "--no-templates")
+    box.write("HANDOFF.md", LABELLED)
+    current_rulebook(find_app_dirs(), box.root)
+    forget_secrets()
+    assert "login-[redacted].md" in CliRunner().invoke(status, options).output
