@@ -97,9 +97,7 @@ def test_news_of_another_worktree_leaves_our_values_masked(pair):
 
 def test_a_personal_rule_is_masked_with_the_projects_values(box):
     dirs = find_app_dirs()
-    create(
-        dirs.config, {"personal.md": f"- Trying {VALUE} breaks in a stash.\n  Never run: `git stash`\n"}
-    )
+    create(dirs.config, {"personal.md": f"- Trying {VALUE} breaks in a stash.\n  Never run: `git stash`\n"})
     assert VALUE in str(current_rulebook(dirs, box.root).files)
     box.write("MEMORY.md", LABELLED)
     assert "Trying [redacted] breaks" in str(current_rulebook(dirs, box.root).files)

@@ -56,6 +56,8 @@ def _news_of(db: Database | None, ours: Listing, other: Project) -> list[str]:
     handoff = main_file(listing, "handoff")
     entries: list[Entry] = []
     for file in listing.files.values():
+        if file.is_guess and ours.is_forbidden(ours.project.root / file.name):
+            continue
         if file.policy.briefed and file.path not in ours.files and file.path.is_relative_to(other.root):
             with suppress(Error, OSError):  # That worktree's guard reports it.
                 entries += _added_entries(db, ours.project, listing, file, is_handoff=file == handoff)
