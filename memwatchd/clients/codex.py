@@ -1,8 +1,9 @@
 """Adapt memwatchd to Codex, which has no read tool, and edits with patches."""
 
 import json
+import os
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
 from memwatchd import __version__
@@ -120,7 +121,9 @@ def _hooks(path: Path, handler: Json) -> Hooks:
 def _windows_line(command: list[str]) -> str:
     """Return a line for cmd and PowerShell alike. To PowerShell, one that starts with a quote is a string."""
     words = [quote_unless_plain(word, '"') for word in command]
-    return " ".join(["cmd /d /c call", *words])
+    # A bare `cmd` would be looked for in the working folder first, which is a clone.
+    cmd = PureWindowsPath(os.environ.get("SYSTEMROOT", "C:/Windows"), "System32", "cmd.exe")
+    return " ".join([f"{cmd} /d /c call", *words])
 
 
 def _home_folder() -> Path:
