@@ -9,8 +9,8 @@ import pytest
 from support import CHINESE, create, need, posix_only, run, wait_for
 
 from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.base.desktop import TOAST_SCRIPT
 from memwatchd.clients.connect import load_setup
-from memwatchd.daemon.desktop import TOAST_SCRIPT
 from memwatchd.project.registry import register
 
 

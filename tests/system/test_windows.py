@@ -14,8 +14,8 @@ from support import CHINESE, MEMWATCHD, memwatchd, wait_for, windows_only
 
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.base.daemon_status import is_running, read_report
+from memwatchd.base.desktop import NotShown, show
 from memwatchd.base.programs import error_output, run_program
-from memwatchd.daemon.desktop import NotShown, show
 from memwatchd.daemon.login_entries import login_entry
 from memwatchd.project.registry import register, registered
 from memwatchd.project.settings import machine_codepages
