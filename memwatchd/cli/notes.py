@@ -195,10 +195,12 @@ def index(directory: Path | None) -> None:
 @click.option("--plugin", is_flag=True, hidden=True)
 def mcp(directory: Path | None, plugin: bool) -> None:
     """Serve the memory over MCP, on stdin and stdout."""
-    from memwatchd.hooks import mcp_server
+    if plugin:
+        from memwatchd.hooks.plugin_server import serve_for_plugin as serve
+    else:
+        from memwatchd.hooks.mcp_server import serve
 
     os.environ.update(thread_limits(2))
-    serve = mcp_server.serve_for_plugin if plugin else mcp_server.serve
     serve(find_app_dirs(), (directory or Path.cwd()).resolve())
 
 

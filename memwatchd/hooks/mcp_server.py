@@ -21,8 +21,6 @@ from mcp.types import ListRootsResult, ToolAnnotations
 from memwatchd import __version__
 from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import Error, describe
-from memwatchd.clients.connect import load_setup
-from memwatchd.clients.settings_entries import installed_entry
 from memwatchd.notes.briefing import brief
 from memwatchd.notes.notebook import open_notebook
 from memwatchd.notes.personal import forget_anywhere, store_personal_note
@@ -89,18 +87,6 @@ def serve(dirs: AppDirs, start: Path) -> None:
     server.add_tool(tools.tidy, structured_output=False)
     server.prompt("tidy")(_tidy_prompt)
     server.run()
-
-
-def serve_for_plugin(dirs: AppDirs, start: Path) -> None:
-    """Serve the Claude Code plugin the memory or, if `connect` has given the client our server, nothing.
-
-    Two servers would double the tools, and exiting would show as a failure.
-    """
-    server = load_setup(dirs, "claude").server
-    if server and installed_entry(server):
-        MCPServer("memwatchd", version=__version__, log_level="WARNING").run()
-    else:
-        serve(dirs, start)
 
 
 def _tidy_prompt() -> str:
