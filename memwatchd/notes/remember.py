@@ -31,12 +31,17 @@ from memwatchd.text.edits import Edit, disjoint, line_end
 from memwatchd.text.markdown import LEAD, PROSE
 from memwatchd.text.orders import speaks_of_every_project
 from memwatchd.text.secrets import mask
-from memwatchd.text.words import essential_words
 
 _MAX_CHARACTERS = 4000
 _KINDS_OF_ONE_PROJECT = ("progress", "diary", "handoff")
 _ENGLISH_LABELS = ("What went wrong: ", "Why: ", "Do instead: ")
 _CHINESE_LABELS = ("错误：", "原因：", "正确做法：")
+_UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
+_WIDE_PUNCTUATION = "，。、；：！？（）【】「」『』《》“”…—–"
+_WORD = rf"`+(?P<code>[^`]++)`+|[{_UNSPACED}]|[^\s`{_UNSPACED}{_WIDE_PUNCTUATION}]++"
+_BEFORE_A_WORD = "\"'("
+_AFTER_A_WORD = "\"').,;:!?"
+_HAS_CASE = r"^-|[/\\=$]"  # An option, a path or a variable.
 
 
 class Note(NamedTuple):
@@ -364,3 +369,21 @@ def _tag_insertion(document: Document, entry: Entry, tag: str) -> Edit:
     # On the line of a fence or of a table's row, the tag would break it.
     separator = b" " if first_line.syntax in PROSE else line_end(document.data)
     return Edit(at, at, tag.encode() + separator)
+
+
+def essential_words(text: str) -> list[str]:
+    """Return a text's words in lower case, without the punctuation of its sentences.
+
+    A note that differs from another only in those is a repeat. Code stays as it is, and so does a mark that
+    is part of a word: "v1.2", "-f", ".env", "C++".
+    """
+    words: list[str] = []
+    text = re.sub(r"(?<=[^\W\d]) - (?=[^\W\d])", " ", text.replace("’", "'").replace("‘", "'"))
+    for match in re.finditer(_WORD, text):
+        if match["code"]:
+            words += match["code"].split()
+        elif match[0] in (".", "..") and text[match.start() - 1] == " ":  # A folder, as in "git add ."
+            words.append(match[0])
+        elif word := match[0].lstrip(_BEFORE_A_WORD).rstrip(_AFTER_A_WORD):
+            words.append(word if re.search(_HAS_CASE, word) else word.casefold())
+    return words

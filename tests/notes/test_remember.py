@@ -3,8 +3,7 @@
 import pytest
 
 from memwatchd.base.app_dirs import find_app_dirs
-from memwatchd.notes.remember import Note, describe_remembered, store_note
-from memwatchd.text.words import essential_words
+from memwatchd.notes.remember import Note, describe_remembered, essential_words, store_note
 
 
 def remember(box, text, **fields):
