@@ -30,10 +30,10 @@ _DOT_FOLDER_OR_LINE_NUMBER = r"^\./|:[\d:-]+$"
 _NOT_LITERAL_IN_GLOB = r"\[[^/]*\]|[*?/\\~]|^\.(?=[/\\]|$)"
 
 
-def empty_file(file: MemoryFile, owner: str, options: str = "") -> CompiledFile:
+def empty_file(file: MemoryFile, owner: str) -> CompiledFile:
     """Return what a file without rules or lessons adds to a rulebook."""
     scopes = list(file.scopes)
-    return CompiledFile(options=options, owner=owner, scopes=scopes, rules=[], mentions={}, entries={})
+    return CompiledFile(options="", owner=owner, scopes=scopes, rules=[], mentions={}, entries={})
 
 
 def compile_document(document: Document, owner: str, name: str, *, with_mentions: bool) -> CompiledFile:
