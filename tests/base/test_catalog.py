@@ -45,7 +45,7 @@ ERRORS = {
     "NoAnswer",
     "AlreadyRunning",
 }
-FOR_THE_AGENT = ("notes/briefing", "hooks/mcp_server.py", "briefing/", "mcp_server.py")
+FOR_THE_AGENT = ("notes/briefing", "hooks/mcp_server.py")
 
 
 def english_of(message):

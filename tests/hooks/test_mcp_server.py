@@ -2,10 +2,10 @@
 
 import asyncio
 import json
-import os
 import subprocess
 import sys
 
+from mcp_client import connect, need_sdk
 from support import MEMWATCHD
 
 NOTES = """\
@@ -18,13 +18,9 @@ NOTES = """\
 
 def talk(box, *calls):
     """The tools' schemas, and each call's result, through the SDK's real client."""
-    from mcp import Client, StdioServerParameters
 
     async def session():
-        server = StdioServerParameters(
-            command=MEMWATCHD[0], args=[*MEMWATCHD[1:], "mcp"], env=dict(os.environ), cwd=box.root
-        )
-        async with Client(server) as client:
+        async with connect(box) as client:
             tools = (await client.list_tools()).tools
             return tools, [await client.call_tool(name, arguments) for name, arguments in calls]
 
@@ -55,6 +51,7 @@ def test_the_tools(box):
 
 
 def test_it_exits_when_its_input_closes_and_needs_no_project_to_start(tmp_path):
+    need_sdk()
     assert subprocess.run([*MEMWATCHD, "mcp"], input=b"", cwd=tmp_path, timeout=60).returncode == 0
 
 
@@ -67,16 +64,11 @@ def test_without_the_client_connect_prints_the_entry(box, monkeypatch):
 
 
 def test_tidy_is_a_tool_and_a_prompt_and_its_verdict_on_a_rule_waits(box):
-    from mcp import Client, StdioServerParameters
-
     box.write("HANDOFF.md", "## Next\n- Ship the export\n- TODO: release. Never run: `git tag`\n")
     task, rule = (claim["id"] for claim in box.json("tidy"))
 
     async def session():
-        server = StdioServerParameters(
-            command=MEMWATCHD[0], args=[*MEMWATCHD[1:], "mcp"], env=dict(os.environ), cwd=box.root
-        )
-        async with Client(server) as client:
+        async with connect(box) as client:
             prompt = await client.get_prompt("tidy")
             listed = await client.call_tool("tidy", {})
             judged = await client.call_tool("tidy", {"retire": {task: "shipped", rule: "done"}})

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 from client import InProcessAgent, converse, real_client, tool
-from support import MEMWATCHD, Sandbox, create, linux_only
+from mcp_client import connect, need_sdk
+from support import Sandbox, create, linux_only
 
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.cli.check import check_paths
@@ -304,7 +305,7 @@ class TestWhereNotesGo:
         assert "went with a removed worktree" in daemon.log
 
     def test_the_server_follows_the_clients_roots_within_the_repository(self, agent, tmp_path):
-        from mcp import Client, StdioServerParameters
+        need_sdk()
         from mcp.types import ListRootsResult, Root
 
         box = agent.box
@@ -318,9 +319,7 @@ class TestWhereNotesGo:
             return ListRootsResult(roots=[Root(uri=root.as_uri()) for root in roots])
 
         async def session():
-            arguments = {"args": [*MEMWATCHD[1:], "mcp"], "env": dict(os.environ), "cwd": box.root}
-            server = StdioServerParameters(command=MEMWATCHD[0], **arguments)
-            async with Client(server, list_roots_callback=list_roots) as client:
+            async with connect(box, list_roots_callback=list_roots) as client:
                 for root, text in ((stranger.root, "We use pnpm."), (tree.root, "We chose Kestrel.")):
                     roots.append(root)
                     await client.call_tool("remember", {"text": text})

@@ -63,6 +63,7 @@ def test_the_windows_form_of_a_hook(box, tmp_path, monkeypatch, name, key):
     else:
         line = setup.hooks.groups["SessionStart"]["hooks"][0][key]
     payload = json.dumps(setup.start_payload(box.root), ensure_ascii=False).encode()
+    line = line.replace(r"C:\Windows\System32\cmd.exe", "cmd")
     assert CHINESE in str(json.loads(powershell(line, stdin=payload)))
     if name != "codex":  # Which lets a tool run when its hook fails.
         (folder / "python").unlink()

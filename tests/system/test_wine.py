@@ -48,7 +48,7 @@ MUST_PASS = {
 FOR_WINDOWS = ["--python-platform", "windows", "--python-version", "3.11", "--compile-bytecode"]
 # Wine 8 lacks a function that numpy 2 calls, and a library that the MCP SDK loads.
 REQUIREMENTS = ["pytest", "hypothesis", "psutil", "pytest-timeout", "numpy<2"]
-PYTEST = ["-m", "pytest", "-v", "--tb=short", "--timeout=900", "-k", "not TestServer"]
+PYTEST = ["-m", "pytest", "-v", "--tb=short", "--timeout=900"]
 
 
 @pytest.mark.timeout(3000)
