@@ -233,7 +233,7 @@ def _candidates(
         return
     sections_over = {block.start: sections for block, sections in outline.walk()}
     for lesson in split_lessons(outline.lines):
-        lesson = _without_blank_ends(lesson)
+        lesson = without_blank_ends(lesson)
         if not lesson:
             continue
         parts = [lesson]
@@ -251,10 +251,11 @@ def _split_at(lines: list[Line], starts: Container[int]) -> list[list[Line]]:
         if line.start in starts:
             parts.append([])
         parts[-1].append(line)
-    return [_without_blank_ends(part) for part in parts]
+    return [without_blank_ends(part) for part in parts]
 
 
-def _without_blank_ends(lines: list[Line]) -> list[Line]:
+def without_blank_ends(lines: list[Line]) -> list[Line]:
+    """Return the lines from the first that is not blank to the last."""
     written = [index for index, line in enumerate(lines) if line.syntax != "blank"]
     return lines[written[0] : written[-1] + 1] if written else []
 

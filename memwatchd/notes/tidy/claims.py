@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from memwatchd.base.findings import key_of
 from memwatchd.memory.document import Document
-from memwatchd.memory.entries import Entry
+from memwatchd.memory.entries import Entry, without_blank_ends
 from memwatchd.memory.outline import Section
 from memwatchd.memory.retired import MARK
 from memwatchd.text.markdown import Line
@@ -118,8 +118,7 @@ class FileClaims:
         date: str | None,
         seen: Counter[str],
     ) -> Claim:
-        written = [index for index, line in enumerate(lines) if line.syntax != "blank"]
-        lines = lines[written[0] : written[-1] + 1]
+        lines = without_blank_ends(lines)
         claim_id = first_id(self.document.file.name, sections, lines, extent)
         seen[claim_id] += 1
         if seen[claim_id] > 1:
