@@ -40,6 +40,11 @@ class Policy(NamedTuple):
     changed_unasked: bool = True
     """It is repaired without a command, and `remember` may choose it."""
 
+    @property
+    def is_record(self) -> bool:
+        """Whether the file is there to tell how the work goes, as a handoff or a diary is."""
+        return self.holds_state or self.holds_days
+
 
 _UNREAD = Policy(read_by_agents=False, briefed=False, recalled=False, indexed=False)
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from memwatchd.memory.entries import Entry
 from memwatchd.memory.outline import Section
 from memwatchd.notes.ages import DAY, Age
-from memwatchd.notes.briefing.ranking import Candidate, Kind, is_record
+from memwatchd.notes.briefing.ranking import Candidate, Kind
 from memwatchd.notes.briefing.sources import MAX_TITLE_CHARACTERS, Memory
 from memwatchd.project.listing import MemoryFile
 from memwatchd.text.display import excerpt, printable, without_controls
@@ -86,7 +86,7 @@ class Draft:
             return False
         before = self.room, dict(self._chosen), set(self._paid)
         for candidate in missing:
-            is_state = is_record(candidate.source.file) or candidate.tags.kind == "progress"
+            is_state = candidate.source.file.policy.is_record or candidate.tags.kind == "progress"
             if not self.add(candidate._replace(kind="state" if is_state else "rules"), floor):
                 self.room, self._chosen, self._paid = before
                 return False
@@ -97,7 +97,9 @@ class Draft:
         parts = []
         for kind in ("state", "rules"):
             is_state = kind == "state"
-            sources = sorted(self._memory.sources, key=lambda source: is_record(source.file) != is_state)
+            sources = sorted(
+                self._memory.sources, key=lambda source: source.file.policy.is_record != is_state
+            )
             order = {source.name: index for index, source in enumerate(sources)}
             files: dict[str, list[tuple[Candidate, str]]] = {}
             for name, start in sorted(self._chosen, key=lambda key: (order[key[0]], key[1])):

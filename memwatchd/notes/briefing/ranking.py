@@ -17,7 +17,7 @@ from memwatchd.memory.tags import Tags, read_tags
 from memwatchd.notes.ages import DAY, Age
 from memwatchd.notes.briefing.cues import cues_in_text, cues_in_title
 from memwatchd.notes.briefing.sources import Memory, Source, linked_note
-from memwatchd.project.listing import MemoryFile, is_days_own_note
+from memwatchd.project.listing import is_days_own_note
 from memwatchd.project.roles import MAIN, SERIES
 from memwatchd.text.dates import MONTH_NAME, find_date
 from memwatchd.text.markdown import CODE
@@ -76,11 +76,6 @@ def rank(memory: Memory) -> list[Candidate]:
     return candidates
 
 
-def is_record(file: MemoryFile) -> bool:
-    """Return whether a file is there to tell how the work goes, as a handoff or a diary is."""
-    return file.policy.holds_state or file.policy.holds_days
-
-
 class _Weigher:
     """Weighs entries against the rest of the memory."""
 
@@ -89,7 +84,9 @@ class _Weigher:
         self._today = time.strftime("%Y-%m-%d")
         sources = [source for source in memory.sources if source.entries]
         self._standings = self._standings_as_state(sources)
-        records = [source for source in sources if is_record(source.file) and self._standings[source.name]]
+        records = [
+            source for source in sources if source.file.policy.is_record and self._standings[source.name]
+        ]
         records.sort(key=lambda source: -self._standings[source.name])
         self._newest = max((source.age for source in records or sources), default=None)
         undated = [source.name for source in records if not source.file.date]
@@ -123,7 +120,7 @@ class _Weigher:
             state *= 0.1 if _TICKED.match(text) else 0.25 + 0.45 * lead**8
             rule *= 0.5
         weight = max(state, rule) * _share_that_counts(source, entry, near)
-        is_in_record = is_record(source.file)
+        is_in_record = source.file.policy.is_record
         is_state = state > rule if weight >= WORTH_GIVING else is_in_record
         kind: Kind = "state" if is_state else "rules"
         is_old_day = is_in_record and self._standings[source.name] < _SERIES_STANDINGS[1]
@@ -141,7 +138,7 @@ class _Weigher:
         weight = 0.3 + _by_title(entry, near, _STATE_TITLES)
         if "open" in cues:
             weight += 2 / (1 + cues.count("done") / 2)  # A report of much that is done leaves little open.
-        if is_record(source.file) or source.name in self._pointed_to or "open" in source.name_cues:
+        if source.file.policy.is_record or source.name in self._pointed_to or "open" in source.name_cues:
             weight += 2.7 * lead * min(1, standing) ** 2
         return weight * standing
 
@@ -172,7 +169,7 @@ class _Weigher:
         series: dict[bool, list[Source]] = defaultdict(list)
         for source in sources:
             file = source.file
-            if not is_record(file):
+            if not file.policy.is_record:
                 standings[source.name] = 0.5 / source.depth if file.tier == SERIES else 0.55
             elif file.tier != SERIES:
                 standings[source.name] = 1 if file.tier == MAIN and file.policy.holds_state else 0.8
@@ -235,7 +232,7 @@ class _Weigher:
         order = list(range(len(entries)))
         if (policy.is_journal or (is_dated and policy.holds_state)) and not is_newest_first(entries):
             order.reverse()
-        if is_record(source.file) or policy.is_journal:
+        if source.file.policy.is_record or policy.is_journal:
             order.sort(key=lambda at: ((entries[at].date or "") <= self._today, ages[at].day), reverse=True)
         leads = [0.0] * len(entries)
         distance = 0
@@ -287,7 +284,7 @@ def _pointed_to(records: list[Source], sources: list[Source]) -> set[str]:
     """Return the names of the notes that are named at the top of a handoff, as "See sunset.md" does."""
     tops = [record.document.text[:_LEAD_BYTES] for record in records if record.file.policy.holds_state]
     top = b" ".join(tops).decode(errors="replace")
-    notes = [source for source in sources if source.file.tier == SERIES and not is_record(source.file)]
+    notes = [source for source in sources if source.file.tier == SERIES and not source.file.policy.is_record]
     counts = Counter(note.file.path.name for note in notes)
     return {note.name for note in notes if counts[note.file.path.name] == 1 and note.file.path.name in top}
 

@@ -176,7 +176,7 @@ class Memory:
         elif not changed:
             with suppress(OSError):
                 changed = file.path.stat().st_mtime
-        if not file.policy.holds_days and not file.policy.holds_state:
+        if not file.policy.is_record:
             changed -= (_depth_of(file) - 1) * _DAYS_A_FOLDER * DAY
         return (2 if file.policy.holds_lessons else 3), -changed
 
