@@ -93,7 +93,7 @@ def _documents(db: Database | None, listing: Listing) -> Iterator[Document]:
 
 def _is_about_one_task(file: MemoryFile) -> bool:
     """Return whether what a file forbids may be meant only for its day, as in a handoff or a plan."""
-    return file.policy.holds_days or file.policy.holds_state or bool(re.search(_NAME_OF_A_TASK, file.name))
+    return file.policy.is_record or bool(re.search(_NAME_OF_A_TASK, file.name))
 
 
 def _suggestion(document: Document, prohibition: Prohibition) -> Finding:
