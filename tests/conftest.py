@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -10,8 +11,9 @@ import psutil
 import pytest
 from client import Agent
 from desktop import Desktop
+from huggingface_hub import constants as hub_settings
 from hypothesis import HealthCheck, settings
-from support import CHECKOUT, UV, Daemon, Sandbox, missing, run
+from support import CHECKOUT, READ_AT_START, UV, Daemon, Sandbox, missing, run
 
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.base.programs import thread_limits
@@ -42,6 +44,10 @@ def pytest_collection_modifyitems(config, items):
         items.insert(2 * number, item)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # The collector would otherwise walk thousands of collected tests, again and again.
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """No test sees the real home folder, desktop or git settings."""
@@ -59,10 +65,12 @@ def home(tmp_path, monkeypatch):
         "DBUS_SESSION_BUS_ADDRESS": f"unix:path={home}/no-bus",
         "LANG": "C.UTF-8",
         "HF_HOME": home / "models",
-        "HF_HUB_OFFLINE": 1,
-        "PYTHONIOENCODING": "utf-8",
+        **READ_AT_START,
     }.items():
         monkeypatch.setenv(name, str(value))
+    # The hub's client has read the environment already, on import.
+    monkeypatch.setattr(hub_settings, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(hub_settings, "HF_HUB_CACHE", str(home / "models/hub"))
     forget_secrets()
     return home
 

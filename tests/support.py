@@ -1,18 +1,24 @@
 """A project to play in, and ways to wait for things."""
 
+import io
 import json
+import logging
 import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
-from contextlib import closing
+from contextlib import chdir, closing, contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
+from memwatchd import cli
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.base.daemon_status import request_stop
+from memwatchd.cli.output import current_language
 from memwatchd.guard import Guard
 from memwatchd.memory.document import Document
 from memwatchd.memory.plan import RepairOptions
@@ -20,6 +26,7 @@ from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import load_project
 from memwatchd.project.roles import MAIN
 from memwatchd.store.database import open_database
+from memwatchd.store.secrets import forget_secrets
 
 CHECKOUT = Path(__file__).parent.parent
 MEMWATCHD = [sys.executable, "-m", "memwatchd"]
@@ -27,6 +34,10 @@ SCRIPTS = CHECKOUT / "tests" / "scripts"
 UV = [sys.executable, "-m", "uv", "--quiet"]
 CHINESE = "- 今天修好了登录超时的问题，原因是缓存没有清理。"
 YESTERDAY = time.time() - 86400 * 1.5
+PROCESS_COMMANDS = {"demo", "doctor", "hook", "mcp", "run", "service", "setup", "supervise", "uninstall"}
+"""The commands that deal with other processes, or hand their streams on."""
+READ_AT_START = {"HF_HUB_OFFLINE": "1", "PYTHONIOENCODING": "utf-8"}
+"""What every test's environment holds. Only a new process would notice a change to these."""
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 windows_only = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows, or Wine")
@@ -62,15 +73,60 @@ def wait_for(condition, seconds=20):
     return value
 
 
-def memwatchd(*arguments, cwd=None, expect=0, stdout_only=False, **options):
-    done = subprocess.run(
-        [*MEMWATCHD, *map(str, arguments)],
-        cwd=cwd,
-        capture_output=True,
-        encoding="utf-8",
-        timeout=90,
-        **options,
-    )
+def forget_what_was_read():
+    """Drop what the package keeps for the life of a process. `text` keeps only tables and patterns."""
+    forget_secrets()
+    for name, module in list(sys.modules.items()):
+        if name.startswith("memwatchd.") and not name.startswith("memwatchd.text"):
+            for value in list(vars(module).values()):
+                if type(value) is type(current_language) and value.__module__ == name:
+                    value.cache_clear()
+
+
+@contextmanager
+def like_a_new_process(arguments, cwd):
+    """Give a command its own arguments, folder, environment and streams, and nothing remembered."""
+    streams = {name: io.TextIOWrapper(io.BytesIO(), "utf-8") for name in ("stdin", "stdout", "stderr")}
+    with (
+        chdir(cwd or os.curdir),
+        patch.dict(os.environ),
+        patch.multiple(sys, argv=["memwatchd", *arguments], **streams),
+        patch.object(logging.root, "handlers", []),
+        patch("gc.freeze"),
+    ):
+        forget_what_was_read()
+        try:
+            yield
+        finally:
+            forget_what_was_read()
+
+
+def run_in_this_process(arguments, cwd):
+    """Run a command without the cost of starting Python. Returns None if it needs a process."""
+    if threading.current_thread() is not threading.main_thread() or PROCESS_COMMANDS & {*arguments[:1]}:
+        return None
+    if any(os.environ.get(name) != value for name, value in READ_AT_START.items()):
+        return None
+    with like_a_new_process(arguments, cwd):
+        if current_language() != "en":  # Translating the help changes click for good.
+            return None
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+        for stream in (sys.stdout, sys.stderr):
+            stream.seek(0)
+        return subprocess.CompletedProcess(
+            arguments, ended.value.code or 0, sys.stdout.read(), sys.stderr.read()
+        )
+
+
+def memwatchd(*arguments, cwd=None, expect=0, stdout_only=False, process=False, **options):
+    """A command's output. It gets a real process with `process`, or with any option of `subprocess.run`."""
+    arguments = list(map(str, arguments))
+    done = None if process or options else run_in_this_process(arguments, cwd)
+    if done is None:
+        done = subprocess.run(
+            [*MEMWATCHD, *arguments], cwd=cwd, capture_output=True, encoding="utf-8", timeout=90, **options
+        )
     assert "Traceback" not in done.stderr, done.stderr
     assert expect is None or done.returncode == expect, done.stdout + done.stderr
     return done.stdout if stdout_only else done.stdout + done.stderr

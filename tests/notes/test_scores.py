@@ -90,6 +90,7 @@ def test_unprompted_by_keyword(indexed):
     assert [prompt for prompt in PROMPTS["bare"] if searcher.relevant(prompt)] == []
 
 
+@pytest.mark.slow
 def test_hundreds_of_chores_neither_hide_the_notes_nor_answer_every_prompt(model, indexed):
     searcher = indexed([*NOTES.values(), *CHORES])
     assert share_found(searcher.relevant, DATA["queries"]) >= 0.625

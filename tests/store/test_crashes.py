@@ -26,6 +26,12 @@ STEPPING = tuple(
 EFFECTS = {"open", "close", "write", "fsync", "ftruncate", "fcntl", "execute", "sleep", "readall", "utime"}
 SHRINKS = b"one\n- [auto] job\ntwo\n", "one\ntwo\n"
 GROWS = b"one\n[auto] x\n" + f"{CHINESE}\n".encode("cp936"), f"one\n{CHINESE}\n"
+CRASHES = {
+    "shrinks": (*SHRINKS, ""),
+    "grows": (*GROWS, ""),
+    "shrinks-then-written": (*SHRINKS, "written after the crash\n"),
+    "grows-then-written": (*GROWS, "written after the crash\n"),
+}
 
 
 def at_step(number, action):
@@ -58,6 +64,15 @@ def settle(box, name):
     return outcome.findings
 
 
+def each_way(cases, quick):
+    """Pair each way of rewriting with each named case. A swap is a slow test unless `quick` names it."""
+    for way, (name, values) in itertools.product(("usual", "swap", "macOS"), cases.items()):
+        marks = [] if way == "usual" else [linux_only]
+        if way != "usual" and f"{way}-{name}" not in quick:
+            marks.append(pytest.mark.slow)
+        yield pytest.param(way, *values, marks=marks, id=f"{way}-{name}")
+
+
 @pytest.fixture(params=["usual", *(pytest.param(way, marks=linux_only) for way in ("swap", "macOS"))])
 def read_along(request, monkeypatch):
     """Optionally keeps a file open, as `tail -f` does, which leaves only the swap."""
@@ -85,8 +100,11 @@ def skip_lsof(monkeypatch):
 
 
 @posix_only
-@pytest.mark.parametrize("later", ["", "written after the crash\n"])
-@pytest.mark.parametrize(("damaged", "healthy"), [SHRINKS, GROWS], ids=["shrinks", "grows"])
+@pytest.mark.parametrize(
+    ("read_along", "damaged", "healthy", "later"),
+    list(each_way(CRASHES, quick=["swap-shrinks-then-written"])),
+    indirect=["read_along"],
+)
 def test_a_crash_at_every_step_loses_nothing(box, read_along, monkeypatch, damaged, healthy, later):
     skip_lsof(monkeypatch)
     box.write("warm.md", damaged)
@@ -142,8 +160,15 @@ def truncate_save(path):
     path.write_bytes(b"mine\n" + path.read_bytes())
 
 
+WRITERS = {writer.__name__: [writer] for writer in (append, rename_save, truncate_save)}
+
+
 @posix_only
-@pytest.mark.parametrize("writer", [append, rename_save, truncate_save])
+@pytest.mark.parametrize(
+    ("read_along", "writer"),
+    list(each_way(WRITERS, quick=["swap-append", "swap-rename_save", "swap-truncate_save"])),
+    indirect=["read_along"],
+)
 def test_a_write_between_every_two_steps_survives(box, db, read_along, writer):
     damaged, healthy = SHRINKS
     for step in itertools.count():
