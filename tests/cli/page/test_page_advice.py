@@ -287,7 +287,8 @@ def test_an_edit_is_listed_before_the_commit_that_followed_it_at_once(box, start
     time.sleep(0.02)  # A tick of the file system's clock.
     box.commit("Drop it")
     wait_for(lambda: any(row.startswith("memory/mistakes.md") for row in headlines(box)), 10)
-    assert headlines(box)[0] == "Drop it"
+    reminder = "memory/HANDOFF.md does not exist"  # It follows the commit, and may have come already.
+    assert next(row for row in headlines(box) if not row.startswith(reminder)) == "Drop it"
 
 
 def test_a_flood_of_changes_pushes_nothing_else_off_and_each_undo_works(box, db):
