@@ -103,6 +103,8 @@ def like_a_new_process(arguments, cwd):
 
 def run_in_this_process(arguments, cwd):
     """Run a command without the cost of starting Python. Returns None if it needs a process."""
+    if sys.platform == "win32":  # Its streams, and the files that a process holds, are part of the test.
+        return None
     if threading.current_thread() is not threading.main_thread() or PROCESS_COMMANDS & {*arguments[:1]}:
         return None
     if any(os.environ.get(name) != value for name, value in READ_AT_START.items()):
@@ -119,10 +121,10 @@ def run_in_this_process(arguments, cwd):
         )
 
 
-def memwatchd(*arguments, cwd=None, expect=0, stdout_only=False, process=False, **options):
-    """A command's output. It gets a real process with `process`, or with any option of `subprocess.run`."""
+def memwatchd(*arguments, cwd=None, expect=0, stdout_only=False, **options):
+    """A command's output. Any option of `subprocess.run`, such as `env`, gives it a real process."""
     arguments = list(map(str, arguments))
-    done = None if process or options else run_in_this_process(arguments, cwd)
+    done = None if options else run_in_this_process(arguments, cwd)
     if done is None:
         done = subprocess.run(
             [*MEMWATCHD, *arguments], cwd=cwd, capture_output=True, encoding="utf-8", timeout=90, **options
