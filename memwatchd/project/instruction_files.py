@@ -39,7 +39,7 @@ _INSTRUCTION_PATH = (
 _FOREIGN_FOLDER = (
     r"(?i)(?:^|/)[._]*(?:node_modules|vendor(?:ed|s)?|(?:third|3rd)[-_]?party|site-packages|venv|pods"
     r"|(?<!com/)(?<!org/)examples?|samples?|(?:[\w-]+[-_])?(?:fixtures?|templates?)|test[-_]?data|snapshots"
-    r"|skills?/[^/]+|archived?)_*/"
+    r"|skills?|archived?)_*/"
 )
 _HEAD_BYTES = 200_000
 _MAX_RULE_FOLDERS = 100

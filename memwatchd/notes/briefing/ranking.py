@@ -126,7 +126,8 @@ class _Weigher:
         is_old_day = is_in_record and self._standings[source.name] < _SERIES_STANDINGS[1]
         is_central = not is_old_day and not source.is_script_output
         is_passing = is_finished or (is_in_record and entry.date) or near & _STATE_TITLES.keys()
-        is_standing = rule > state and weight >= _STANDING_FACT and not is_passing
+        is_note = not is_passing and not source.is_script_output
+        is_standing = rule > state and weight >= _STANDING_FACT and is_note
         return Candidate(
             source, entry, text, tags, kind, weight, age, cues, is_finished, is_central, is_standing
         )
