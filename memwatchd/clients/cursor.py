@@ -39,7 +39,7 @@ _OPEN_FOLDER = "${workspaceFolder}"
 def _parse(payload: Json) -> Event | None:
     name = payload["hook_event_name"]
     roots = list(map(_native_path, payload["workspace_roots"]))
-    if not roots:
+    if not roots or not isinstance(payload["workspace_roots"], list):
         return None
     event = Event("start", payload["conversation_id"], tuple(roots))
     if name == "sessionStart":

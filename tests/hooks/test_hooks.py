@@ -204,16 +204,14 @@ def test_the_hook_before_a_tool_call_imports_nothing_slow(agent, name):
         os.utime(folder, (YESTERDAY, YESTERDAY))
     assert agent.denial("Bash", command="git tag")  # Which saves the rulebook.
     dirs = find_app_dirs()
-    script = "import sys; from memwatchd.hooks.dispatch import answer; "
+    script = "import sys; start = set(sys.modules); from memwatchd.hooks.dispatch import answer; "
     command = "git tag" if name == "openclaw" else "git status > status.txt"  # It has no gate.
     payload = PLAYERS[name](agent.box.root).before("shell", command)
-    script += f"assert answer(*{[payload, str(dirs.config), str(dirs.state), name]!a}); print(*sys.modules)"
+    script += f"assert answer(*{[payload, str(dirs.config), str(dirs.state), name]!a}); "
+    script += "print(*sys.modules.keys() - start)"
     modules = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     packages = {module.partition(".")[0] for module in modules}
-    assert {package for package in packages - sys.stdlib_module_names if package[0] != "_"} <= {
-        "memwatchd",
-        "sitecustomize",
-    }
+    assert {package for package in packages - sys.stdlib_module_names if package[0] != "_"} == {"memwatchd"}
     assert not packages & {"sqlite3", "subprocess", "dataclasses", "tomllib", "logging", "socket", "shutil"}
     assert not modules & {
         "memwatchd.hooks.rulebook_compiler",

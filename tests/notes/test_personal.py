@@ -268,6 +268,7 @@ def test_a_projects_broken_settings_do_not_stop_it(box):
     assert WISH in personal()
 
 
+@linux_only  # Elsewhere a test cannot take the desktop away.
 def test_without_a_desktop_the_next_conversation_tells_of_each_addition_once(agent):
     first, second = store(by_agent=True), store("Use tabs.", never_run=("expand",), by_agent=True)
     assert "systemMessage" not in agent.send("SubagentStart", agent_id="helper")
