@@ -13,7 +13,7 @@ from pathlib import Path
 
 from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.daemon_status import ProjectReport, Publisher
-from memwatchd.base.errors import Busy
+from memwatchd.base.errors import Busy, describe
 from memwatchd.checks import describe_at_place
 from memwatchd.checks.stale.claims import can_be_stale
 from memwatchd.daemon.announcer import Announcer, log, log_fault
@@ -222,7 +222,10 @@ class Worker:
             if tree.listing and (is_new_day or tree.seen_by_stale_scan.is_outdated()):
                 tree.seen_by_stale_scan = LastSeen.now(_read_by_stale_scan(tree.listing))
                 self._scanner.request(ScanJob(root))
-        self._scanner.start(self._roster.trees)
+        try:
+            self._scanner.start(self._roster.trees)
+        except OSError as error:  # The system refused a process. The jobs stay due.
+            logger.warning("a scan could not be started, and will be tried again: {}", describe(error))
         self._collect_scans()
 
     def _collect_scans(self) -> None:

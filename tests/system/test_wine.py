@@ -32,7 +32,7 @@ MUST_PASS = {
         guard/test_pass.py::test_a_large_file_that_is_wiped_is_reported_at_once
         guard/test_redact.py::test_a_private_key_leaves_the_audit_log
         memory/test_outline.py::
-        store/test_crashes.py::test_a_file_that_is_open_for_writing_waits
+        store/test_crashes.py::test_a_file_that_is_open_for_writing_waits[usual]
         store/test_crashes.py::test_a_torn_write_is_completed
         store/test_undo.py::test_undo_walks_back_and_can_itself_be_undone
         text/encoding/test_encoding.py::
