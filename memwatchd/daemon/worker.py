@@ -225,7 +225,7 @@ class Worker:
         try:
             self._scanner.start(self._roster.trees)
         except OSError as error:  # The system refused a process. The jobs stay due.
-            logger.warning("a scan could not be started, and will be tried again: {}", describe(error))
+            log("WARNING", f"a scan could not be started, and will be tried again: {describe(error)}")
         self._collect_scans()
 
     def _collect_scans(self) -> None:
