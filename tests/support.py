@@ -9,10 +9,11 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import chdir, closing, contextmanager
+from contextlib import chdir, closing, contextmanager, suppress
 from pathlib import Path
 from unittest.mock import patch
 
+import psutil
 import pytest
 
 from memwatchd import cli
@@ -249,6 +250,14 @@ class Daemon:
         """Return once the worker has dealt with every event from before this call."""
         box.append("canary.md", "- [auto] canary\n")
         wait_for(lambda: not box.read("canary.md"))
+
+    def child(self, module):
+        """The child that runs this module. The other child may come and go meanwhile."""
+        for child in psutil.Process(self.process.pid).children():
+            with suppress(psutil.Error):
+                if module in child.cmdline():
+                    return child
+        return None
 
     def stop(self):
         request_stop(find_app_dirs())

@@ -71,7 +71,7 @@ def test_no_repair_waits_for_the_child_and_its_death_is_reported(box, start, tmp
     daemon = start(box.root, other.root)
     daemon.expected_errors = ("its process ended with status -9",)
     process = psutil.Process(daemon.process.pid)
-    (child,) = wait_for(lambda: [each for each in process.children() if MODULE in each.cmdline()])
+    child = wait_for(lambda: daemon.child(MODULE))
     child.send_signal(signal.SIGSTOP)
     try:
         daemon.catch_up(other)

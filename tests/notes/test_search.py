@@ -6,7 +6,6 @@ import signal
 import stat
 import sys
 
-import psutil
 import pytest
 from client import converse, real_client, tool
 from support import Sandbox, linux_only, wait_for
@@ -145,7 +144,7 @@ class TestUnprompted:
         warm_up(agent)
         assert prompted(agent, "Who won the chess tournament in Oslo?") == ""
         if sys.platform == "linux":
-            (child,) = psutil.Process(daemon.process.pid).children()
+            child = daemon.child("memwatchd.daemon.model_holder")
             assert child.net_connections("inet") == []
             address = json.loads(address_file(find_app_dirs()).read_text())["address"]
             assert stat.S_IMODE(os.stat(os.path.dirname(address)).st_mode) == 0o700
