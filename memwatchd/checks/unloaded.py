@@ -109,20 +109,22 @@ def find_crowded_out(listing: Listing) -> Iterator[Finding]:
 
 def find_unindexed(listing: Listing) -> Iterator[Finding]:
     """Yield each note of a client's own memory to which its index leads neither directly nor by another."""
-    for store in listing.project.client_stores:
-        if store.loaded is None or store.loaded.name != _INDEX:
+    for folder in listing.project.client_folders:
+        if folder.loaded is None or folder.loaded.name != _INDEX:
             continue
-        index = store.folder / _INDEX
-        files = (file for file in listing.files.values() if file.store == store and file.path != index)
+        index = folder.path / _INDEX
+        files = (
+            file for file in listing.files.values() if file.memory_folder == folder and file.path != index
+        )
         unreached = {file.path: file for file in files if file.policy.recalled}
         reached = [index]
         for path in reached:
             text = unquote(read_head(path, _MAX_BYTES).decode(errors="replace")).lower()
-            named = [note for note in unreached if _is_named(note, store.folder, text)]
+            named = [note for note in unreached if _is_named(note, folder.path, text)]
             reached += [unreached.pop(note).path for note in named]
         for file in unreached.values():
             if not file.date:  # A day's log is not meant for the index.
-                params = {"client": store.loaded.client}
+                params = {"client": folder.loaded.client}
                 yield Finding(file.name, 0, "unloaded", "unindexed", params, key=key_of("index", file.name))
 
 

@@ -59,12 +59,12 @@ def _find_too_long(document: Document) -> Iterator[Finding]:
 
 def _over_client_limit(document: Document) -> tuple[str, dict[str, str | int]] | None:
     """Return the code and values of a message, if the client cuts this file short when it loads it."""
-    store = document.file.store
-    if store is None or store.loaded is None:
+    folder = document.file.memory_folder
+    if folder is None or folder.loaded is None:
         return None
-    loaded = store.loaded
+    loaded = folder.loaded
     limit = loaded.characters
-    if document.file.path != store.folder / loaded.name or not limit:
+    if document.file.path != folder.path / loaded.name or not limit:
         return None
     if loaded.in_bytes and len(document.text) > limit:
         return "client-bytes", {"size": len(document.text), "client": loaded.client, "limit": limit}

@@ -224,10 +224,10 @@ def describe_roles(listing: Listing) -> list[str]:
             shown = _("{names} and {count:,} more", names=shown, count=len(rest))
         if names:
             lines.append(role.ljust(_ROLE_COLUMN_WIDTH) + shown)
-    for store in listing.project.client_stores:
-        if files := [file for file in listing.files.values() if file.store == store]:
+    for folder in listing.project.client_folders:
+        if files := [file for file in listing.files.values() if file.memory_folder == folder]:
             place = _("{count:,} in {folder}, {name}")
-            place = place.format(count=len(files), folder=store.folder, name=store.convention.name)
+            place = place.format(count=len(files), folder=folder.path, name=folder.convention.name)
             lines.append("client".ljust(_ROLE_COLUMN_WIDTH) + place)
     return lines
 

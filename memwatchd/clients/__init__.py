@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from memwatchd.project.layout import Store
+    from memwatchd.project.layout import MemoryFolder
     from memwatchd.project.project import Project
 
 NAMES = ("claude", "codex", "gemini", "opencode", "copilot", "qwen", "openclaw", "cursor")
@@ -111,7 +111,7 @@ class Client(NamedTuple):
     """It lets a hook change what a tool has returned, before the agent sees that."""
     doubtful_read_bytes: int = 20_000
     """From this size, it may refuse to read a file whole."""
-    own_memory: Callable[["Project"], "Store | None"] = lambda _: None
+    own_memory: Callable[["Project"], "MemoryFolder | None"] = lambda _: None
     """Where it keeps its own memory of a project."""
     committed_hooks: "CommittedHooks | None" = None
     """What `init --team` writes for it."""

@@ -43,7 +43,7 @@ from memwatchd.clients.common import (
 )
 
 if TYPE_CHECKING:
-    from memwatchd.project.layout import Store
+    from memwatchd.project.layout import MemoryFolder
     from memwatchd.project.project import Project
 
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -188,9 +188,9 @@ def _instructions(_root: Path, start: Path) -> tuple[str, ...]:
     return ("AGENTS.md",)
 
 
-def _own_memory(project: "Project") -> "Store":
+def _own_memory(project: "Project") -> "MemoryFolder":
     # The hook before a tool call cannot afford these.
-    from memwatchd.project.client_memory import client_store
+    from memwatchd.project.client_memory import client_folder
     from memwatchd.project.layout import LoadLimit
 
     top = repository_top(project)
@@ -204,7 +204,7 @@ def _own_memory(project: "Project") -> "Store":
         moved = Path(settings["autoMemoryDirectory"]).expanduser()
         if moved.is_absolute():
             folder = moved
-    return client_store(folder, LoadLimit(CLIENT.title, "MEMORY.md", 200, 25_000))
+    return client_folder(folder, LoadLimit(CLIENT.title, "MEMORY.md", 200, 25_000))
 
 
 def _hash(path: str) -> str:

@@ -44,7 +44,7 @@ from memwatchd.clients.common import (
 )
 
 if TYPE_CHECKING:
-    from memwatchd.project.layout import Store
+    from memwatchd.project.layout import MemoryFolder
     from memwatchd.project.project import Project
 
 _TRUST = _("Codex skips hooks until you trust them: start `codex`, enter `/hooks`, and trust memwatchd's.")
@@ -195,10 +195,10 @@ def _fallback_names() -> list[str]:
         return []
 
 
-def _own_memory(_project: "Project") -> "Store | None":
+def _own_memory(_project: "Project") -> "MemoryFolder | None":
     """Return the one memory that Codex keeps for all projects, if that is turned on."""
     # The hook before a tool call cannot afford these.
-    from memwatchd.project.client_memory import client_store
+    from memwatchd.project.client_memory import client_folder
     from memwatchd.project.layout import LoadLimit
 
     folder = _home_folder() / "memories"
@@ -213,7 +213,7 @@ def _own_memory(_project: "Project") -> "Store | None":
         only=(summary, "MEMORY.md"),  # The folder also holds transcripts and skills.
         spans_projects=True,
     )
-    return client_store(folder, limit)
+    return client_folder(folder, limit)
 
 
 CLIENT = Client(

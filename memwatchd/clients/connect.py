@@ -38,7 +38,7 @@ from memwatchd.clients.settings_entries import (
     save_original,
 )
 from memwatchd.clients.settings_files import read_settings
-from memwatchd.project.client_memory import set_client_store
+from memwatchd.project.client_memory import set_client_folder
 from memwatchd.project.project import load_project
 from memwatchd.project.registry import registered
 
@@ -124,7 +124,7 @@ def disconnect(dirs: AppDirs, setup: Setup) -> Iterator[str]:
     delete_created_files(dirs, setup)
     was_last = not any(map(is_connected, all_setups(dirs)))
     for root in registered(dirs):
-        set_client_store(dirs, root, setup.client.name, None)
+        set_client_folder(dirs, root, setup.client.name, None)
         if was_last:
             yield from _remove_blocks(dirs, root)
 
@@ -132,7 +132,7 @@ def disconnect(dirs: AppDirs, setup: Setup) -> Iterator[str]:
 def leave(dirs: AppDirs, root: Path) -> Iterator[str]:
     """Take back what was done for the clients in one project. Trouble is reported, and not raised."""
     for name in NAMES:
-        set_client_store(dirs, root, name, None)
+        set_client_folder(dirs, root, name, None)
     if any(was_connected(dirs, setup) for setup in all_setups(dirs)):  # Or else `disconnect` has done it.
         yield from _remove_blocks(dirs, root)
 
@@ -149,7 +149,7 @@ def _enter_project(dirs: AppDirs, client: Client, root: Path) -> Iterator[str]:
     """Have the client's own memory of a project guarded, and see that no file of ours hides another."""
     try:
         project = load_project(dirs, root)
-        set_client_store(dirs, root, client.name, client.own_memory(project))
+        set_client_folder(dirs, root, client.name, client.own_memory(project))
         if removed := remove_hiding_file(dirs, project, client):
             yield removed
         elif hidden := hidden_instructions(project, client):

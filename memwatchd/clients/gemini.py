@@ -47,7 +47,7 @@ from memwatchd.clients.common import (
 )
 
 if TYPE_CHECKING:
-    from memwatchd.project.layout import Store
+    from memwatchd.project.layout import MemoryFolder
     from memwatchd.project.project import Project
 
 _READ_TOOL = "read_file"
@@ -177,16 +177,16 @@ def _as_saved(folder: Path | str) -> Path:
     return Path(real.lower() if _IGNORES_CASE else real)
 
 
-def _own_memory(project: "Project") -> "Store | None":
+def _own_memory(project: "Project") -> "MemoryFolder | None":
     """Return its memory of a project, which has a folder once the client has been started there."""
     # The hook before a tool call cannot afford these.
-    from memwatchd.project.client_memory import client_store
+    from memwatchd.project.client_memory import client_folder
     from memwatchd.project.layout import LoadLimit
 
     try:
         names = json.loads((_home_folder() / "projects.json").read_bytes())["projects"]
         folder = _home_folder() / "tmp" / names[os.path.normcase(project.root)] / "memory"
-        return client_store(folder, LoadLimit(CLIENT.title, "MEMORY.md"))
+        return client_folder(folder, LoadLimit(CLIENT.title, "MEMORY.md"))
     except (OSError, ValueError, LookupError, TypeError):
         return None
 

@@ -30,7 +30,7 @@ from memwatchd.clients.common import (
 )
 
 if TYPE_CHECKING:
-    from memwatchd.project.layout import Store
+    from memwatchd.project.layout import MemoryFolder
     from memwatchd.project.project import Project
 
 _READ_TOOL = "read_file"
@@ -110,16 +110,16 @@ def _home_folder() -> Path:
     return user_folder("QWEN_HOME", ".qwen")
 
 
-def _own_memory(project: "Project") -> "Store":
+def _own_memory(project: "Project") -> "MemoryFolder":
     # The hook before a tool call cannot afford these.
-    from memwatchd.project.client_memory import client_store
+    from memwatchd.project.client_memory import client_folder
     from memwatchd.project.layout import LoadLimit
 
     top = repository_top(project)
     if sys.platform == "win32":
         top = top.lower()
     folder = _home_folder() / "projects" / with_dashes(top) / "memory"
-    return client_store(folder, LoadLimit(CLIENT.title, "MEMORY.md", 200, 25_000))
+    return client_folder(folder, LoadLimit(CLIENT.title, "MEMORY.md", 200, 25_000))
 
 
 CLIENT = Client(

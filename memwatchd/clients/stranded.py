@@ -6,7 +6,7 @@ from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import Error
 from memwatchd.base.messages import _
 from memwatchd.clients import NAMES, load_client
-from memwatchd.project.client_memory import client_stores
+from memwatchd.project.client_memory import client_folders
 from memwatchd.project.project import load_project
 from memwatchd.store import events
 from memwatchd.store.database import Database
@@ -17,7 +17,7 @@ def note_stranded_memory(db: Database, dirs: AppDirs, former: Path, root: Path) 
 
     Each is entered in the history as well. The files are the client's, so they are not moved.
     """
-    left = [store for store in client_stores(dirs, former) if any(store.folder.glob("*.md"))]
+    left = [folder for folder in client_folders(dirs, former) if any(folder.path.glob("*.md"))]
     if not left:
         return []
     try:
@@ -28,13 +28,13 @@ def note_stranded_memory(db: Database, dirs: AppDirs, former: Path, root: Path) 
     for name in NAMES:
         new = load_client(name).own_memory(project)
         for old in left:
-            if new and new.convention.name == old.convention.name and new.folder != old.folder:
+            if new and new.convention.name == old.convention.name and new.path != old.path:
                 warning = _(
                     "The move has left {memory} behind in {old}. To keep it, move those files to {new}",
                     memory=old.convention.name,
-                    old=old.folder,
-                    new=new.folder,
+                    old=old.path,
+                    new=new.path,
                 )
-                events.record(db, root, old.folder, "notice", warning)
+                events.record(db, root, old.path, "notice", warning)
                 warnings.append(warning)
     return warnings

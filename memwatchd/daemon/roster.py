@@ -212,7 +212,9 @@ def _hash_names_in(folder: Path) -> int:
 def _watches_for(listing: Listing) -> Iterator[Watch]:
     """Yield watches for each memory folder with all that is under it, and for each other file's folder."""
     root = listing.project.root
-    whole = {Path(os.path.realpath(store.folder)) for store in listing.stores if store.convention.whole}
+    memory = {Path(os.path.realpath(folder.path)) for folder in listing.memory_folders}
+    whole_folders = [folder for folder in listing.memory_folders if folder.convention.whole]
+    whole = {Path(os.path.realpath(folder.path)) for folder in whole_folders}
     whole = {folder for folder in whole & listing.walked if not root.is_relative_to(folder)}
     # A monorepo has instructions in hundreds of folders of code. The poll sees to those.
     single = {path.parent for path, file in listing.files.items() if "" in file.scopes}
@@ -224,7 +226,7 @@ def _watches_for(listing: Listing) -> Iterator[Watch]:
     elif sys.platform == "darwin":
         # It has only recursive watches, so one on a folder of code would hear of every file that a build
         # writes. The poll sees to the files in such a folder.
-        single &= {Path(os.path.realpath(store.folder)) for store in listing.stores} - {root, *root.parents}
+        single &= memory - {root, *root.parents}
     for folder in whole | single:
         if whole.isdisjoint(folder.parents) and (watch := Watch.of(folder, recursive=folder in whole)):
             yield watch

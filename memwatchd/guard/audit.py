@@ -89,7 +89,7 @@ class AuditLogs:
 
 def is_private(project: Project, path: Path) -> bool:
     """Return whether the project's commits leave the file out."""
-    if any(path.is_relative_to(store.folder) for store in project.client_stores):
+    if any(path.is_relative_to(folder.path) for folder in project.client_folders):
         return True
     repository = find_repository(path.parent)
     return repository is not None and repository.is_ignored(path)

@@ -24,7 +24,7 @@ from memwatchd.memory.selection import handoff_candidates
 from memwatchd.notes.additions import additions_notice
 from memwatchd.notes.briefing import BRIEFING_UNITS, brief
 from memwatchd.notes.queries import request_work
-from memwatchd.project.client_memory import set_client_store
+from memwatchd.project.client_memory import set_client_folder
 from memwatchd.project.git import find_repository
 from memwatchd.project.listing import Listing
 from memwatchd.project.locate import real_path
@@ -150,7 +150,7 @@ def _paragraphs(*texts: str) -> str:
 def _note_client_memory(call: Call, project: Project) -> None:
     """Have the client's own memory guarded, which may not have existed when `connect` was run."""
     with suppress(Error, OSError):
-        set_client_store(call.dirs, project.root, call.client.name, call.client.own_memory(project))
+        set_client_folder(call.dirs, project.root, call.client.name, call.client.own_memory(project))
 
 
 def _see_to_hiding_file(call: Call, project: Project) -> str | None:

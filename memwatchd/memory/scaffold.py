@@ -30,7 +30,7 @@ def write_settings(listing: Listing) -> Iterator[Path]:
     project = listing.project
     home = listing.layout.home
     folder = ""
-    if project.settings.folder is None and any(store.folder == home for store in listing.stores):
+    if project.settings.folder is None and any(folder.path == home for folder in listing.memory_folders):
         folder = f"\n# Where new memory files go.\nfolder = {_toml(project.name(home))}\n"
     text = _SETTINGS.format(folder=folder, markers=_toml(project.settings.markers))
     yield from _create(project.root / PROJECT_FILE, text)

@@ -28,14 +28,15 @@ def handoff_candidates(listing: Listing) -> list[MemoryFile]:
     named = [file for file in handoffs if file.tier == MAIN]
     dated = [file for file in handoffs if file.date]
     days = [file for file in listing.of_role("diary") if file.date and not file.is_guess]
-    daily = [file for file in days if file.store and file.path.parent == file.store.folder]
+    daily = [file for file in days if file.memory_folder and file.path.parent == file.memory_folder.path]
     others = [file for file in handoffs if file.tier != MAIN and not file.date and not _is_about_a_part(file)]
     return named + dated[:1] + daily[:1] + others
 
 
 def _is_about_a_part(file: MemoryFile) -> bool:
     """Return whether a file lies in a subfolder that is not one of handoffs, as `phases/current.md` does."""
-    if file.store is None or file.tier != SERIES or file.store.folder not in file.path.parents[1:]:
+    folder = file.memory_folder
+    if folder is None or file.tier != SERIES or folder.path not in file.path.parents[1:]:
         return False
     return FOLDER_NAMES.rank(words_of(file.path.parent.name)) is None
 

@@ -42,7 +42,9 @@ def spared(listing: Listing, repository: Repository) -> list[str]:
     for file in listing.files.values():
         # The driver itself leaves a guess to git, so a new `TODO.md` does not outdate these patterns.
         # It does the same with instructions that lie outside the memory.
-        is_named = file.path.name in INSTRUCTION_FILES or (file.policy.holds_instructions and not file.store)
+        is_named = file.path.name in INSTRUCTION_FILES or (
+            file.policy.holds_instructions and not file.memory_folder
+        )
         if not ROLES[file.role].merged and not is_named and file.path.is_relative_to(project.root):
             patterns.append(_literal(repository, file.path))
     unmerged = [glob for role, globs in project.settings.roles if not ROLES[role].merged for glob in globs]
@@ -55,7 +57,9 @@ def _folders(listing: Listing, repository: Repository) -> list[Path]:
     """Return the folders in which every Markdown file is memory, or will be once `remember` makes one."""
     layout = listing.layout
     named = [
-        store.folder for store in layout.stores if store.convention.whole and not store.convention.is_guess
+        folder.path
+        for folder in layout.memory_folders
+        if folder.convention.whole and not folder.convention.is_guess
     ]
     if not layout.home.exists():
         named.append(layout.home)

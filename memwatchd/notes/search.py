@@ -186,8 +186,8 @@ class Searcher:
         encoder = self.encoder()
         generic = generic_vectors(encoder, self._dirs.state) if encoder else None
         # What a client has noted on other projects is never volunteered.
-        stores = self.project.client_stores
-        shared_folders = [store.folder for store in stores if store.loaded and store.loaded.spans_projects]
+        folders = self.project.client_folders
+        shared_folders = [folder.path for folder in folders if folder.loaded and folder.loaded.spans_projects]
         personal = self._personal_searcher()
         others = personal.relevant(prompt)[:_UNPROMPTED_PERSONAL_HITS] if personal else []
         with self._scoring(prompt) as (table, scores):

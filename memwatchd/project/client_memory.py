@@ -8,7 +8,7 @@ from typing import Any
 from memwatchd.base.app_dirs import AppDirs, replace_text
 from memwatchd.base.messages import _
 from memwatchd.project.conventions import MEMORY_FOLDER
-from memwatchd.project.layout import LoadLimit, Store
+from memwatchd.project.layout import LoadLimit, MemoryFolder
 from memwatchd.project.names import Names, key_of_name
 from memwatchd.project.registry import lock_projects
 from memwatchd.project.roles import MAIN
@@ -16,24 +16,24 @@ from memwatchd.project.roles import MAIN
 _FORMAT = 1
 
 
-def client_store(folder: Path, limit: LoadLimit) -> Store:
+def client_folder(folder: Path, limit: LoadLimit) -> MemoryFolder:
     """Describe a folder in which a client keeps its own memory."""
     convention = MEMORY_FOLDER._replace(name=_("{client}'s own memory", client=limit.client), shared=False)
     if limit.only:
         names = Names(("facts", MAIN, " ".join(map(key_of_name, limit.only))))
         convention = convention._replace(names=names, whole=False)
-    return Store(Path(os.path.realpath(folder)), convention, limit._replace(only=tuple(limit.only)))
+    return MemoryFolder(Path(os.path.realpath(folder)), convention, limit._replace(only=tuple(limit.only)))
 
 
-def client_stores(dirs: AppDirs, root: Path) -> tuple[Store, ...]:
+def client_folders(dirs: AppDirs, root: Path) -> tuple[MemoryFolder, ...]:
     """Return the recorded folders in which clients keep their memory of a project."""
     rows = _read(dirs).get(str(root), {}).values()
-    return tuple(client_store(Path(row["folder"]), LoadLimit(**row["loaded"])) for row in rows)
+    return tuple(client_folder(Path(row["folder"]), LoadLimit(**row["loaded"])) for row in rows)
 
 
-def set_client_store(dirs: AppDirs, root: Path, client: str, store: Store | None) -> None:
+def set_client_folder(dirs: AppDirs, root: Path, client: str, folder: MemoryFolder | None) -> None:
     """Record where a client keeps its memory of a project, or that it no longer does."""
-    row = store and store.loaded and {"folder": str(store.folder), "loaded": _as_json(store.loaded)}
+    row = folder and folder.loaded and {"folder": str(folder.path), "loaded": _as_json(folder.loaded)}
     if _read(dirs).get(str(root), {}).get(client) == row:
         return
     with lock_projects(dirs, timeout=5):

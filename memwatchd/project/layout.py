@@ -58,10 +58,10 @@ class LoadLimit(NamedTuple):
     """The client keeps one memory for all projects."""
 
 
-class Store(NamedTuple):
+class MemoryFolder(NamedTuple):
     """A folder that holds memory."""
 
-    folder: Path
+    path: Path
     """As named, so it may be missing, or a link."""
     convention: Convention
     loaded: LoadLimit | None = None
@@ -69,12 +69,12 @@ class Store(NamedTuple):
 
 
 class Layout:
-    """A project's stores. `folder` is the setting of that name."""
+    """The folders that hold a project's memory. `folder` is the setting of that name."""
 
     def __init__(self, root: Path, folder: str | None = None, folders: Folders | None = None) -> None:
         self.root = root
         self.folders = folders or Folders()
-        self.stores: list[Store] = []
+        self.memory_folders: list[MemoryFolder] = []
         self.instructions = [path for name in INSTRUCTION_FILES if (path := self.folders.child(root, name))]
         self.pointed: dict[Path, Pointer] = {}
         """Single files that the instructions name as memory. They may be missing."""
@@ -84,8 +84,8 @@ class Layout:
         for convention in CONVENTIONS:
             for place in self._places(convention):
                 if not self._is_claimed(place) and self._is_in_use(convention, place):
-                    self.stores.append(Store(place, convention))
-        self.stores += [store for store in pointed_folders if not self._is_claimed(store.folder)]
+                    self.memory_folders.append(MemoryFolder(place, convention))
+        self.memory_folders += [folder for folder in pointed_folders if not self._is_claimed(folder.path)]
         if self._chosen:
             self._put_first(self._chosen)
 
@@ -94,9 +94,9 @@ class Layout:
         """The folder for the files that we create. It is never another tool's, and may be missing."""
         if self._chosen:
             return self._chosen
-        for store in self.stores:
-            if store.convention.shared:
-                return store.folder
+        for folder in self.memory_folders:
+            if folder.convention.shared:
+                return folder.path
         for name in _NEW_FOLDERS:
             path = self.folders.child(self.root, name) or self.root / name
             if not os.path.lexists(path) or (path.is_dir() and not self.folders.entries(path)):
@@ -105,7 +105,7 @@ class Layout:
 
     def own_file(self, name: str) -> Path:
         """Return the file of this name that we have made before, or else the place for it."""
-        places = [self.home, *(store.folder for store in self.stores if store.convention.whole)]
+        places = [self.home, *(folder.path for folder in self.memory_folders if folder.convention.whole)]
         for place in places:
             if found := self.folders.child(place, name):
                 return found
@@ -116,17 +116,20 @@ class Layout:
         return path.is_relative_to(self.root) and self._pointers.forbids(path.relative_to(self.root).parts)
 
     def _put_first(self, folder: Path) -> None:
-        """Make the folder that the settings name the first store."""
+        """Make the folder that the settings name the first memory folder."""
         # The root, or a link to it, holds much that is not memory.
         is_root = self.root.is_relative_to(os.path.realpath(folder))
-        known = (s for s in self.stores if s.folder == folder and s.convention.whole)
-        store = Store(folder, ROOT_FILES) if is_root else next(known, Store(folder, MEMORY_FOLDER))
-        certain = store.convention._replace(is_guess=False, may_be_private=False)
-        self.stores = [Store(folder, certain), *(other for other in self.stores if other != store)]
+        known = (other for other in self.memory_folders if other.path == folder and other.convention.whole)
+        first = next(known, MemoryFolder(folder, MEMORY_FOLDER))
+        if is_root:
+            first = MemoryFolder(folder, ROOT_FILES)
+        others = [other for other in self.memory_folders if other != first]
+        certain = first.convention._replace(is_guess=False, may_be_private=False)
+        self.memory_folders = [MemoryFolder(folder, certain), *others]
 
     def _is_claimed(self, folder: Path) -> bool:
         """Return whether the folder lies in one that is all memory."""
-        return any(s.convention.whole and folder.is_relative_to(s.folder) for s in self.stores)
+        return any(s.convention.whole and folder.is_relative_to(s.path) for s in self.memory_folders)
 
     def _places(self, convention: Convention) -> Iterator[Path]:
         """Yield the existing folders in which a convention is looked for."""
@@ -142,7 +145,7 @@ class Layout:
 
     def _is_in_use(self, convention: Convention, folder: Path) -> bool:
         """Return whether the folder holds memory that follows the convention."""
-        if convention.needs_company and not self.stores:
+        if convention.needs_company and not self.memory_folders:
             return False
         names = self.folders.markdown(folder)
         proofs = [name for name in names if convention.proof.intersection(name_patterns(words_of(name)))]
@@ -168,7 +171,7 @@ class Layout:
             return True
         if not path.stem.isupper() and _is_manual_site(self.folders, self.root):
             return False
-        return key != "memory" or bool(self.stores) or not _is_about_memory(self.folders, path)
+        return key != "memory" or bool(self.memory_folders) or not _is_about_memory(self.folders, path)
 
     def _has_daily_notes(self, folder: Path) -> bool:
         """Return whether the folder, a diary in it, or a year's or month's subfolder has dated notes."""
@@ -180,14 +183,14 @@ class Layout:
         names = (name for place in places for name in self.folders.markdown(place))
         return any(name.startswith("20") and name[:4].isdigit() for name in names)
 
-    def _follow_instructions(self) -> list[Store]:
+    def _follow_instructions(self) -> list[MemoryFolder]:
         """Note the files that the instructions name as memory, and return the folders."""
         readable = (
             path for path in self.instructions if Path(os.path.realpath(path)).is_relative_to(self.root)
         )
         text = b"\n".join(without_block(self.folders.head(path, _INSTRUCTION_BYTES)) for path in readable)
         self._pointers = read_pointers(text)
-        stores = []
+        memory_folders = []
         for parts, pointer in self._pointers.memory.items():
             if self._pointers.forbids(parts):
                 continue
@@ -195,8 +198,8 @@ class Layout:
             if pointer.rank:
                 self.pointed[path] = pointer
             elif self.folders.markdown(path):
-                stores.append(
-                    Store(
+                memory_folders.append(
+                    MemoryFolder(
                         path,
                         POINTED_FOLDER._replace(
                             is_guess=pointer.is_guess, may_be_private=pointer.may_be_private
@@ -205,7 +208,9 @@ class Layout:
                 )
         # Agents keep scripts beside their notes, but then the instructions name a note too.
         has_notes = any(map(os.path.isfile, self.pointed))
-        return [store for store in stores if has_notes or not _holds_code(self.folders, store.folder)]
+        return [
+            folder for folder in memory_folders if has_notes or not _holds_code(self.folders, folder.path)
+        ]
 
     def _as_on_disk(self, parts: Parts) -> Path:
         """Return the path that some names lead to from the root, in the letter case that it has there."""

@@ -24,7 +24,7 @@ from memwatchd.project.conventions import (
 )
 from memwatchd.project.folders import NEVER_ENTERED, is_folder, read_head, signature
 from memwatchd.project.git import Repository
-from memwatchd.project.layout import Layout, Store, matches_folder, pattern_parts
+from memwatchd.project.layout import Layout, MemoryFolder, matches_folder, pattern_parts
 from memwatchd.project.names import INSTRUCTION_FILES, Rank, is_audit_log, is_markdown, key_of_name, words_of
 from memwatchd.project.project import Project
 from memwatchd.project.roles import GUESSED_ROLES, MAIN, ROLES, SERIES, Policy
@@ -48,7 +48,7 @@ class MemoryFile(NamedTuple):
     name: str
     """How it is shown."""
     role: str
-    store: Store | None = None
+    memory_folder: MemoryFolder | None = None
     """None for a file that only the settings or the instructions name."""
     tier: int = SERIES
     date: str | None = None
@@ -64,7 +64,7 @@ class MemoryFile(NamedTuple):
 
     @property
     def is_loaded_by_client(self) -> bool:
-        return self.store is not None and self.store.loaded is not None
+        return self.memory_folder is not None and self.memory_folder.loaded is not None
 
     @property
     def is_audit_log(self) -> bool:
@@ -74,7 +74,7 @@ class MemoryFile(NamedTuple):
 class _Folder(NamedTuple):
     real: Path
     above: tuple[str, ...]
-    """The names that lead to it from its store."""
+    """The names that lead to it from its memory folder."""
     markdown: list[os.DirEntry[str]]
 
 
@@ -88,7 +88,7 @@ class Listing:
     def __init__(self, project: Project, *, packages: bool = True) -> None:
         self.project = project
         self.layout = Layout(project.root, project.settings.folder)
-        self.stores = [*self.layout.stores, *project.client_stores]
+        self.memory_folders = [*self.layout.memory_folders, *project.client_folders]
         self.problems: list[Finding] = []
         """What could not be reached."""
         self._folders = self.layout.folders
@@ -98,9 +98,9 @@ class Listing:
         self._found: dict[Path, tuple[MemoryFile, int]] = {}
         self._instructions: list[MemoryFile] = []
         self.walked: set[Path] = set()
-        """The real paths of the folders that stores reach."""
-        for store in self.stores:
-            self._read_store(store)
+        """The real paths of the folders that were walked."""
+        for folder in self.memory_folders:
+            self._read_memory_folder(folder)
         self._read_single_files()
         self.withheld = self._leave_out_doubtful()
         """Files that might be memory, but are left out because git ignores them."""
@@ -131,15 +131,15 @@ class Listing:
         return self.layout.is_forbidden(path)
 
     def would_be(self, path: Path) -> MemoryFile | None:
-        """Return what a file at this real path would be, if it would be memory. Its store may be gone."""
+        """Return what a file at this real path would be, if it would be memory. Its folder may be gone."""
         if self._is_excluded(path) or path in self.withheld:
             return None
-        for store in (*self.stores, *self._possible_stores(path)):
-            folder = Path(os.path.realpath(store.folder))
-            if path.is_relative_to(folder) and (store.convention.whole or path.parent == folder):
+        for memory_folder in (*self.memory_folders, *self._possible_memory_folders(path)):
+            folder = Path(os.path.realpath(memory_folder.path))
+            if path.is_relative_to(folder) and (memory_folder.convention.whole or path.parent == folder):
                 parts = path.relative_to(folder).parts
-                if parts and (rank := rank_in(store.convention, parts, _date_in(parts))):
-                    return self._describe(path, path, store, rank)[0]
+                if parts and (rank := rank_in(memory_folder.convention, parts, _date_in(parts))):
+                    return self._describe(path, path, memory_folder, rank)[0]
         is_single = path in self.layout.pointed or path in self.project.extra_files
         if is_single or self._chosen_role(path):
             pointer = self._pointed.get(path)
@@ -148,26 +148,26 @@ class Listing:
             return self._describe(path, path, None, _INSTRUCTIONS)[0]
         return None
 
-    def _possible_stores(self, path: Path) -> list[Store]:
-        """Return the stores that a file at this path would be in, if their conventions were in use."""
+    def _possible_memory_folders(self, path: Path) -> list[MemoryFolder]:
+        """Return the memory folders that would hold this path, if their conventions were in use."""
         root = self.project.root
         above = path.parent.relative_to(root).parts if path.is_relative_to(root) else ("..",)
         keys = [key_of_name(part) for part in above]
-        stores = []
+        memory_folders = []
         for convention in CONVENTIONS:
             if convention.is_guess:
                 continue
             for pattern in convention.folders.split():
                 parts = pattern_parts(pattern)
                 if len(parts) <= len(keys) and all(map(matches_folder, parts, keys)):
-                    stores.append(Store(root.joinpath(*above[: len(parts)]), convention))
-        return stores
+                    memory_folders.append(MemoryFolder(root.joinpath(*above[: len(parts)]), convention))
+        return memory_folders
 
-    def _read_store(self, store: Store) -> None:
-        """Add a store's files. Past the limits, add only those at its top, if they fit."""
+    def _read_memory_folder(self, memory_folder: MemoryFolder) -> None:
+        """Add a folder's files. Past the limits, add only those at its top, if they fit."""
         folders = []
         files = 0
-        for folder in self._walk(store):
+        for folder in self._walk(memory_folder):
             folders.append(folder)
             files += len(folder.markdown)
             if len(self._found) + files > MAX_FILES or len(self.walked) > MAX_FOLDERS:
@@ -175,28 +175,30 @@ class Listing:
                 fits = len(self._found) + len(folders[0].markdown) <= MAX_FILES
                 limits = {"files": MAX_FILES, "folders": MAX_FOLDERS}
                 code = "too-many-inside" if fits else "too-many"
-                self.problems.append(skipped(self.project.name(store.folder), code, **limits))
+                self.problems.append(skipped(self.project.name(memory_folder.path), code, **limits))
                 folders = folders[:1] if fits else []
                 break
         for real, above, markdown in folders:
             for entry in markdown:
                 parts = (*above, entry.name)
-                date = _date_in(parts) if store.convention.whole else None
-                if rank := rank_in(store.convention, parts, date):
-                    self._add(real / entry.name, store, rank, date, is_real=not entry.is_symlink())
+                date = _date_in(parts) if memory_folder.convention.whole else None
+                if rank := rank_in(memory_folder.convention, parts, date):
+                    self._add(real / entry.name, memory_folder, rank, date, is_real=not entry.is_symlink())
 
-    def _walk(self, store: Store) -> Iterator[_Folder]:
-        """Yield a store's folder, and then those under it."""
-        pending: list[tuple[Path, tuple[str, ...]]] = [(store.folder, ())]
+    def _walk(self, memory_folder: MemoryFolder) -> Iterator[_Folder]:
+        """Yield a memory folder, and then those under it."""
+        pending: list[tuple[Path, tuple[str, ...]]] = [(memory_folder.path, ())]
         while pending:
             folder, above = pending.pop()
             if (opened := self._open(folder, len(above))) is None:
                 continue
             real, entries = opened
             # A link to the root holds much that is not memory.
-            if store.convention.whole and (real in self.walked or self.project.root.is_relative_to(real)):
+            if memory_folder.convention.whole and (
+                real in self.walked or self.project.root.is_relative_to(real)
+            ):
                 continue
-            if store.convention.whole:
+            if memory_folder.convention.whole:
                 self.walked.add(real)
                 inner = (e.name for e in entries if is_folder(e) and e.name.lower() not in NEVER_ENTERED)
                 pending += [(real / name, (*above, name)) for name in islice(inner, MAX_FOLDERS + 1)]
@@ -295,7 +297,9 @@ class Listing:
         """Drop the doubtful files that any of the instructions found so far forbid."""
         self._instructions = [file for file, _at in self._found.values() if file.policy.holds_instructions]
         for path, (file, _position) in list(self._found.items()):
-            is_pointed = file.store is not None and file.store.convention.name == POINTED_FOLDER.name
+            is_pointed = (
+                file.memory_folder is not None and file.memory_folder.convention.name == POINTED_FOLDER.name
+            )
             if (is_pointed or self._is_doubtful(file)) and self.is_forbidden(path):
                 del self._found[path]
 
@@ -308,7 +312,7 @@ class Listing:
             file = theirs[path]
             if read_head(path, _COMPARED_BYTES) != read_head(self.project.root / file.name, _COMPARED_BYTES):
                 self._found[path] = file._replace(name=self.project.name(path)), len(self._found)
-                is_in_own_folder = file.store and file.store.convention.whole
+                is_in_own_folder = file.memory_folder and file.memory_folder.convention.whole
                 self.project = self.project.granting(path.parent if is_in_own_folder else path)
 
     def _is_forbidden_at_root(self, path: Path) -> bool:
@@ -316,20 +320,20 @@ class Listing:
 
     def _is_doubtful(self, file: MemoryFile) -> bool:
         """Return whether a file could be somebody's private one, for all that we know."""
-        if file.store and not file.store.convention.may_be_private:
+        if file.memory_folder and not file.memory_folder.convention.may_be_private:
             return False
         pointer = self._pointed.get(file.path)
-        may_be_private = pointer.may_be_private if pointer else file.store is not None
+        may_be_private = pointer.may_be_private if pointer else file.memory_folder is not None
         return may_be_private and not self._is_named_in_settings(file.path)
 
-    def _is_guess(self, path: Path, store: Store | None) -> bool:
+    def _is_guess(self, path: Path, folder: MemoryFolder | None) -> bool:
         """Return whether nothing but a sentence, or a name that people use too, makes a file memory."""
-        if store is None:
+        if folder is None:
             is_guess = path in self._pointed and self._pointed[path].is_guess
-        elif store.convention.name == POINTED_FOLDER.name:
-            is_guess = store.convention.is_guess and not confirms_memory(path.name)
+        elif folder.convention.name == POINTED_FOLDER.name:
+            is_guess = folder.convention.is_guess and not confirms_memory(path.name)
         else:
-            is_guess = store.convention.is_guess
+            is_guess = folder.convention.is_guess
         return is_guess and not self._is_named_in_settings(path)
 
     def _is_named_in_settings(self, path: Path) -> bool:
@@ -338,7 +342,7 @@ class Listing:
     def _add(
         self,
         path: Path,
-        store: Store | None,
+        folder: MemoryFolder | None,
         rank: Rank | None,
         date: str | None = None,
         *,
@@ -355,13 +359,13 @@ class Listing:
             self._folders.entries(real.parent)
             if not os.path.lexists(real) or self._is_excluded(real):
                 return
-        found = self._describe(path, real, store, rank, date)
+        found = self._describe(path, real, folder, rank, date)
         known = self._found.get(real)
         if known is None or _outranks(found[0], known[0]):
             self._found[real] = found
 
     def _describe(
-        self, path: Path, real: Path, store: Store | None, rank: Rank | None, date: str | None = None
+        self, path: Path, real: Path, folder: MemoryFolder | None, rank: Rank | None, date: str | None = None
     ) -> tuple[MemoryFile, int]:
         """Return the file that `path` leads to, and its position in its tier."""
         if rank is None:
@@ -381,11 +385,10 @@ class Listing:
             rank = Rank("lessons", SERIES)
         if not is_audit_log(real.name) and (chosen := self._chosen_role(real, path)):
             rank = chosen
-        is_guess = self._is_guess(real, store) and not is_audit_log(real.name)
+        is_guess = self._is_guess(real, folder) and not is_audit_log(real.name)
         tier = SERIES if date else rank.tier
-        return MemoryFile(
-            real, self.project.name(real), rank.role, store, tier, date, is_guess
-        ), rank.position
+        file = MemoryFile(real, self.project.name(real), rank.role, folder, tier, date, is_guess)
+        return file, rank.position
 
     def _overrides_for(self, path: Path) -> Overrides:
         if self.project.own_keys.isdisjoint(("exclude", "roles")):  # The usual case, and much quicker.

@@ -13,7 +13,7 @@ from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.registry import registered
 
 if TYPE_CHECKING:
-    from memwatchd.project.layout import Layout, Store
+    from memwatchd.project.layout import Layout, MemoryFolder
 
 if sys.platform != "win32":
     import fcntl
@@ -100,29 +100,29 @@ def _by_its_memory(folders: list[Path]) -> Path | None:
     for folder in folders:
         # Memory that git ignores is only in the main worktree, and the linked ones use it from there.
         layouts = [Layout(place) for place in {folder, main_twin(folder)}]
-        stores = [store for layout in layouts for store in layout.stores]
+        memory_folders = [folder for layout in layouts for folder in layout.memory_folders]
         strength = max(map(_strength, layouts))
-        covers_best = all(_is_covered(place, stores) for place in best_places)
+        covers_best = all(_is_covered(place, memory_folders) for place in best_places)
         if strength > best_strength or (strength and covers_best):
             best = folder
             best_strength = strength
-            best_places = [store.folder for store in stores]
+            best_places = [folder.path for folder in memory_folders]
     return best
 
 
 def _strength(layout: "Layout") -> int:
     """Return how strongly a folder looks like a project's root, from 0 to 3."""
-    if any(store.convention.whole for store in layout.stores):
+    if any(folder.convention.whole for folder in layout.memory_folders):
         return 3
-    if layout.stores:
+    if layout.memory_folders:
         return 2
     return 1 if layout.instructions else 0
 
 
-def _is_covered(place: Path, stores: list["Store"]) -> bool:
+def _is_covered(place: Path, memory_folders: list["MemoryFolder"]) -> bool:
     return any(
-        place == store.folder or (store.convention.whole and store.folder in place.parents)
-        for store in stores
+        place == folder.path or (folder.convention.whole and folder.path in place.parents)
+        for folder in memory_folders
     )
 
 
@@ -134,8 +134,8 @@ def require_root(dirs: AppDirs, directory: Path | None) -> Path:
     root = find_root(dirs, start)
     if directory:
         # People also name the memory folder itself.
-        stores = Layout(root).stores if root else []
-        return root if root and any(s.folder == start and s.convention.whole for s in stores) else start
+        memory_folders = Layout(root).memory_folders if root else []
+        return root if root and any(s.path == start and s.convention.whole for s in memory_folders) else start
     if root is None:
         raise Error(
             _(

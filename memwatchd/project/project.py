@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from memwatchd.base.app_dirs import AppDirs
 from memwatchd.base.errors import Refused, SettingsError
 from memwatchd.base.messages import _
-from memwatchd.project.client_memory import client_stores
+from memwatchd.project.client_memory import client_folders
 from memwatchd.project.git import Repository, find_repository
-from memwatchd.project.layout import Layout, Store
+from memwatchd.project.layout import Layout, MemoryFolder
 from memwatchd.project.names import AUDIT_LOG, MARKDOWN_SUFFIXES, PROJECT_FILE
 from memwatchd.project.settings import Settings, machine_codepages, read_settings
 
@@ -24,7 +24,7 @@ class Project(NamedTuple):
     """The settings that come from the project's file, rather than the user's."""
     granted: tuple[Path, ...] = ()
     """Real paths that the user has named, which may lie outside the root, or not be Markdown."""
-    client_stores: tuple[Store, ...] = ()
+    client_folders: tuple[MemoryFolder, ...] = ()
     main: "Project | None" = None
     """For a linked git worktree, the same project in the main one."""
     user_settings: Settings = Settings()
@@ -49,11 +49,11 @@ class Project(NamedTuple):
         """The project whose memory this one uses: a worktree without its own uses the main one's."""
         if self.main is None:
             return self
-        theirs = Layout(self.main.root, self.main.settings.folder).stores
-        ours = Layout(self.root, self.settings.folder).stores
+        theirs = Layout(self.main.root, self.main.settings.folder).memory_folders
+        ours = Layout(self.root, self.settings.folder).memory_folders
         if not theirs:
             return self
-        twin = self.root / self.main.name(theirs[0].folder)
+        twin = self.root / self.main.name(theirs[0].path)
         has_its_own = twin.is_dir() and (twin != self.root or ours)
         return self._replace(borrows_from_main=True) if has_its_own else self.main
 
@@ -67,7 +67,7 @@ class Project(NamedTuple):
 
     def is_clients_own(self, path: Path) -> bool:
         """Return whether a real path is in a client's own memory, and that lies outside the project."""
-        is_in_one = any(path.is_relative_to(store.folder) for store in self.client_stores)
+        is_in_one = any(path.is_relative_to(folder.path) for folder in self.client_folders)
         return is_in_one and not path.is_relative_to(self.root)
 
     def governing(self, path: Path) -> "Project":
@@ -92,7 +92,7 @@ class Project(NamedTuple):
         real = Path(os.path.realpath(path))
         if str(real).lower() == str(self.personal_file).lower() and not self.is_personal:
             raise Refused(_("is your personal memory, which is no part of any project"))
-        bases = (self.root, *self.granted, *(store.folder for store in self.client_stores))
+        bases = (self.root, *self.granted, *(folder.path for folder in self.client_folders))
         base = next((base for base in bases if real.is_relative_to(base)), None)
         if base is None:
             raise Refused(_("points outside the project, so it was not followed"))
@@ -144,23 +144,25 @@ def load_project(dirs: AppDirs, root: Path) -> Project:
                 settings_file=dirs.settings_file,
             )
         )
-    stores = main.client_stores if main else client_stores(dirs, root)
-    own = _without_client_memory(own, root, stores)
+    folders = main.client_folders if main else client_folders(dirs, root)
+    own = _without_client_memory(own, root, folders)
     settings = Settings(**{**user, **own, "unknown": user.get("unknown", ()) + own.get("unknown", ())})
     user_settings = Settings(**user)
     granted = _granted(root, user_settings)
     return Project(
-        root, settings, repository, frozenset(own), granted, stores, main, user_settings, personal_file
+        root, settings, repository, frozenset(own), granted, folders, main, user_settings, personal_file
     )
 
 
-def _without_client_memory(own: dict[str, Any], root: Path, stores: tuple[Store, ...]) -> dict[str, Any]:
+def _without_client_memory(
+    own: dict[str, Any], root: Path, memory_folders: tuple[MemoryFolder, ...]
+) -> dict[str, Any]:
     """Return a project's settings without a `folder` or `files` that would claim a client's own memory."""
 
     def is_allowed(name: str) -> bool:
         path = Path(os.path.normpath(root / os.path.expanduser(name)))
         real = Path(os.path.realpath(path))
-        return path.is_relative_to(root) or not any(real.is_relative_to(store.folder) for store in stores)
+        return path.is_relative_to(root) or not any(real.is_relative_to(folder.path) for folder in folders)
 
     allowed = {key: value for key, value in own.items() if key != "folder" or is_allowed(value)}
     if "files" in own:

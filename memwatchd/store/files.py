@@ -78,7 +78,7 @@ def known_paths(db: Database, *folders: Path) -> list[Path]:
 
 def vanished_files(db: Database, listing: Listing) -> list[MemoryFile]:
     """Return the files that the project is known to have had, and has no longer."""
-    folders = [Path(os.path.realpath(store.folder)) for store in listing.stores]
+    folders = [Path(os.path.realpath(folder.path)) for folder in listing.memory_folders]
     vanished = []
     for path in known_paths(db, listing.project.root, *folders):
         if path in listing.files or os.path.lexists(path):

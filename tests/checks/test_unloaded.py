@@ -8,7 +8,7 @@ from support import create
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.checks import describe_finding
 from memwatchd.cli.check import check_paths
-from memwatchd.project.client_memory import client_store, set_client_store
+from memwatchd.project.client_memory import client_folder, set_client_folder
 from memwatchd.project.layout import LoadLimit
 from memwatchd.store.database import open_database
 
@@ -80,8 +80,8 @@ def test_a_note_that_the_client_s_index_does_not_lead_to(box, home):
     )
     create(folder, {"MEMORY.md": index, "a b.md": "See by-way-of.md.\n"})
     find_app_dirs().create()
-    store = client_store(folder, LoadLimit("Claude Code", "MEMORY.md"))
-    set_client_store(find_app_dirs(), box.root, "claude", store)
+    memory_folder = client_folder(folder, LoadLimit("Claude Code", "MEMORY.md"))
+    set_client_folder(find_app_dirs(), box.root, "claude", memory_folder)
     assert found(box) == [(str(folder / "lost.md"), "unindexed")]
     create(folder, {"MEMORY.md": index + "- [Lost](lost.md)\n"})
     assert found(box) == []

@@ -30,17 +30,17 @@ def test_we_look_for_its_memory_where_it_does(tmp_path, name):
     box.commit()
     box.cli("init")
     box.cli("connect", "claude")
-    (store,) = box.load().client_stores
-    store.folder.mkdir(parents=True)
-    (store.folder / "MEMORY.md").write_text(f"- {RULE}\n")
+    (folder,) = box.load().client_folders
+    folder.path.mkdir(parents=True)
+    (folder.path / "MEMORY.md").write_text(f"- {RULE}\n")
     assert RULE in converse(box.root, "Hello.")[0]
     assert RULE not in Agent(box).briefing()
 
 
 def test_its_memory_is_guarded_searched_and_measured(agent):
-    box, (store,) = agent.box, agent.box.load().client_stores
-    store.folder.mkdir(parents=True)
+    box, (folder,) = agent.box, agent.box.load().client_folders
+    folder.path.mkdir(parents=True)
     lines = "".join(f"- {'abcdefg'[number % 7] * number}\n" for number in range(1, 202))
-    (store.folder / "MEMORY.md").write_bytes(f"{lines}{CHINESE}\n".encode("cp936"))
+    (folder.path / "MEMORY.md").write_bytes(f"{lines}{CHINESE}\n".encode("cp936"))
     assert [(f["kind"], f["fixed"]) for f in box.json("fix")] == [("encoding", True), ("size", False)]
     assert "登录超时" in box.json("recall", "登录超时")[0]["text"]

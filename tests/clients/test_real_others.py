@@ -72,7 +72,7 @@ def test_a_whole_conversation(noted, home, name):
     assert load_client(name).variable in after["variables"].split()
 
     if name == "qwen":  # It keeps its memory beside its record of the conversation.
-        assert (box.load().client_stores[0].folder.parent / "chats").is_dir()
+        assert (box.load().client_folders[0].path.parent / "chats").is_dir()
 
     box.cli("disconnect", name)
     assert {file: (home / file).read_text() for file in THEIRS[name]} == THEIRS[name]
@@ -113,8 +113,8 @@ def test_gemini_can_pass_the_gate_with_memory_that_git_ignores_and_its_own_is_fo
     _, refused, denied, _, _ = drive("gemini", noted.root, "Go.", steps)
     assert (HANDOFF in refused["sent"], "`cat`" in denied["sent"]) == (False, True)
     assert (noted.root / "app.py").exists()
-    (store,) = noted.load().client_stores
-    create(store.folder, {"MEMORY.md": "- Deploy only on Thursdays.\n"})
+    (folder,) = noted.load().client_folders
+    create(folder.path, {"MEMORY.md": "- Deploy only on Thursdays.\n"})
     assert "only on Thursdays" in drive("gemini", noted.root, "Go.")[0]["text"]
 
 

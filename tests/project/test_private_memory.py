@@ -7,7 +7,7 @@ from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.base.findings import Finding
 from memwatchd.memory.document import repair_options_for
 from memwatchd.notes.notebook import open_notebook
-from memwatchd.project.client_memory import client_store, set_client_store
+from memwatchd.project.client_memory import client_folder, set_client_folder
 from memwatchd.project.layout import LoadLimit
 from memwatchd.store.files import undismissed
 from memwatchd.text.edits import Edit
@@ -60,7 +60,7 @@ def test_a_projects_settings_do_not_reach_a_clients_own_memory(box, tmp_path, se
     dirs = find_app_dirs()
     dirs.create()
     limit = LoadLimit("Codex", "MEMORY.md", only=("MEMORY.md",))
-    set_client_store(dirs, box.root, "codex", client_store(folder, limit))
+    set_client_folder(dirs, box.root, "codex", client_folder(folder, limit))
     files = box.listing().files
     options = repair_options_for(box.load(), files[folder / "MEMORY.md"])
     box.settings(settings.format(folder=folder.as_posix()))

@@ -116,8 +116,8 @@ def describes_present(file: MemoryFile) -> bool:
     if policy.holds_instructions or policy.holds_state:
         return file.tier != SERIES
     names: tuple[str, ...] = (file.path.name,)
-    if file.store and file.path.is_relative_to(file.store.folder):
-        names = file.path.relative_to(file.store.folder).parts
+    if file.memory_folder and file.path.is_relative_to(file.memory_folder.path):
+        names = file.path.relative_to(file.memory_folder.path).parts
     return not any(map(_names_a_record, names))
 
 

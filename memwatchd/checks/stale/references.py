@@ -50,8 +50,8 @@ class ReferenceFinder:
         """Return where a reference's note would be, if it is neither there nor anywhere else that counts."""
         folder = file.path.parent
         if claim.is_note_name:
-            if claim.kind == "mem" and file.store:
-                folder = file.store.folder
+            if claim.kind == "mem" and file.memory_folder:
+                folder = file.memory_folder.path
             return None if self._is_a_note(claim.name) else folder / f"{claim.name.removesuffix('.md')}.md"
         if not claim.is_index_entry and claim.kind != "import":
             return None

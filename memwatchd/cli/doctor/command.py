@@ -275,10 +275,10 @@ def _check_guarding(dirs: AppDirs, project: Project, report: Report) -> Result:
 def _check_repair(dirs: AppDirs, project: Project) -> Result:
     """Write a damaged file, the canary, and see the daemon repair it. It keeps no record of such a file."""
     name = _("canary")
-    stores = Layout(project.root, project.settings.folder).stores
-    if not stores:
+    memory_folders = Layout(project.root, project.settings.folder).memory_folders
+    if not memory_folders:
         return Result(name, _("not tried, as the memory has no folder"))
-    folder = stores[0].folder
+    folder = memory_folders[0].path
     try:
         canary = project.confine(folder) / f"{CANARY_PREFIX}{os.getpid()}.md"
         canary.write_bytes(_CANARY_TEXT.encode("utf-16"))

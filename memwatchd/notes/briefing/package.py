@@ -83,12 +83,12 @@ def package_memory(project: Project, listing: Listing, start: Path) -> tuple[str
 
 
 def _is_free(listing: Listing, file: MemoryFile) -> bool:
-    """Return whether a file is neither in one of the project's own stores, nor kept from the agent."""
+    """Return whether a file is neither in a memory folder of the project, nor kept from the agent."""
     path = listing.project.root / file.name  # The listing may be the main worktree's.
     if path in listing.withheld or listing.is_forbidden(path):
         return False
     known = listing.files.get(path)
-    return known is None or (known.store is None and known.policy.briefed)
+    return known is None or (known.memory_folder is None and known.policy.briefed)
 
 
 def _with_files(listing: Listing, files: list[MemoryFile]) -> Listing:

@@ -310,11 +310,11 @@ def linked_note(entry: Entry) -> Path | None:
 
 def _depth_of(file: MemoryFile) -> int:
     """Return 1 for a file at the top of its memory folder, and one more for each subfolder."""
-    return max(1, len(file.path.parts) - len(file.store.folder.parts)) if file.store else 1
+    return max(1, len(file.path.parts) - len(file.memory_folder.path.parts)) if file.memory_folder else 1
 
 
 def _bank_of(file: MemoryFile) -> Path | None:
-    return file.store.folder if file.store else None
+    return file.memory_folder.path if file.memory_folder else None
 
 
 def _is_retired(entry: Entry, marks: Marks) -> bool:

@@ -171,7 +171,7 @@ class Survey:
             return 1 if file.tier == MAIN else 0.85
         if file.date:
             return 0.75 if file.date in self._newest_days else 0.2
-        return 0.4 if file.store and file.path.parent == file.store.folder else 0.2
+        return 0.4 if file.memory_folder and file.path.parent == file.memory_folder.path else 0.2
 
 
 def _is_loaded(file: MemoryFile) -> bool:
