@@ -155,7 +155,7 @@ def load_project(dirs: AppDirs, root: Path) -> Project:
 
 
 def _without_client_memory(
-    own: dict[str, Any], root: Path, memory_folders: tuple[MemoryFolder, ...]
+    own: dict[str, Any], root: Path, folders: tuple[MemoryFolder, ...]
 ) -> dict[str, Any]:
     """Return a project's settings without a `folder` or `files` that would claim a client's own memory."""
 
