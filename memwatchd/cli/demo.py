@@ -9,11 +9,12 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 import click
 
 from memwatchd.base.app_dirs import AppDirs
+from memwatchd.base.daemon_status import request_stop
 from memwatchd.base.errors import Error
 from memwatchd.base.messages import _
 from memwatchd.base.programs import MEMWATCHD, run_program
@@ -29,29 +30,11 @@ _WAIT_SECONDS = 30
 @click.command()
 def demo() -> None:
     """Watch the guard at work in a throwaway project. Your own files are not touched."""
-    with TemporaryDirectory(prefix="memwatchd-", ignore_cleanup_errors=True) as scratch:
-        project = _DemoProject(Path(scratch).resolve())
-        has_git = shutil.which("git") is not None
-        if has_git:
-            project.git("init")
-        project.start_memwatchd("init", "--lang", "en").wait()
-        daemon = project.start_memwatchd("run")
-        try:
-            _say_heading(_("The daemon starts on a new project."))
-            project.show_log_until("guarding")
-            _show_repairs(project)
-            _show_reroute(project)
-            _show_rule(project)
-            if has_git:
-                _show_reminder(project)
-                _show_stale_note(project)
-            else:
-                _say_heading(
-                    _("git is not installed, so the handoff reminder and a stale note cannot be shown.")
-                )
-        finally:
-            daemon.terminate()
-            daemon.wait()
+    scratch = Path(mkdtemp(prefix="memwatchd-")).resolve()
+    try:
+        _show_everything(_DemoProject(scratch))
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)  # Windows keeps a file that anything still has open.
     _say_heading(_("To guard a project of your own, run `memwatchd setup` in it."))
 
 
@@ -72,6 +55,12 @@ class _DemoProject:
 
     def start_memwatchd(self, *arguments: str) -> subprocess.Popen[bytes]:
         return self._start(*MEMWATCHD, *arguments)
+
+    def stop_daemon(self, daemon: subprocess.Popen[bytes]) -> None:
+        """Ask the daemon to stop, so that it ends its children too. End one that is too young to hear."""
+        request_stop(self._dirs)
+        daemon.terminate()
+        daemon.wait()
 
     def git(self, *arguments: str) -> None:
         self._start("git", "-c", "user.name=demo", "-c", "user.email=demo@localhost", *arguments).wait()
@@ -139,6 +128,27 @@ class _DemoProject:
     def _start(self, *command: str) -> subprocess.Popen[bytes]:
         quiet = subprocess.DEVNULL
         return subprocess.Popen(command, cwd=self.root, env=self._environment, stdout=quiet, stderr=quiet)
+
+
+def _show_everything(project: _DemoProject) -> None:
+    has_git = shutil.which("git") is not None
+    if has_git:
+        project.git("init")
+    project.start_memwatchd("init", "--lang", "en").wait()
+    daemon = project.start_memwatchd("run")
+    try:
+        _say_heading(_("The daemon starts on a new project."))
+        project.show_log_until("guarding")
+        _show_repairs(project)
+        _show_reroute(project)
+        _show_rule(project)
+        if has_git:
+            _show_reminder(project)
+            _show_stale_note(project)
+        else:
+            _say_heading(_("git is not installed, so the handoff reminder and a stale note cannot be shown."))
+    finally:
+        project.stop_daemon(daemon)
 
 
 def _show_repairs(project: _DemoProject) -> None:
