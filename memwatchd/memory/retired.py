@@ -4,20 +4,29 @@
     | [retired 2026-03-04: moved to Fly] Host | Heroku |             one row
 
     ## Next steps
-    > [retired 2026-03-04: all of these shipped]                     the rest of the section, or of the file
+    > [retired 2026-03-04: shipped] <!-- covers 9f3c1a 07be42 -->    the rest of the section, or of the file
 
-What is added under the second kind later, with a date of its own, is not retired.
+The comment lists a hash of each block that was judged, and the mark covers no other. So whatever is added or
+reworded there later is current, whether a person, an agent or a merge put it there. A quoted mark that has no
+list, as a person may write it, covers all that has no date of its own from that day on.
 """
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
+from memwatchd.base.findings import key_of
 from memwatchd.memory.outline import Block, Outline, Section
 from memwatchd.memory.tags import read_tags
 from memwatchd.text.markdown import CODE, Line
+from memwatchd.text.secrets import mask
 
-MARK = re.compile(r"\[retired (\d{4}-\d\d-\d\d): ([^\[\]\n]*+)\] ?")
+MARK = re.compile(r"\[retired (\d{4}-\d\d-\d\d): ([^\[\]\n]*+)\] ?(?:<!-- covers([ \w]*+)--> ?)?")
+
+# Another verdict adds a mark, and a formatter changes bullets, numbers, emphasis and spaces.
+_NOT_WORDING = rf"(?m){MARK.pattern}|\[replaced by #\w++\]|^\d++[.)] |[\s*_+=|>\\\ufeff-]"
+_HASH_LENGTH = 6
 
 
 class Retirement(NamedTuple):
@@ -35,8 +44,17 @@ def write_mark(day: str, why: str) -> str:
     return f"[retired {day}: {words}]"
 
 
+def write_coverage(outline: Outline, lines: list[Line]) -> str:
+    """Return the comment that follows a mark, and limits it to these lines of an outline."""
+    if len(lines) == 1 and lines[0].syntax in ("item", "table"):  # Nothing can join it by accident.
+        return ""
+    blocks = {block.start: block for block in map(outline.block_at, lines)}
+    hashes = filter(None, (_hash_of(_text_of(block)) for block in blocks.values()))
+    return f" <!-- covers {' '.join(hashes)} -->"
+
+
 def read_retirements(outline: Outline) -> list[Retirement]:
-    """Return each of a file's marks, in the file's order."""
+    """Return each of a file's marks that covers anything, in the file's order."""
     if not any(b"[retired " in line.raw for line in outline.lines):
         return []
     retirements = []
@@ -50,11 +68,11 @@ def read_retirements(outline: Outline) -> list[Retirement]:
             continue
         if first.syntax == "quote":
             mark = MARK.fullmatch(first.text.strip("> \t"))
-            lines = _under_banner(outline, block, sections, mark[1]) if mark else []
+            lines = _under_banner(sections[-1] if sections else outline.root, block, mark) if mark else []
         else:
             mark = MARK.match(read_tags(first.text).body)
-            lines = labels.get(block.start, block).lines
-        if mark:
+            lines = _marked_in_line(labels.get(block.start, block), mark) if mark else []
+        if mark and lines:
             retirements.append(Retirement(lines, mark[1], mark[2]))
     return retirements
 
@@ -64,20 +82,71 @@ def retired_lines(outline: Outline) -> set[int]:
     return {line.start for retirement in read_retirements(outline) for line in retirement.lines}
 
 
-def _under_banner(outline: Outline, banner: Block, above: tuple[Section, ...], day: str) -> list[Line]:
+def _marked_in_line(part: Block | Section, mark: re.Match[str]) -> list[Line]:
+    """Return the lines that a mark covers of the block, or the label with its list, that it opens."""
+    if mark[3] is None:
+        return part.lines
+    return _without(part.lines, _current_blocks([part], _is_unlisted(mark[3])))
+
+
+def _under_banner(section: Section, banner: Block, mark: re.Match[str]) -> list[Line]:
     """Return the lines that a quoted mark covers, with its heading if it covers all that is under that."""
-    section = above[-1] if above else outline.root
-    later = {line.start for each in _added_since(section, day) for line in each.lines}
-    is_whole = section.children[0] == banner and not later
+
+    def is_dated_later(block: Block) -> bool:
+        has_own_date = block.date != section.date or read_tags(block.lines[0].text).kind is not None
+        return has_own_date and (block.date or "") >= mark[1]
+
+    below = [child for child in section.children if child.start >= banner.start]
+    current = _current_blocks(below, is_dated_later if mark[3] is None else _is_unlisted(mark[3]))
+    is_whole = section.children[0] == banner and not current
     start = section.start if is_whole else banner.start
-    return [line for line in section.lines if line.start >= start and line.start not in later]
+    return _without([line for line in section.lines if line.start >= start], current)
 
 
-def _added_since(section: Section, day: str) -> Iterator[Block | Section]:
-    """Yield each part of a section that has a date of its own, which is that day or a later one."""
-    for child in section.children:
-        first = child.lines[0]
-        if (child.date or "") >= day and (child.date != section.date or read_tags(first.text).kind):
-            yield child
-        elif isinstance(child, Section):
-            yield from _added_since(child, day)
+def _is_unlisted(hashes: str) -> Callable[[Block], bool]:
+    """Return a test of whether a block is missing from a mark's list. Each hash serves for one block."""
+    unused = Counter(hashes.split())
+
+    def test(block: Block) -> bool:
+        key = _hash_of(_text_of(block))
+        if key and key not in unused:  # The list was made from masked text, so that it tells of no secret.
+            key = _hash_of(mask(_text_of(block)))
+        unused[key] -= 1
+        return bool(key) and unused[key] < 0
+
+    return test
+
+
+def _current_blocks(parts: list[Block | Section], is_current: Callable[[Block], bool]) -> list[Block]:
+    """Return the blocks that pass the test, and the heads of the sections that hold any."""
+    blocks = []
+    for part in parts:
+        head = part.head if isinstance(part, Section) else part
+        is_head_current = is_current(head)
+        below = _current_blocks(part.children, is_current) if isinstance(part, Section) else []
+        if is_head_current or below:
+            blocks += [head, *below]
+    return blocks
+
+
+def _without(lines: list[Line], blocks: list[Block]) -> list[Line]:
+    """Return the lines without these blocks, and without the blank lines after each."""
+    starts = {line.start for block in blocks for line in block.lines}
+    kept = []
+    is_left_out = False
+    for line in lines:
+        if line.syntax != "blank":
+            is_left_out = line.start in starts
+        if not is_left_out:
+            kept.append(line)
+    return kept
+
+
+def _text_of(block: Block) -> str:
+    return "\n".join([line.text for line in block.lines])
+
+
+def _hash_of(text: str) -> str:
+    """Return a hash of a text's wording, or nothing if it has none. Marks hold these: never change it."""
+    wording = re.sub(_NOT_WORDING, "", text)
+    return key_of(wording)[:_HASH_LENGTH] if wording else ""
