@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import select
 import subprocess
 from contextlib import closing
@@ -92,8 +93,9 @@ def test_the_marks_are_plain_markdown(box):
             for extent, words in [("entry", "One"), ("section", "Two"), ("file", "Three")]
         ),
     )
-    assert box.read("MEMORY.md") == f"- {MARK} One\n\n## Old\n\n> {MARK}\n\n- Two\n"
-    assert box.read("topic.md") == f"---\nname: t\n---\n\n> {MARK}\n\n# Topic\nThree\n"
+    memory, topic = (re.sub(" <!-- covers.*-->", "", box.read(name)) for name in ("MEMORY.md", "topic.md"))
+    assert memory == f"- {MARK} One\n\n## Old\n\n> {MARK}\n\n- Two\n"
+    assert topic == f"---\nname: t\n---\n\n> {MARK}\n\n# Topic\nThree\n"
     assert "Three" not in briefed(box)
 
 
