@@ -1,175 +1,264 @@
-"""Every feature through each interface, as a multiple of `python -c "import json"`, on three sizes of memory.
+"""Time every feature through each interface on real memory, as a multiple of `python -c "import json"`.
 
---project DIR   time a copy of a real project in their place
---size NAME     only this size
---only TEXT     only the rows that hold this text
+Each repository is cloned into a scratch folder, and is one column of the table. Nothing of its own is run.
+The search model must have been downloaded.
 """
 
 import argparse
 import itertools
 import json
-import shutil
+import os
+import re
+import resource
 import subprocess
 import sys
+import tempfile
 import time
-from datetime import date, timedelta
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
+import psutil
 from hooks import hook_command
 from recall import DATA, OURS, fill_index, server
-from rig import MEMWATCHD, await_rest, daemon, project, prose, scratch, time_to_clean
+from rig import GBK_LINE, MARKED, MEMWATCHD, await_rest, daemon, git, scratch, time_to_clean
 
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.clients.committed import posix_line
 from memwatchd.merge.driver import CLEAN
+from memwatchd.project.listing import Listing
+from memwatchd.project.project import load_project
 
-ROUNDS = 7
-SIZES = {"small": (6_000, 2), "usual": (100_000, 20), "10 times that": (1_000_000, 200)}
+MAX_ROUNDS = 9
+SECONDS_A_ROW = 0.8  # No round starts after this long, so a slow feature is timed only once or twice.
 NUMBERS = itertools.count()
 QUERIES = itertools.cycle(query["text"] for query in DATA["queries"])
 
 
-def generated(root, size, days):
-    shares = {"HANDOFF.md": 0.03, "MEMORY.md": 0.07, "mistakes.md": 0.15, "notes.md": 0.15, "diary.md": 0.4}
-    files = {name: prose(int(size * share), seed=name) for name, share in shares.items()}
-    files["MEMORY.md"] += b"- The entry point is `src/app.py`.\n- Never run: `git tag`\n"
-    files |= {f"{date(2026, 6, 1) - timedelta(n)}.md": prose(size // 5 // days, seed=n) for n in range(days)}
-    return project(root, files)
+class Row(NamedTuple):
+    """A feature. What `prepare` returns is passed to `action`, and only that is timed."""
+
+    name: str
+    action: Callable
+    prepare: Callable = lambda: None
 
 
-def run(command, root, stdin=b"", statuses=(0,)):
-    done = subprocess.run(command, cwd=root, input=stdin, capture_output=True, check=False)
-    assert done.returncode in statuses, (command, done.stderr)
-    assert b"Traceback" not in done.stderr
-    return done.stdout.decode()
+class Clone:
+    """A throwaway clone, and the ways to drive memwatchd in it."""
+
+    def __init__(self, repository, folder):
+        self.folder, self.root = folder, folder / "clone"
+        git(folder, "clone", "--shared", repository, self.root)
+        files = Listing(load_project(find_app_dirs(), self.root)).files.values()
+        sizes = {file: file.path.stat().st_size for file in files}
+        self.title = f"{sum(sizes.values()) / 1000:,.0f} KB, {len(sizes)} files"
+        self.notes = max((file for file in files if file.policy.merged), key=sizes.get).path
+
+    def run(self, command, *, stdin=b"", statuses=(0,), expect="", cwd=None, **variables):
+        done = subprocess.run(
+            command, cwd=cwd or self.root, env=os.environ | variables, input=stdin, capture_output=True
+        )
+        assert done.returncode in statuses, (command, done.stderr)
+        assert b"Traceback" not in done.stderr, done.stderr
+        assert b"hook was skipped" not in done.stderr, done.stderr
+        assert expect in done.stdout.decode(), (command, done.stdout)
+        return done.stdout.decode()
+
+    def cli(self, *arguments, **options):
+        finds = arguments[0] in ("status", "check", "fix", "doctor")
+        return self.run([*MEMWATCHD, *arguments], statuses=(0, 1) if finds else (0,), **options)
+
+    def hook(self, event, *, command=None, cwd=None, expect="", **fields):
+        """Send Claude Code's event, in a new conversation."""
+        payload = {"hook_event_name": event, "session_id": str(next(NUMBERS)), "cwd": str(cwd or self.root)}
+        stdin = json.dumps(payload | fields).encode()
+        return self.run(command or hook_command(self.folder), stdin=stdin, expect=expect)
+
+    def edit(self):
+        with open(self.notes, "a") as file:
+            file.write(f"\n- {new_note()}\n")
+        time.sleep(0.1)
 
 
 def new_note():
     return f"Job {next(NUMBERS)} must wait for the queue to drain."
 
 
-def commands(root):
-    def cli(*arguments):
-        finds = arguments[0] in ("status", "check", "fix", "doctor")
-        return run([*MEMWATCHD, *arguments], root, statuses=(0, 1) if finds else (0,))
+def new_clone(clone):
+    """Yield what runs before `init`, with no state to start from."""
 
+    def no_state():
+        return tempfile.mkdtemp(dir=clone.folder)
+
+    for line in ("check", "check --since HEAD~10", "init --no-templates"):
+        yield Row(
+            f"`{line.removesuffix(' --no-templates')}`, the first time",
+            lambda home, line=line: clone.cli(*line.split(), MEMWATCHD_HOME=home),
+            no_state,
+        )
+
+
+def commands(clone):
     def stored():
-        return json.loads(cli("remember", "--json", new_note()))["id"]
+        return json.loads(clone.cli("remember", "--json", new_note()))["id"]
 
-    for line in (
-        "--help",
-        "status",
-        "check",
-        "context",
-        "fix",
-        "history",
-        "export",
-        "prune --dry-run",
-        "doctor",
-    ):
-        yield line, lambda _, line=line: cli(*line.split()), None
-    yield "view", lambda _: cli("view", "--out", root.parent / "page.html"), None
-    yield "recall", lambda _: cli("recall", next(QUERIES)), None
-    yield "remember", lambda _: cli("remember", new_note()), None
-    yield "forget", lambda identity: cli("forget", identity), stored
-    yield "undo", lambda _: cli("undo"), stored
-
-
-def hooks(folder, root, notes):
-    def hook(event, **fields):
-        payload = {"hook_event_name": event, "session_id": str(next(NUMBERS)), "cwd": str(root), **fields}
-        return run(hook_command(folder), root, json.dumps(payload).encode())
-
-    def edit():
-        with open(notes, "a") as file:
-            file.write(f"- {new_note()}\n")
-        time.sleep(0.2)
-
-    def tool(name, **arguments):
-        return lambda _: hook("PreToolUse", tool_name=name, tool_input=arguments)
-
-    yield "briefing", lambda _: hook("SessionStart"), None
-    yield "briefing, after an edit", lambda _: hook("SessionStart"), edit
-    yield "prompt", lambda _: hook("UserPromptSubmit", prompt=next(QUERIES)), None
-    yield "gate", tool("Edit", file_path="a.py"), None
-    yield "rules", tool("Bash", command="git tag v1"), None
-    yield "rules, after an edit", tool("Bash", command="git tag v1"), edit
-    yield "before a read", tool("Read", file_path=str(notes)), None
+    reading = ["--help", "status", "check", "context", "rules", "rules --suggest", "history", "export"]
+    for line in [*reading, "fix", "prune --dry-run", "tidy --restart", "doctor"]:
+        yield Row(f"`{line}`", lambda _, line=line: clone.cli(*line.split()))
+    yield Row("`view`", lambda _: clone.cli("view", "--out", clone.folder / "page.html"))
+    yield Row("`recall`", lambda _: clone.cli("recall", next(QUERIES)))
+    yield Row("`remember`", lambda _: stored())
+    yield Row("`remember --personal`", lambda _: clone.cli("remember", "--personal", new_note()))
+    yield Row("`forget`", lambda entry: clone.cli("forget", entry), stored)
+    yield Row("`undo`", lambda _: clone.cli("undo"), stored)
 
 
 def tools(call):
     def stored():
-        return call("remember", text=new_note()).split("#")[1][:6]
+        return re.search(r"#(\w{6})", call("remember", text=new_note()))[1]
 
-    yield "recall", lambda _: call("recall", query=next(QUERIES)), None
-    yield "remember", lambda _: stored(), None
-    yield "forget", lambda identity: call("forget", id=identity), stored
-    yield "briefing", lambda _: call("briefing"), None
-
-
-def merging(folder, root, notes):
-    def versions():
-        for name in ("base", "ours", "theirs"):
-            (folder / name).write_bytes(notes.read_bytes() + f"- {new_note()}\n".encode() * (name != "base"))
-
-    sides = [folder / name for name in ("base", "ours", "theirs")]
-    driver = [sys.executable, "-P", "-m", "memwatchd.merge", *sides, "7", notes.relative_to(root), *sides]
-    yield "two appends", lambda _: run(driver, root, statuses=(CLEAN,)), versions
+    yield Row("`recall`", lambda _: call("recall", query=next(QUERIES)))
+    yield Row("`briefing`", lambda _: call("briefing"))
+    yield Row("`tidy`", lambda _: call("tidy"))
+    yield Row("`remember`", lambda _: stored())
+    yield Row("`forget`", lambda entry: call("forget", id=entry), stored)
 
 
-def measure(folder, root, only):
-    run([*MEMWATCHD, "init", "--no-templates"], root)
-    fill_index(root)
-    files = json.loads(run([*MEMWATCHD, "status", "--json"], root, statuses=(0, 1)).splitlines()[-1])["roles"]
-    moving = (name for role in ("diary", "facts", "handoff") for name in files.get(role, ()))
-    notes = max((root / name for name in moving), key=lambda path: path.stat().st_size)
-    with daemon() as process, server(OURS, root) as (call, _, _):
-        call("recall", query="warm up")
-        run([*MEMWATCHD, "recall", "warm up"], root)
-        await_rest(process)
-        interfaces = {
-            "command": commands(root),
-            "hook": hooks(folder, root, notes),
-            "MCP": tools(call),
-            "daemon": [("a marked line", lambda _: time_to_clean(notes, b"- [auto] ok\n", 0), None)],
-            "merge driver": merging(folder, root, notes),
-        }
-        for interface, rows in interfaces.items():
-            for name, action, prepare in rows:
-                if only in (label := f"{interface} | {name}"):
-                    yield label, ratio(action, prepare, root)
+def repairs(clone):
+    growth = len(GBK_LINE.decode("cp936").encode())
+    yield Row("A marked line moved", lambda _: time_to_clean(clone.notes, MARKED, 0))
+    yield Row("A GBK line repaired", lambda _: time_to_clean(clone.notes, GBK_LINE, growth))
 
 
-def ratio(action, prepare, root):
-    ours, bare = [], []
-    for _ in range(ROUNDS):
-        prepared, start = prepare and prepare(), time.perf_counter()
-        action(prepared)
-        ours.append(time.perf_counter() - start)
-        time.sleep(0.05)
-        start = time.perf_counter()
-        run([sys.executable, "-c", "import json"], root)
-        bare.append(time.perf_counter() - start)
+def merging(clone):
+    sides = [clone.folder / name for name in ("base", "ours", "theirs")]
+    name = clone.notes.relative_to(clone.root)
+    driver = [sys.executable, "-P", "-m", "memwatchd.merge", *sides, "7", name, *sides]
+
+    def write_sides():
+        for side in sides:
+            added = "" if side.name == "base" else f"- {new_note()}\n"
+            side.write_bytes(clone.notes.read_bytes() + added.encode())
+
+    yield Row("Two appends", lambda _: clone.run(driver, statuses=(CLEAN,)), write_sides)
+
+
+def hooks(clone):
+    def briefing(**options):
+        return lambda _: clone.hook("SessionStart", expect="additionalContext", **options)
+
+    def shell(line, **options):
+        return lambda _: clone.hook("PreToolUse", tool_name="Bash", tool_input={"command": line}, **options)
+
+    def on_file(event, tool, path):
+        given = {"file_path": str(path)}
+        return lambda _: clone.hook(event, tool_name=tool, tool_input=given, tool_response={})
+
+    def order(_):
+        clone.hook("UserPromptSubmit", prompt=f"remember: {new_note()}", expect="notes.md")
+
+    yield Row("The briefing", briefing())
+    yield Row("A prompt", lambda _: clone.hook("UserPromptSubmit", prompt=next(QUERIES)))
+    yield Row("A `remember:` prompt", order)
+    yield Row("Before reading memory", on_file("PreToolUse", "Read", clone.notes))
+    yield Row("After reading it", on_file("PostToolUse", "Read", clone.notes))
+
+    rules = (f"- Part {n} is shared.\n  Never run: `git task{n} --force`\n" for n in range(200))
+    with open(clone.notes, "a") as file:
+        file.writelines(["\n## Rules\n\n", *rules, "\n## Notes\n"])
+    denied = {"line": "git task199 --force", "expect": "Part 199"}
+    clone.cli("init", "--team", "--no-templates")
+    time.sleep(2)  # Rules are compiled each time for as long as their file has only just changed.
+    yield Row("Before an edit, with 200 rules", on_file("PreToolUse", "Edit", "a.py"))
+    yield Row("Before a command", shell("git status --short | head"))
+    yield Row("The same, denied", shell(**denied))
+    yield Row("The same, as a committed hook", shell(**denied, command=["sh", "-c", posix_line("claude")]))
+    yield Row("The same, after an edit of the memory", shell(**denied), clone.edit)
+
+    worktree = clone.folder / "worktree"
+    git(clone.root, "worktree", "add", worktree)
+    time.sleep(2)
+    yield Row("The same, in a second worktree", shell(**denied, cwd=worktree))
+    yield Row("The briefing there", briefing(cwd=worktree))
+
+
+def interfaces(clone):
+    """Yield each interface's name, its rows, and the process that serves them if one stays running."""
+    yield "Command", new_clone(clone), None
+    (clone.folder / "state").mkdir(exist_ok=True)
+    find_app_dirs().settings_file.write_text('codepages = ["cp936"]\n')
+    clone.cli("init", "--no-templates")
+    clone.edit()
+    fill_index(clone.root)
+    with daemon() as guard:
+        clone.cli("recall", "load the model")
+        await_rest(guard)
+        yield "Command", commands(clone), None
+        with server(OURS, clone.root) as (call, _, process):
+            call("recall", query="load the model")
+            yield "MCP", tools(call), process
+        await_rest(guard)
+        yield "Daemon", repairs(clone), guard
+        yield "Merge driver", merging(clone), None
+        yield "Hook", hooks(clone), None
+
+
+def cpu_clock(serving):
+    """Return the CPU seconds of the processes that have ended, and of the one that is serving. Linux only."""
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = used.ru_utime + used.ru_stime
+    if serving:
+        seconds += time.clock_gettime(~serving.pid << 3 | 2)  # As clock_getcpuclockid(3) numbers it.
+        with suppress(psutil.Error):
+            seconds += sum(serving.cpu_times()[2:4])
+    return seconds
+
+
+def ratio(row, clock):
+    """Return a row's median time over that of Python, which runs in turn with it."""
+    ours, bare, deadline = [], [], time.monotonic() + SECONDS_A_ROW
+    while not ours or (len(ours) < MAX_ROUNDS and time.monotonic() < deadline):
+        prepared = row.prepare()
+        start = clock()
+        row.action(prepared)
+        ours.append(clock() - start)
+        time.sleep(0.02)
+        for _ in range(2):
+            start = clock()
+            subprocess.run([sys.executable, "-c", "import json"], check=True)
+            bare.append(clock() - start)
     return median(ours) / median(bare)
 
 
+def measure(clone, options):
+    for interface, rows, serving in interfaces(clone):
+        clock = (lambda serving=serving: cpu_clock(serving)) if options.cpu else time.perf_counter
+        for row in rows:
+            if re.search(options.only, f"{interface} {row.name}"):
+                yield (interface, row.name), ratio(row, clock)
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--project", type=Path, action="append")
-    parser.add_argument("--only", default="")
-    parser.add_argument("--size", choices=SIZES, action="append")
-    options, table = parser.parse_args(), {}
-    for column in (columns := options.project or options.size or SIZES):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("repositories", nargs="+", type=Path, help="git repositories that keep memory")
+    parser.add_argument("--only", default="", metavar="REGEX", help="time only the rows that match")
+    parser.add_argument("--cpu", action="store_true", help="count CPU time, for a busy machine")
+    options, titles, table = parser.parse_args(), [], {}
+    os.environ["PATH"] = str(Path(sys.executable).parent) + os.pathsep + os.environ["PATH"]
+    for repository in options.repositories:
         with scratch() as folder:
-            if options.project:
-                root = shutil.copytree(column, folder / "p", symlinks=True)
-            else:
-                root = generated(folder / "p", *SIZES[column])
-            for label, figure in measure(folder, root, options.only):
-                table.setdefault(label, []).append(f"{figure:.1f}")
-                print(f"{column}: {label}: {figure:.1f}", file=sys.stderr)
-    print("| Interface | Feature |", " | ".join(map(str, columns)), "|")
-    for label, figures in table.items():
-        print(f"| {label} | {' | '.join(figures)} |")
+            clone = Clone(repository.resolve(), folder)
+            titles.append(clone.title)
+            for label, figure in measure(clone, options):
+                table.setdefault(label, []).append(f"{figure:.1f}" if figure < 10 else f"{figure:.0f}")
+                print(clone.title, *label, table[label][-1], file=sys.stderr)
+    print("| Interface | Feature |", " | ".join(titles), "|")
+    print("|---" * (2 + len(titles)) + "|")
+    for interface, labels in itertools.groupby(table, key=lambda label: label[0]):
+        for number, label in enumerate(labels):
+            print("|", " | ".join([interface if number == 0 else "", label[1], *table[label]]), "|")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ import psutil
 import memwatchd
 
 MEMWATCHD = [sys.executable, "-m", "memwatchd"]
+MARKED = b"- [auto] health check passed\n"
 GBK_LINE = "- 今天修好了登录超时的问题，原因是缓存没有清理。\r\n".encode("cp936")
 _TEXTS = Path(__file__).with_name("devnotes.json").read_text("utf-8")
 ENGLISH = sorted(set(re.findall(r"(?<= )[a-z]{2,}(?= )", _TEXTS)))
@@ -65,15 +66,19 @@ def prose(size, seed):
     return b"".join(days)
 
 
+def git(root, *arguments):
+    settings = ("-c", "user.name=bench", "-c", "user.email=bench@localhost", "-c", "gc.auto=0")
+    subprocess.run(["git", "-C", root, *settings, *arguments], check=True, capture_output=True)
+
+
 def project(root, files):
     """A git repository with these memory files committed."""
     (root / "memory").mkdir(parents=True)
     (root / ".memwatchd.toml").write_text('codepages = ["cp936"]\n')
     for name, data in files.items():
         (root / "memory" / name).write_bytes(data)
-    git = ["git", "-C", root, "-c", "user.name=bench", "-c", "user.email=bench@localhost"]
     for arguments in (["init"], ["add", "."], ["commit", "-m", "start"]):
-        subprocess.run([*git, *arguments], check=True, capture_output=True)
+        git(root, *arguments)
     return root
 
 
