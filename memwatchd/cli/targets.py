@@ -16,7 +16,7 @@ from memwatchd.checks.setting import find_in_settings
 from memwatchd.cli.output import warn
 from memwatchd.guard.worktrees import keep_removed_worktrees
 from memwatchd.project.listing import Listing, MemoryFile
-from memwatchd.project.locate import find_root, is_registered, real_path, require_root
+from memwatchd.project.locate import find_root, is_registered, real_path, refuse_home, require_root
 from memwatchd.project.project import Project, load_project, personal_project
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.files import undismissed, vanished_files
@@ -116,6 +116,7 @@ class Targets:
         folder = real_path(given)
         root = _find_root(self._dirs, folder)
         if root is None:
+            refuse_home(folder)
             raise Error(
                 _("{given} holds no memory and no .memwatchd.toml. Run `memwatchd init` there.", given=given)
             )

@@ -84,6 +84,20 @@ def is_registered(dirs: AppDirs, root: Path) -> bool:
     return root in roots or main_twin(root) in roots
 
 
+def holds_home(folder: Path) -> bool:
+    """Return whether a real path is the home folder or lies above it."""
+    return Path.home().resolve().is_relative_to(folder)
+
+
+def refuse_home(folder: Path) -> None:
+    """Raise `Error` if a folder holds the home folder, and so can never be a project."""
+    if holds_home(folder):
+        message = _(
+            "{root} is not a project: it holds your whole home folder. Run this in a project's folder."
+        )
+        raise Error(message.format(root=folder))
+
+
 def main_twin(folder: Path) -> Path:
     """Return the same folder in the main worktree, if this is in a linked one."""
     repository = find_repository(folder)
@@ -132,6 +146,8 @@ def require_root(dirs: AppDirs, directory: Path | None) -> Path:
 
     start = real_path(directory or Path.cwd())
     root = find_root(dirs, start)
+    if root is None:
+        refuse_home(start)
     if directory:
         # People also name the memory folder itself.
         memory_folders = Layout(root).memory_folders if root else []

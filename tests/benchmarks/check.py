@@ -34,7 +34,8 @@ def measure(command, clone, folder):
     result = subprocess.run(command, cwd=clone, env=environment, capture_output=True, text=True, check=False)
     seconds = time.perf_counter() - wall, cpu_of_children() - cpu
     # Both exit with 1 when they find something, but so does Python when it fails.
-    assert result.returncode in (0, 1) and "Traceback" not in result.stderr, (clone, result.stderr)
+    assert result.returncode in (0, 1), (clone, result.stderr)
+    assert "Traceback" not in result.stderr, (clone, result.stderr)
     assert "were not checked" not in result.stderr, (clone, result.stderr)
     return seconds
 
