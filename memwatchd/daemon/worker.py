@@ -113,7 +113,7 @@ class Worker:
         if path in self._visits.owners:
             self._visits.note_event(path)
         elif path.parent == self._model_holder.requests:
-            self.agenda.add(self._model_holder.start_if_requested, _SETTLE_SECONDS)
+            self.agenda.add(self._poll, _SETTLE_SECONDS)  # `setup` may have just registered the project.
         elif is_markdown(path.name):
             self._on_new_name(path)
 

@@ -1,4 +1,7 @@
-"""Append marked lines to the audit log, keep the log out of commits, and start a new one when it is full."""
+"""Append marked lines to the audit log, keep the log out of commits, and start a new one when it is full.
+
+The log is never de-duplicated, because jobs do repeat themselves.
+"""
 
 import os
 import re

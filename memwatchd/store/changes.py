@@ -1,6 +1,13 @@
 """Change a file so that no crash and no other writer can lose a line. Every write to memory comes here.
 
-`docs/safety.md` lists the steps of a change.
+1. Plan from a plain read, and stop if there is nothing to do.
+2. Hold the file and read it again. Keep lines appended meanwhile; after any other edit, plan again.
+3. Put both versions in the journal, in one synced transaction.
+4. Reserve the space, then append the moved lines to the audit log and sync it.
+5. Write the file, sync it, and drop the journal's entry.
+
+After a crash, the next pass finishes the change or takes it back, and keeps what was appended since. A file
+that matches neither version is left as it is, and its old text is reported as wiped.
 """
 
 import sqlite3

@@ -39,7 +39,7 @@ from memwatchd.memory.document import Document
 from memwatchd.memory.selection import find_handoff
 from memwatchd.notes.briefing import BRIEFING_UNITS, GAP, Briefing, LeftOut, Part
 from memwatchd.project.listing import Listing
-from memwatchd.project.locate import is_registered
+from memwatchd.project.locate import holds_home, is_registered, real_path
 from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.project import Project
 from memwatchd.project.registry import registered
@@ -122,7 +122,10 @@ def view(directory: Path | None, out: Path | None) -> None:
     """
     dirs = find_app_dirs()
     db = open_database(dirs.state)
-    project = require_project(dirs, directory) if directory else project_here(dirs)
+    if directory and holds_home(real_path(directory)):
+        project = None
+    else:
+        project = require_project(dirs, directory) if directory else project_here(dirs)
     root = project.root if project else None
     if out:
         refuse_to_share_personal(project)
