@@ -1,4 +1,8 @@
-"""Adapt memwatchd to Codex, which has no read tool, and edits with patches."""
+"""Adapt memwatchd to Codex, which has no read tool, and edits with patches.
+
+Codex reports a slow command only when the model polls it. Its newer models call tools from a script, and a
+read then counts even if the script does not show the output.
+"""
 
 import json
 import os

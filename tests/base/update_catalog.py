@@ -1,4 +1,12 @@
-"""Bring zh.po up to date with the source, compile it, and list what is left to translate."""
+"""Bring zh.po up to date with the source, compile it, and list what is left to translate.
+
+Fill in what it lists, run it again, and commit zh.po with zh.mo. A command's docstring and an option's `help`
+are translated without `_`. The translations use these terms:
+
+    memory 记忆     entry 条目      note 笔记       handoff 交接      briefing 简报    agent 智能体
+    finding 问题    repair 修复     remedy 修复方案  dismiss 忽略      marker 标记      guard 守护
+    change 更改     undo 撤销       restore 恢复    secret 敏感信息   mask 遮盖        daemon 守护进程
+"""
 
 import ast
 from pathlib import Path

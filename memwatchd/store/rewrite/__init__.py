@@ -2,7 +2,10 @@
 
 Each platform's module (`linux`, `macos`, `windows`) provides the four functions below. Its `hold`
 keeps writers out as well as that platform can, and yields a file from `held` to be changed.
-`docs/safety.md` explains the two methods of changing it, and what each platform allows.
+
+Writing a new file and renaming it over the old one strands every writer that has the old one open. So a file
+is rewritten in place while writers are made to wait, or else swapped with a copy once it is quiet, and a
+late append to the displaced file is carried over.
 """
 
 import sys
