@@ -20,6 +20,7 @@ from memwatchd.text.encoding.reversal import (
     is_certainly_gbk,
     is_likely_gbk,
     reverse,
+    with_holes_marked,
 )
 from memwatchd.text.encoding.scan import Garble, SuspectLine, find_suspects, is_healthy
 from memwatchd.text.markdown import code_ranges
@@ -149,6 +150,9 @@ def _judge_misread_line(
         is_complete and quoted is _Quoted.NO and not reversal.is_lookalike and _is_strong(prose, reversal)
     )
     text = _put_back_code(reversal.text, code_pieces)
+    if not is_complete:  # It is only a guess, so it may as well take in the code.
+        with_code = reverse(line.text)
+        text = with_holes_marked(with_code.text if with_code else text)
     return Garble(line.start, line.end, text, _("UTF-8 read as {page}", page=reversal.page), repair)
 
 

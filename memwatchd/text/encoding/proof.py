@@ -255,14 +255,15 @@ def _misreadings(codepages: Sequence[str], try_rare_pages: bool) -> Iterator[tup
 def _lossy_saves(codepages: Sequence[str]) -> Iterator[_Spoiler]:
     """Yield each way of replacing characters with question marks."""
     yield partial(bytes.decode, encoding="ascii", errors="replace")
-    for page in ("ascii", "latin-1", *_pages(codepages)):
+    for page in ("ascii", *_pages(codepages)):
         yield partial(_save_in, page, "?")
         yield partial(_save_in, page, "??")  # .NET writes one for each half of a surrogate pair
 
 
 def _pages(codepages: Sequence[str]) -> list[str]:
     """Return every code page, those of the settings first."""
-    return [page for page in dict.fromkeys((*codepages, *CODEPAGES)) if not page.startswith("utf")]
+    pages = (*codepages, *WIDELY_USED, "latin-1", *CODEPAGES)
+    return [page for page in dict.fromkeys(pages) if not page.startswith("utf")]
 
 
 def _save_in(page: str, astral_mark: str, raw: bytes) -> str:

@@ -19,6 +19,8 @@ from memwatchd.text.encoding.surprise import surprise
 REPLACEMENT = "\ufffd"
 
 _PAGES = ("cp1252", "cp1251", "cp936")
+# Latin-1 reads as cp1252 does, except that it has control characters where that has signs.
+_LATIN_1_AS_CP1252 = {byte: bytes([byte]).decode("cp1252", "ignore") or byte for byte in range(0x80, 0xA0)}
 _MOST_LAYERS = 4  # each save through the wrong page adds one
 _SAMPLE = 600  # characters of a line that are weighed: more would not change the verdict
 
@@ -88,6 +90,14 @@ def reverse(line: str) -> Reversal | None:
     return best if best.gain > 0 else None
 
 
+def with_holes_marked(guess: str) -> str:
+    """Put REPLACEMENT for each Chinese character that could not be restored, having lost a byte."""
+    if not re.search("[\u4e00-\u9fff]", guess):
+        return guess
+    rest = misread_class("cp1252", 0x80, 0xBF)
+    return re.sub(f"[ã-éï](?: ?{rest}|[?{REPLACEMENT}]){{1,2}}", REPLACEMENT, guess)
+
+
 def as_gbk(line: str) -> str:
     """Return `line` with its bytes read as GBK."""
     return line.encode().decode("gbk", "replace")
@@ -134,6 +144,8 @@ def _reverse_one_layer(line: str) -> Reversal | None:
 
 def _reverse_page(line: str, page: str) -> Reversal | None:
     """Return `line` as it was before one misreading in `page`, if any part of it can have come from that."""
+    if page == "cp1252":
+        line = line.translate(_LATIN_1_AS_CP1252)
     runs = _find_runs(line, page)
     if not runs:
         return None

@@ -70,6 +70,9 @@ def is_healthy(data: bytes) -> bool:
 
 def damaged_lines(data: bytes, start: int, end: int) -> Iterator[tuple[int, bytes]]:
     """Yield the offset and bytes of each line in `data[start:end]` that has a NUL or is not UTF-8."""
+    # Damage is mostly appended, and one call clears all the lines before it.
+    healthy = data[start:end].partition(b"\0")[0]
+    start += healthy[: first_invalid(healthy)].rfind(b"\n") + 1
     for line in data[start:end].splitlines(keepends=True):
         if not _is_text(line):
             yield start, line
@@ -149,8 +152,8 @@ def _misread_lines(data: bytes) -> Iterator[int]:
 
 @cache
 def _western_pattern() -> re.Pattern[str]:
-    """Return a pattern for the start of a UTF-8 character as cp1252 shows it."""
-    rest = misread_class("cp1252", 0x80, 0xBF)
+    """Return a pattern for the start of a UTF-8 character as cp1252 or Latin-1 shows it."""
+    rest = misread_class("cp1252", 0x80, 0xBF).replace("[", "[\x80-\x9f")
     return re.compile(f"{rest}(?:(?<=[Â-ß].)|(?<=[à-ô].){rest})")
 
 
