@@ -52,7 +52,7 @@ class Report(TypedDict):
 
 
 def is_running(dirs: AppDirs) -> bool:
-    return dirs.state.is_dir() and _is_locked(dirs, "daemon")
+    return dirs.state.is_dir() and is_locked(dirs, "daemon")
 
 
 def is_stalled(dirs: AppDirs) -> bool:
@@ -107,7 +107,7 @@ def request_stop(dirs: AppDirs) -> None:
     """Stop the daemon and its supervisor without a signal, since Windows has only the abrupt kind."""
     dirs.create()
     deadline = time.monotonic() + _STOP_SECONDS
-    while (is_running(dirs) or _is_locked(dirs, "supervisor")) and time.monotonic() < deadline:
+    while (is_running(dirs) or is_locked(dirs, "supervisor")) and time.monotonic() < deadline:
         _stop_file(dirs).touch()
         time.sleep(0.1)
     _stop_file(dirs).unlink(missing_ok=True)
@@ -172,9 +172,9 @@ class Publisher:
 def _holding_lock(dirs: AppDirs, name: str) -> Iterator[None]:
     from filelock import FileLock, Timeout  # It brings asyncio, which is too slow an import for a hook.
 
-    lock = FileLock(_lock_file(dirs, name), mode=0o600)
+    lock = FileLock(lock_file(dirs, name), mode=0o600)
     try:
-        lock.acquire(timeout=0.5)  # `_is_locked` takes it for an instant.
+        lock.acquire(timeout=0.5)  # `is_locked` takes it for an instant.
     except Timeout:
         report = read_report(dirs)
         pid = _(" (pid {pid})", pid=report["pid"]) if report else ""
@@ -190,11 +190,11 @@ def _holding_lock(dirs: AppDirs, name: str) -> Iterator[None]:
 
 if sys.platform == "win32":
 
-    def _is_locked(dirs: AppDirs, name: str) -> bool:
+    def is_locked(dirs: AppDirs, name: str) -> bool:
         from filelock import FileLock, Timeout
 
         try:
-            with FileLock(_lock_file(dirs, name), timeout=0.05):
+            with FileLock(lock_file(dirs, name), timeout=0.05):
                 return False
         except Timeout:
             return True
@@ -202,17 +202,18 @@ if sys.platform == "win32":
 else:
     import fcntl
 
-    def _is_locked(dirs: AppDirs, name: str) -> bool:
+    def is_locked(dirs: AppDirs, name: str) -> bool:
         """Try filelock's lock as a reader, so that two who ask do not take each other for the daemon."""
         try:
-            with suppress(FileNotFoundError), open(_lock_file(dirs, name), "rb") as file:
+            with suppress(FileNotFoundError), open(lock_file(dirs, name), "rb") as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             return True
         return False
 
 
-def _lock_file(dirs: AppDirs, name: str) -> Path:
+def lock_file(dirs: AppDirs, name: str) -> Path:
+    """Return the file that the daemon, its supervisor or a download locks for as long as it lives."""
     return dirs.state / f"{name}.lock"
 
 

@@ -27,6 +27,12 @@ Buttons = Mapping[str, Callable[[], None]]
 """The label of each button, and what pressing it does."""
 
 
+NO_DESKTOP = _(
+    "There is no desktop here, so no notifications. All else works, and `memwatchd status` shows what "
+    "needs you."
+)
+
+
 class NotShown(Error):
     """The desktop did not take the notification."""
 
@@ -43,6 +49,16 @@ def show(title: str, body: str, buttons: Buttons | None = None) -> None:
         show_with_osascript(title, body)
     else:
         _show_over_dbus(title, body, buttons or {})
+
+
+def has_desktop() -> bool:
+    """Return False where nobody could see a notification, as in a container, over SSH or in WSL.
+
+    DISPLAY tells nothing: WSL, `ssh -X` and development containers set it, and show no notifications.
+    """
+    if sys.platform == "win32" or sys.platform == "darwin":
+        return "SSH_CONNECTION" not in os.environ
+    return bool(os.environ.get("XDG_CURRENT_DESKTOP")) or _is_server_running()
 
 
 # macOS
@@ -104,6 +120,12 @@ _ANSWER_SECONDS = 3
 _BUTTON_SECONDS = 12 * 3600
 
 if sys.platform != "win32" and sys.platform != "darwin":
+
+    def _is_server_running() -> bool:
+        with suppress(KeyError, OSError, RuntimeError, ValueError), open_dbus_connection() as bus:
+            reply = bus.send_and_get_reply(message_bus.NameHasOwner(_SERVER_NAME), timeout=_ANSWER_SECONDS)
+            return bool(reply.body == (True,))
+        return False
 
     def _show_over_dbus(title: str, body: str, buttons: Buttons) -> None:
         try:

@@ -56,12 +56,19 @@ def error_output(done: "subprocess.CompletedProcess[bytes]") -> str:
 
 
 def start_detached(
-    command: Sequence[str], *, cwd: Path, env: Mapping[str, str] | None = None
+    command: Sequence[str], *, cwd: Path, env: Mapping[str, str] | None = None, outlive_terminal: bool = False
 ) -> "subprocess.Popen[bytes]":
     """Start a program that has no console and shares none of our streams."""
     quiet = subprocess.DEVNULL
     return subprocess.Popen(
-        command, stdin=quiet, stdout=quiet, stderr=quiet, cwd=cwd, env=env, creationflags=NO_WINDOW
+        command,
+        stdin=quiet,
+        stdout=quiet,
+        stderr=quiet,
+        cwd=cwd,
+        env=env,
+        creationflags=NO_WINDOW,
+        start_new_session=outlive_terminal,
     )
 
 

@@ -34,18 +34,24 @@ class _Subcommand(NamedTuple):
 
 
 _HELP_SECTIONS = {
+    _("Every day"): {
+        "setup": _Subcommand("first_run", _("Guard projects from now on, and connect the agents.")),
+        "status": _Subcommand("status", _("Show how each project stands.")),
+        "view": _Subcommand("page.view", _("Open a page that shows what the agent knows.")),
+        "review": _Subcommand("fix", _("Go through the findings, with one key for each.")),
+        "recall": _Subcommand("notes", _("Search the memory, or list its newest entries.")),
+        "undo": _Subcommand("history", _("Reverse a change, or bring lost text back.")),
+    },
     _("Set up"): {
         "demo": _Subcommand("demo", _("Watch it guard a throwaway project.")),
-        "setup": _Subcommand("setup", _("Guard projects from now on, and connect the agents.")),
         "init": _Subcommand("setup", _("Find a project's memory, and register it.")),
         "connect": _Subcommand("setup", _("Have an agent read and obey the memory.")),
         "service": _Subcommand("daemon", _("Manage the service that starts at login.")),
     },
     _("Look"): {
-        "status": _Subcommand("status", _("Show how each project stands.")),
-        "view": _Subcommand("page.view", _("Open a page that shows what the agent knows.")),
         "context": _Subcommand("context", _("Print what the agent is given.")),
         "rules": _Subcommand("rules", _("List, try or suggest the rules that are enforced.")),
+        "history": _Subcommand("history", _("List what was changed, noticed or removed.")),
         "doctor": _Subcommand(
             "doctor.command", _("Test each link, and give the fix for any that is broken.")
         ),
@@ -54,15 +60,11 @@ _HELP_SECTIONS = {
     _("Check and mend"): {
         "check": _Subcommand("check", _("Report what is wrong; change nothing.")),
         "fix": _Subcommand("fix", _("Repair files, or apply the remedies of findings.")),
-        "review": _Subcommand("fix", _("Go through the findings, with one key for each.")),
         "tidy": _Subcommand("tidy", _("List what may have expired, and retire it.")),
         "dismiss": _Subcommand("check", _("Stop reporting findings.")),
-        "history": _Subcommand("history", _("List what was changed, noticed or removed.")),
-        "undo": _Subcommand("history", _("Reverse a change, or bring lost text back.")),
     },
-    _("Remember and recall"): {
+    _("Keep notes"): {
         "remember": _Subcommand("notes", _("Store an entry.")),
-        "recall": _Subcommand("notes", _("Search the memory, or list its newest entries.")),
         "forget": _Subcommand("notes", _("Remove an entry.")),
         "prune": _Subcommand("notes", _("Archive old progress notes, and what is replaced or retired.")),
         "export": _Subcommand("notes", _("Write a weekly decision record.")),
@@ -79,7 +81,7 @@ _HELP_SECTIONS = {
     },
 }
 _LISTED = {name: command for section in _HELP_SECTIONS.values() for name, command in section.items()}
-_HIDDEN = {"supervise": _Subcommand("daemon", "")}
+_HIDDEN = {"supervise": _Subcommand("daemon", ""), "download": _Subcommand("notes", "")}
 _SYNONYMS = {"search": "recall", "list": "status", "add": "remember", "start": "service", "stop": "service"}
 
 

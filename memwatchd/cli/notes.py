@@ -2,14 +2,14 @@
 
 import os
 import sys
-from collections.abc import Iterator
+import time
 from contextlib import closing
 from pathlib import Path
 
 import click
 
 from memwatchd.base.app_dirs import AppDirs, find_app_dirs
-from memwatchd.base.errors import Error
+from memwatchd.base.errors import Error, describe
 from memwatchd.base.messages import _
 from memwatchd.base.programs import thread_limits
 from memwatchd.cli.output import (
@@ -30,8 +30,11 @@ from memwatchd.cli.targets import (
     require_project,
 )
 from memwatchd.memory.tags import IMPORTANCES, KINDS, NOTE_KINDS
+from memwatchd.notes import model
 from memwatchd.notes.queries import Filters, Found, Hit, ask, describe_found, request_work
 from memwatchd.project.project import Project, personal_project
+from memwatchd.project.registry import registered
+from memwatchd.project.settings import Settings
 from memwatchd.text.dates import read_day
 from memwatchd.text.display import excerpt
 
@@ -69,7 +72,6 @@ def remember(
     """Store one entry, and show the closest ones already there."""
     from memwatchd.notes.personal import store_personal_note
     from memwatchd.notes.remember import Note, describe_remembered, store_note
-    from memwatchd.notes.search import find_closest
 
     dirs = find_app_dirs()
     project = personal_project(dirs) if personal else require_project(dirs)
@@ -78,7 +80,7 @@ def remember(
         stored = store_personal_note(dirs, note, Path.cwd().resolve())
     else:
         stored = store_note(dirs, project, note)
-    stored = stored._replace(closest=find_closest(dirs, project, note.text, stored.id))
+    stored = stored._replace(closest=_find_closest(dirs, project, note.text, stored.id))
     if as_json:
         say_json(stored._asdict() | {"closest": [hit._asdict() for hit in stored.closest]})
     else:
@@ -186,8 +188,36 @@ def export(since: str, kinds: tuple[str, ...], out: Path | None, as_json: bool) 
 @directory_argument
 def index(directory: Path | None) -> None:
     """Bring the search index up to date, downloading the model if it is missing."""
+    from memwatchd.notes.search import Searcher
+
     dirs = find_app_dirs()
-    say_each(build_index(dirs, require_project(dirs, directory)))
+    project = require_project(dirs, directory)
+    with closing(Searcher(dirs, project)) as searcher:
+        searcher.refresh()
+        count = searcher.index.count()
+        _await_download(dirs)
+        try:
+            model.download_model(dirs, project.settings)
+        except Error as error:
+            say(str(error))
+            say(_("Entries that can be searched by keyword only: {count:,}", count=count))
+            return
+        waiting = searcher.index.unembedded()
+        is_quick = waiting < _MIN_ENTRIES_FOR_PROGRESS_BAR
+        label = translated(_("Embedding"))
+        with click.progressbar(length=waiting, label=label, file=sys.stderr, hidden=is_quick) as bar:
+            while searcher.catch_up(_EMBEDDING_BATCH):  # The daemon may be doing some of them too.
+                bar.update(waiting - searcher.index.unembedded() - bar.pos)
+        say(_("Entries that can be searched by meaning and by keyword: {count:,}", count=count))
+
+
+@click.command(hidden=True)
+def download() -> None:
+    """Download the model for `setup`, and have the daemon embed every project's entries with it."""
+    dirs = find_app_dirs()
+    model.download_model(dirs, Settings())
+    for root in registered(dirs):
+        request_work(dirs, root)
 
 
 @click.command()
@@ -204,27 +234,25 @@ def mcp(directory: Path | None, plugin: bool) -> None:
     serve(find_app_dirs(), (directory or Path.cwd()).resolve())
 
 
-def build_index(dirs: AppDirs, project: Project) -> Iterator[str]:
-    """Index and embed every entry, fetching the model if need be, and yield what to tell the person."""
-    from memwatchd.notes.model import fetch_model
-    from memwatchd.notes.search import Searcher
+def _await_download(dirs: AppDirs) -> None:
+    """If another process is downloading the model, show its progress until it ends."""
+    if not model.is_downloading(dirs):
+        return
+    label = translated(_("Downloading the model"))
+    with click.progressbar(length=model.MEGABYTES, label=label, file=sys.stderr) as bar:
+        while model.is_downloading(dirs):
+            bar.update(max(model.downloaded_megabytes() - bar.pos, 0))
+            time.sleep(0.2)
 
-    with closing(Searcher(dirs, project)) as searcher:
-        searcher.refresh()
-        try:
-            fetch_model(project.settings)
-        except Error as error:
-            yield str(error)
-            yield _("Entries that can be searched by keyword only: {count:,}", count=searcher.index.count())
-            return
-        waiting = searcher.index.unembedded()
-        is_quick = waiting < _MIN_ENTRIES_FOR_PROGRESS_BAR
-        label = translated(_("Embedding"))
-        with click.progressbar(length=waiting, label=label, file=sys.stderr, hidden=is_quick) as bar:
-            while embedded := searcher.catch_up(_EMBEDDING_BATCH):
-                bar.update(embedded)
-        count = searcher.index.count()
-        yield _("Entries that can be searched by meaning and by keyword: {count:,}", count=count)
+
+def _find_closest(dirs: AppDirs, project: Project, text: str, other_than: str) -> list[Hit]:
+    """Return what a new entry may contradict. Only if the daemon does not answer is the model loaded here."""
+    question = {"root": str(project.root), "closest": text, "other_than": other_than}
+    if (hits := ask(dirs, question, _DAEMON_PATIENCE_SECONDS)) is not None:
+        return [Hit(*fields) for fields in hits]
+    from memwatchd.notes.search import find_closest
+
+    return find_closest(dirs, project, text, other_than)
 
 
 def _search_in_daemon(
@@ -242,13 +270,12 @@ def _search_in_daemon(
 
 def _search_here(dirs: AppDirs, project: Project, query: str, limit: int, filters: Filters) -> Found:
     """Search in this process, which takes half a second more to load the model."""
-    from memwatchd.notes.model import fetch_model_for_search
     from memwatchd.notes.search import Searcher
 
-    if query:
+    if query and not model.is_downloading(dirs):
         try:
-            fetch_model_for_search(dirs, project.settings)
-        except Error as error:
-            warn(str(error))
+            model.fetch_model_for_search(dirs, project.settings)
+        except (Error, OSError) as error:
+            warn(describe(error))
     with closing(Searcher(dirs, project)) as searcher:
         return searcher.search(query, limit, filters)

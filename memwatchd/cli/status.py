@@ -24,6 +24,7 @@ from memwatchd.daemon.service import replace_advice, restart_advice, start_comma
 from memwatchd.hooks.rulebook_compiler import RuleStatus, rule_statuses
 from memwatchd.memory.selection import find_handoff
 from memwatchd.notes.index import Index, index_path
+from memwatchd.notes.model import has_unfinished_download, why_no_model
 from memwatchd.notes.tidy.weekly import weekly_suggestion
 from memwatchd.project.listing import Listing
 from memwatchd.project.locate import find_root, is_registered
@@ -66,6 +67,8 @@ class IndexStatus(NamedTuple):
     path: str
     entries: int
     bytes: int
+    waiting: int
+    """How many entries can be found by keyword only, until they are embedded."""
 
 
 class ProjectStatus(NamedTuple):
@@ -119,15 +122,18 @@ def status(in_full: bool, as_json: bool) -> None:
         roots.append(here)
     projects = [project_status(db, dirs, root, daemon.projects.get(root)) for root in dict.fromkeys(roots)]
     registry_problem = registry_warning(dirs)
+    model_problem = _model_problem(dirs, projects)
 
     if as_json:
-        _say_as_json(db, daemon, registry_problem, projects)
+        _say_as_json(db, daemon, registry_problem, model_problem, projects)
     else:
         projects = neediest_first(projects)
         _say_overview(projects)
         _say_daemon(dirs, daemon)
         if registry_problem:
             say(registry_problem, "red")
+        if model_problem:
+            say(model_problem, "yellow")
         _say_details(db, dirs, projects, projects if in_full else _worth_details(projects, here))
 
     daemon_is_well = daemon.running and not (daemon.stalled or daemon.other_version or registry_problem)
@@ -217,19 +223,21 @@ def describe_roles(listing: Listing) -> list[str]:
         other_handoffs = rows.pop("handoff", [])
         rows = {"handoff": [_("the newest daily note"), *other_handoffs], **rows}
 
-    lines = []
-    for role, names in rows.items():
-        shown = join(", ", names[:_MAX_NAMES])
-        if rest := names[_MAX_NAMES:]:
-            shown = _("{names} and {count:,} more", names=shown, count=len(rest))
-        if names:
-            lines.append(role.ljust(_ROLE_COLUMN_WIDTH) + shown)
+    lines = [role.ljust(_ROLE_COLUMN_WIDTH) + some_names(names) for role, names in rows.items() if names]
     for folder in listing.project.client_folders:
         if files := [file for file in listing.files.values() if file.memory_folder == folder]:
             place = _("{count:,} in {folder}, {name}")
             place = place.format(count=len(files), folder=folder.path, name=folder.convention.name)
             lines.append("client".ljust(_ROLE_COLUMN_WIDTH) + place)
     return lines
+
+
+def some_names(names: list[str]) -> str:
+    """Return the first few names, and a count of the rest."""
+    shown = join(", ", names[:_MAX_NAMES])
+    if rest := names[_MAX_NAMES:]:
+        return _("{names} and {count:,} more", names=shown, count=len(rest))
+    return shown
 
 
 def _names_by_role(listing: Listing) -> dict[str, list[str]]:
@@ -242,12 +250,27 @@ def _names_by_role(listing: Listing) -> dict[str, list[str]]:
 def _index_status(path: Path) -> IndexStatus | None:
     with suppress(sqlite3.Error):
         if path.exists():
-            return IndexStatus(str(path), Index(path).count(), path.stat().st_size)
+            index = Index(path)
+            entries = index.count()  # It leaves out the lines of instructions, which are embedded too.
+            return IndexStatus(str(path), entries, path.stat().st_size, min(index.unembedded(), entries))
+    return None
+
+
+def _model_problem(dirs: AppDirs, projects: list[ProjectStatus]) -> str | None:
+    """Say why there is no model, if one is awaited. Looking for it is too slow to do every time."""
+    is_awaited = any(project.search_index and project.search_index.waiting for project in projects)
+    with suppress(SettingsError):  # Each project reports it.
+        if is_awaited or has_unfinished_download(dirs):
+            return why_no_model(dirs)
     return None
 
 
 def _say_as_json(
-    db: Database, daemon: DaemonState, registry_problem: str | None, projects: list[ProjectStatus]
+    db: Database,
+    daemon: DaemonState,
+    registry_problem: str | None,
+    model_problem: str | None,
+    projects: list[ProjectStatus],
 ) -> None:
     say_json(
         {
@@ -257,6 +280,7 @@ def _say_as_json(
             "other_version": daemon.other_version,
             "notifications": daemon.notification_problem,
             "registry": registry_problem,
+            "model": model_problem,
         }
     )
     for project in projects:
@@ -283,7 +307,7 @@ def _say_overview(projects: list[ProjectStatus]) -> None:
     rows = []
     for project in projects:
         cells = (
-            printable(_with_tilde(project.root)),
+            printable(with_tilde(project.root)),
             _("guarded") if project.guarded else _("NOT guarded"),
             plural(len(project.file_names), "file"),
             _summarise_needs(project),
@@ -295,7 +319,8 @@ def _say_overview(projects: list[ProjectStatus]) -> None:
         say()
 
 
-def _with_tilde(root: Path) -> str:
+def with_tilde(root: Path) -> str:
+    """Return a path with `~` for the home folder."""
     if root.is_relative_to(Path.home()):
         return str("~" / root.relative_to(Path.home()))
     return str(root)
@@ -397,6 +422,13 @@ def _say_contents(dirs: AppDirs, project: ProjectStatus) -> None:
     if index := project.search_index:
         line = _("index: {entries:,} entries, {size:.1f} MB, at {path}")
         say("  " + line.format(entries=index.entries, size=index.bytes / 1e6, path=index.path))
+        if index.waiting:
+            line = _(
+                "{count:,} to be embedded, and found by keyword meanwhile; `memwatchd index` finishes that"
+            )
+            say("    " + line.format(count=index.waiting))
+    elif project.guarded:
+        say("  " + _("index: not built yet"))
     for rule in project.rules:
         say("  " + describe_rule(rule))
 

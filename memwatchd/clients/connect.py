@@ -20,7 +20,7 @@ from memwatchd.base.installation import FOLDER_VARIABLES, carried_variables, req
 from memwatchd.base.messages import _, join
 from memwatchd.base.programs import MEMWATCHD, NO_WINDOW
 from memwatchd.clients import NAMES, Client, Inspection, Json, Launch, Obstacle, Setup, load_client
-from memwatchd.clients.common import APPROVED_TOOLS, HOOK_MODULE
+from memwatchd.clients.common import APPROVED_TOOLS, HOOK_MODULE, SERVER_NAME
 from memwatchd.clients.instructions import hidden_instructions, remove_blocks, remove_hiding_file
 from memwatchd.clients.settings_entries import (
     add_approvals,
@@ -29,6 +29,7 @@ from memwatchd.clients.settings_entries import (
     add_server,
     delete_created_files,
     is_connected,
+    is_up_to_date,
     original_file,
     read_original,
     remove_approvals,
@@ -73,6 +74,12 @@ def was_connected(dirs: AppDirs, setup: Setup) -> bool:
 
 
 def connect(dirs: AppDirs, setup: Setup) -> Iterator[str]:
+    """Connect a client, and say both what was done and what is left for the person."""
+    yield from add_entries(dirs, setup)
+    yield from finish_connecting(dirs, setup)
+
+
+def add_entries(dirs: AppDirs, setup: Setup) -> Iterator[str]:
     """Add the hooks, the server and the approvals to a client's settings, where they serve every project."""
     client = setup.client
     require_lasting_environment()
@@ -93,6 +100,15 @@ def connect(dirs: AppDirs, setup: Setup) -> Iterator[str]:
             title=client.title,
             tools=join(_(", "), APPROVED_TOOLS),
         )
+
+
+def finish_connecting(dirs: AppDirs, setup: Setup) -> Iterator[str]:
+    """Prepare each project for a client that has our entries, and yield only what the person must know."""
+    client = setup.client
+    if (server := setup.server) and not is_up_to_date(server):
+        advice = _("The `{name}` command is not on the PATH. Add this entry to your client's MCP servers:")
+        yield advice.format(name=client.name)
+        yield json.dumps({server.section: {SERVER_NAME: server.entry}})
     for root in registered(dirs):
         if root.is_dir():
             yield from _enter_project(dirs, client, root)

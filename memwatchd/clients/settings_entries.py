@@ -185,7 +185,7 @@ def _updated_entry(server: Server, installed: Json) -> Json:
 
 
 def add_server(setup: Setup) -> list[str]:
-    """Register our server with a client, and return what to tell the person."""
+    """Register our server with a client, unless that needs a program that is missing. Say what was done."""
     server = setup.server
     if server is None:
         return []
@@ -204,11 +204,7 @@ def add_server(setup: Setup) -> list[str]:
         remove_server(setup, {})
         require_success(program, *server.add_arguments)
     else:
-        advice = _(
-            "The `{name}` command is not on the PATH. Add this entry to your client's MCP servers:",
-            name=setup.client.name,
-        )
-        return [advice, json.dumps({server.section: {SERVER_NAME: server.entry}})]
+        return []
     return [_("Registered the MCP server with {title}.", title=setup.client.title)]
 
 

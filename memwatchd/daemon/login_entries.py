@@ -111,9 +111,8 @@ class SystemdUnit:
         if shutil.which("systemctl") and run_program([*_SYSTEMCTL, "show-environment"]).returncode == 0:
             return None
         return _(
-            "There is no systemd user session here, so memwatchd cannot start at login. Have your "
-            "shell profile or your container run `memwatchd run >/dev/null 2>&1 &`; a second copy "
-            "just exits."
+            "There is no systemd user session here, so the daemon will not start by itself after a "
+            "restart. To have it do so, put `memwatchd run >/dev/null 2>&1 &` in your shell profile."
         )
 
     def wanted(self) -> str:

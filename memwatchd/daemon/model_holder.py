@@ -136,6 +136,8 @@ class _SearchServer:
         searcher = self._searcher(Path(question["root"]))
         if "prompt" in question:
             return searcher.relevant(question["prompt"])
+        if "closest" in question:
+            return searcher.closest(question["closest"], question["other_than"])
         if "query" in question and searcher.encoder():
             return searcher.search(question["query"], question["limit"], Filters(*question["filters"]))
         return None

@@ -3,6 +3,7 @@
 Each action yields what it has done, in words for the person.
 """
 
+import os
 import subprocess
 import sys
 import time
@@ -22,7 +23,7 @@ from memwatchd.base.daemon_status import (
     stop_requested,
 )
 from memwatchd.base.errors import Error
-from memwatchd.base.installation import is_lasting_environment, require_lasting_environment
+from memwatchd.base.installation import carried_variables, is_lasting_environment, require_lasting_environment
 from memwatchd.base.messages import _
 from memwatchd.base.programs import MEMWATCHD, start_detached
 from memwatchd.daemon.login_entries import LoginEntry, login_entry
@@ -45,14 +46,32 @@ def install(dirs: AppDirs, entry: LoginEntry) -> Iterator[str]:
     yield from start(dirs, entry)
 
 
-def uninstall(dirs: AppDirs, entry: LoginEntry) -> Iterator[str]:
-    """Stop the daemon and remove the entry, if there is one."""
-    if entry.installed() is None:
-        yield _("The login service is not installed.")
+def start_without_service(dirs: AppDirs, entry: LoginEntry) -> None:
+    """Start a daemon that lasts until the machine stops, unless a sound one is running."""
+    if _is_this_version_healthy(dirs):
         return
-    yield from stop(dirs, entry)
-    entry.remove()
-    yield _("Removed the login service: {place}", place=entry.place)
+    _stop_any_daemon(dirs, entry)
+    start_in_background(dirs, "run")
+    _await_daemon(dirs)
+
+
+def start_in_background(dirs: AppDirs, command: str) -> "subprocess.Popen[bytes]":
+    """Start one of our commands so that it goes on after this process and its terminal have ended."""
+    dirs.create()
+    variables = os.environ | carried_variables(dirs)
+    return start_detached([*MEMWATCHD, command], cwd=dirs.state, env=variables, outlive_terminal=True)
+
+
+def uninstall(dirs: AppDirs, entry: LoginEntry) -> Iterator[str]:
+    """Stop the daemon, however it was started, and remove the entry if there is one."""
+    is_installed = entry.installed() is not None
+    if is_installed or is_running(dirs):
+        yield from stop(dirs, entry)
+    if is_installed:
+        entry.remove()
+        yield _("Removed the login service: {place}", place=entry.place)
+    else:
+        yield _("The login service is not installed.")
 
 
 def start(dirs: AppDirs, entry: LoginEntry) -> Iterator[str]:
@@ -60,12 +79,7 @@ def start(dirs: AppDirs, entry: LoginEntry) -> Iterator[str]:
     _require_installed(entry)
     if not is_running(dirs):
         entry.start()
-    deadline = time.monotonic() + _START_SECONDS
-    while not (is_running(dirs) and (report := read_report(dirs))):
-        if time.monotonic() > deadline:
-            raise Error(_("The daemon did not come up. Run `memwatchd run` to see why."))
-        time.sleep(0.1)
-    yield _("The daemon is running (pid {pid}).", pid=report["pid"])
+    yield _("The daemon is running (pid {pid}).", pid=_await_daemon(dirs))
 
 
 def stop(dirs: AppDirs, entry: LoginEntry) -> Iterator[str]:
@@ -146,10 +160,22 @@ def _run_daemon(dirs: AppDirs) -> int:
         return daemon.wait()
 
 
+def _await_daemon(dirs: AppDirs) -> int:
+    """Wait until the daemon has looked at its projects, and return its pid."""
+    deadline = time.monotonic() + _START_SECONDS
+    while not (is_running(dirs) and (report := read_report(dirs))):
+        if time.monotonic() > deadline:
+            raise Error(_("The daemon did not come up. Run `memwatchd run` to see why."))
+        time.sleep(0.05)
+    return report["pid"]
+
+
 def _is_this_version_healthy(dirs: AppDirs) -> bool:
-    """Return whether a daemon of this version is running, with a heartbeat."""
+    """Return whether a daemon of this version is running on the registered projects, with a heartbeat."""
     report = read_report(dirs) if is_running(dirs) else None
-    return report is not None and report["version"] == __version__ and not is_stalled(dirs)
+    if report is None or report.get("named_only"):
+        return False
+    return report["version"] == __version__ and not is_stalled(dirs)
 
 
 def _stop_any_daemon(dirs: AppDirs, entry: LoginEntry) -> None:

@@ -36,11 +36,15 @@ def write_settings(listing: Listing) -> Iterator[Path]:
     yield from _create(project.root / PROJECT_FILE, text)
 
 
+def has_own_memory(listing: Listing) -> bool:
+    """Return whether a project has notes already, and so needs no templates."""
+    is_briefed = any(file.policy.briefed and not file.is_loaded_by_client for file in listing.files.values())
+    return is_briefed or bool(listing.withheld)
+
+
 def write_templates(listing: Listing, language: str) -> Iterator[Path]:
     """Write the templates, and yield each, unless the project has memory of its own."""
-    if listing.withheld or any(
-        f.policy.briefed and not f.is_loaded_by_client for f in listing.files.values()
-    ):
+    if has_own_memory(listing):
         return
     project = listing.project
     home = listing.layout.home

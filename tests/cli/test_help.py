@@ -13,9 +13,10 @@ from memwatchd.cli import memwatchd as group
 
 def test_help_groups_the_commands_and_each_of_them_loads():
     text, context = memwatchd("--help"), click.Context(group)
-    assert (
-        text.index("Set up:") < text.index("  init ") < text.index("Check and mend:") < text.index("  undo ")
-    )
+    first_section = text.partition("Every day:\n")[2].partition("\n\n")[0]
+    everyday = [line.split()[0] for line in first_section.splitlines()]
+    assert everyday == ["setup", "status", "view", "review", "recall", "undo"]
+    assert text.index("Every day:") < text.index("Set up:") < text.index("  init ") < text.index("Look:")
     assert all(group.get_command(context, name).name == name for name in group.list_commands(context))
 
 

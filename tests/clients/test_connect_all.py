@@ -6,21 +6,17 @@ import subprocess
 import sys
 
 import pytest
-from click.testing import CliRunner
 from client import OTHERS
 from support import create, posix_only
 
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.base.errors import Error
-from memwatchd.cli import notes
-from memwatchd.cli import setup as commands
 from memwatchd.cli.doctor.agents import check_agent, check_agents
 from memwatchd.clients import NAMES, Inspection, claude, gemini
 from memwatchd.clients import connect as steps
 from memwatchd.clients.connect import all_setups, load_setup
-from memwatchd.clients.settings_entries import installed_hooks, is_connected
+from memwatchd.clients.settings_entries import installed_hooks
 from memwatchd.clients.settings_files import read_settings
-from memwatchd.daemon import service
 from memwatchd.project.registry import register
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "echo mine"}]}
@@ -267,15 +263,3 @@ class TestDoctor:
         assert fixes() == ["Run `memwatchd connect qwen`."]
         connect(box, "opencode")
         assert fixes() == [None, None]
-
-
-def test_setup_connects_what_it_finds_and_uninstall_reverses_it(box, home, monkeypatch):
-    for module, name in ((service, "install"), (service, "uninstall"), (notes, "build_index")):
-        monkeypatch.setattr(module, name, lambda *_: ())
-    create(home, {".codex/config.toml": "# Mine.\n", ".qwen/settings.json": "{}"})
-    before = snapshot(home)
-    result = CliRunner().invoke(commands.setup, [str(box.root)])
-    assert (result.exit_code, "Found these agents: Codex, Qwen Code." in result.output) == (0, True)
-    assert [s.client.name for s in all_setups(find_app_dirs()) if is_connected(s)] == ["codex", "qwen"]
-    assert CliRunner().invoke(commands.uninstall).exit_code == 0
-    assert (snapshot(home), list(box.root.glob("*.md"))) == (before, [])

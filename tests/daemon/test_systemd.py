@@ -26,7 +26,8 @@ await "test -s display"
 DISPLAY=:$(cat display) dunst 2>/dev/null &
 await "busctl --user status org.freedesktop.Notifications"
 git init -q project; cd project
-memwatchd setup
+memwatchd setup --yes | tee ~/said; grep 'at every login' ~/said
+if grep 'There is no' ~/said; then exit 1; fi
 systemd-analyze --user verify --recursive-errors=no $unit 2>&1 | tee ~/verified; test ! -s ~/verified
 first=$(pid); memwatchd service install; test $(pid) = $first
 echo '{CHINESE}' | iconv -t GBK >>memory/diary.md
@@ -78,10 +79,8 @@ def test_the_service_from_install_to_uninstall(scratch, wheel):
         )
 
 
-def test_without_systemd_it_says_how_to_run_instead(box):
+def test_without_systemd_it_says_how_to_run_instead():
     assert "memwatchd run" in memwatchd("service", "install", expect=2)
-    assert "no systemd" in box.cli("setup", expect=1)
-    assert (box.memory / "HANDOFF.md").exists()
 
 
 def test_a_dry_run_prints_the_unit_and_writes_nothing(home):

@@ -8,10 +8,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from support import run
+from support import linux_only, run, wait_for
 
 from memwatchd.base.app_dirs import find_app_dirs
-from memwatchd.notes.model import FILES, REVISION
+from memwatchd.base.daemon_status import request_stop
+from memwatchd.notes.model import FILES, REPOSITORY, REVISION, downloaded_megabytes
+from memwatchd.notes.queries import requests_folder
 
 FETCH_FOR_SEARCH = """
 from memwatchd.base.app_dirs import find_app_dirs
@@ -119,6 +121,40 @@ def test_recall_answers_by_keyword_and_index_always_tries(hub, box):
     for attempts in (2, 3):
         assert "Set HF_ENDPOINT to a mirror" in box.cli("index")
         assert len(broken.requests) == attempts
+
+
+@linux_only  # Elsewhere it would install a real login service.
+def test_setup_leaves_the_download_behind_and_status_follows_it(hub, box):
+    silent = hub(None)
+    box.write("notes.md", "- We use pnpm.\n")
+    try:
+        box.cli("setup")
+        during = box.cli("status", expect=None)
+        assert "We use pnpm." in box.cli("recall", "pnpm")
+        silent.closing.set()
+        wait_for(lambda: "could not be downloaded" in box.json("status")[0]["model"], seconds=60)
+    finally:
+        request_stop(find_app_dirs())
+    # On a starved machine, the download may have given up on the hub already.
+    assert "Downloading the search model: 0 of 220 MB" in during or "could not be downloaded" in during
+    assert len(silent.requests) == 1
+
+
+def test_a_finished_download_has_the_daemon_embed_each_project(hub, noted):
+    hub(200)
+    noted.cli("download")
+    assert len(list(requests_folder(find_app_dirs()).iterdir())) == 1
+    assert noted.json("status")[0]["model"] is None
+
+
+def test_progress_leaves_out_what_an_earlier_attempt_left(home):
+    blobs = home / "models/hub" / f"models--{REPOSITORY.replace('/', '--')}" / "blobs"
+    assert downloaded_megabytes() == 0
+    blobs.mkdir(parents=True)
+    (blobs / "old.incomplete").write_bytes(bytes(3_000_000))
+    os.utime(blobs / "old.incomplete", (1, 1))
+    (blobs / "new.incomplete").write_bytes(bytes(2_000_000))
+    assert downloaded_megabytes() == 2
 
 
 @pytest.mark.parametrize(("scheme", "is_fetched"), [("socks5", True), ("socks", False)])

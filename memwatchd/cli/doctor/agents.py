@@ -28,12 +28,11 @@ from memwatchd.clients.settings_entries import (
 from memwatchd.clients.settings_files import read_bytes
 from memwatchd.memory.selection import holds_notes
 from memwatchd.notes.briefing import OPENING, brief
-from memwatchd.notes.model import find_model
+from memwatchd.notes.model import why_no_model
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.names import PROJECT_FILE
 from memwatchd.project.project import Project, load_project
 from memwatchd.project.registry import registered
-from memwatchd.project.settings import Settings, read_settings
 from memwatchd.text.formatting import quoted
 
 _HANDSHAKE_SECONDS = 60
@@ -95,12 +94,9 @@ def check_agent(dirs: AppDirs, setup: Setup) -> Iterator[Result]:
 
 
 def check_model(dirs: AppDirs) -> Iterator[Result]:
-    """Say where the model is. Search works without it, so this never fails."""
+    """Say whether the model is there. Search works without it, so this never fails."""
     with suppress(Error):  # Bad settings have their own test.
-        if folder := find_model(Settings(**read_settings(dirs.settings_file))):
-            yield Result(_("model"), str(folder))
-        else:
-            yield Result(_("model"), _("missing, so search is by keyword only; `memwatchd index` fetches it"))
+        yield Result(_("model"), why_no_model(dirs) or _("search is by meaning and by keyword"))
 
 
 def check_mcp_servers(setups: list[Setup]) -> Iterator[Result]:

@@ -14,7 +14,7 @@ import click
 from memwatchd import __version__
 from memwatchd.base.app_dirs import AppDirs, find_app_dirs
 from memwatchd.base.daemon_status import Report, is_running, is_stalled, read_report
-from memwatchd.base.desktop import NotShown, show
+from memwatchd.base.desktop import NO_DESKTOP, NotShown, has_desktop, show
 from memwatchd.base.errors import Busy, Error, Refused, describe
 from memwatchd.base.installation import require_lasting_environment
 from memwatchd.base.language import translate
@@ -113,7 +113,7 @@ def _check_service(dirs: AppDirs) -> Result:
     if reason := entry.unavailable():
         if sys.platform == "win32":  # Every Windows can start a program at login.
             return Result(name, _("nothing starts at login"), reason)
-        return Result(name, reason)  # Nothing can be mended. The next test tells if it was started by hand.
+        return Result(name, reason)  # That is a fact. The next test tells if the daemon runs all the same.
     if entry.installed() is None:
         return Result(name, _("not installed, so nothing starts at login"), _install_advice())
     if not entry.is_enabled():
@@ -154,7 +154,7 @@ def _check_notifications(dirs: AppDirs, report: Report | None) -> Result:
     try:
         show("memwatchd", translate(_("This is the test notification of `memwatchd doctor`."), language))
     except NotShown as error:
-        return Result(name, str(error), fix)
+        return Result(name, str(error), fix) if has_desktop() else Result(name, NO_DESKTOP)
     if report and report["notifications"]:
         return Result(name, _("the daemon cannot notify: {reason}", reason=report["notifications"]), fix)
     return Result(name, _("one was sent. If none appeared: {fix}", fix=fix))

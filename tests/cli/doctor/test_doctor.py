@@ -11,7 +11,7 @@ from support import Sandbox, linux_only, posix_only, wait_for
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.base.daemon_status import read_report
 from memwatchd.cli.doctor.agents import check_agent
-from memwatchd.cli.doctor.command import _check_guarding
+from memwatchd.cli.doctor.command import _check_guarding, _check_notifications
 from memwatchd.clients.connect import load_setup
 
 
@@ -64,6 +64,15 @@ def test_with_a_desktop_and_a_daemon_all_is_well(box, desktop, start):
     start()
     assert "FAIL" not in box.cli("doctor")
     desktop.await_text("test notification")
+
+
+@linux_only
+def test_a_notification_that_is_not_shown_is_a_fault_only_on_a_desktop(monkeypatch):
+    monkeypatch.setenv("DISPLAY", ":0")  # As in WSL, and under `ssh -X`.
+    result = _check_notifications(find_app_dirs(), None)
+    assert (result.fix, "no desktop here" in result.detail) == (None, True)
+    monkeypatch.setenv("XDG_CURRENT_DESKTOP", "i3")
+    assert "dunst" in _check_notifications(find_app_dirs(), None).fix
 
 
 @linux_only
