@@ -1,5 +1,6 @@
 """Start memwatchd. `memwatchd hook` runs before every tool call, so it does not load the command line."""
 
+import gc
 import sys
 
 
@@ -10,6 +11,8 @@ def main() -> None:
 
         run_hook(is_users_own=False)
     else:
+        if sys.argv[1:2] != ["run"]:  # The daemon would keep more garbage while it is idle.
+            gc.set_threshold(50_000)  # Imports and parsing make many objects, and little garbage.
         from memwatchd import cli
 
         cli.main()

@@ -7,7 +7,6 @@ from memwatchd.clients import Reply
 from memwatchd.hooks.call import Call, add_record, read_records
 from memwatchd.hooks.cues import find_cue
 from memwatchd.notes.queries import Hit, ask, describe_hit, request_work
-from memwatchd.project.project import load_project
 from memwatchd.text.orders import read_order
 
 _HIT_CHARACTERS = 700
@@ -66,7 +65,9 @@ def _search_by_meaning(call: Call) -> list[Hit] | None:
 
 
 def _search_by_keyword(call: Call) -> list[Hit]:
-    from memwatchd.notes.search import Searcher  # It loads numpy, which only this fallback needs.
+    # Only this fallback needs numpy and the settings.
+    from memwatchd.notes.search import Searcher
+    from memwatchd.project.project import load_project
 
     searcher = Searcher(call.dirs, load_project(call.dirs, call.root), by_meaning=False)
     return searcher.relevant(call.event.prompt)
