@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from memwatchd.store.secrets import values_in
 from memwatchd.text.encoding import is_healthy
-from memwatchd.text.secrets import MASK, also_mask, mask_bytes
+from memwatchd.text.secrets import MASK, also_mask, find_secrets, mask_bytes, secrets_in_use
 
 MASKING_CONTEXT = 1000
 """How many unchanged lines to ask git for on each side of a change."""
 
 _SHOWN_CONTEXT = 2
+_SIGNS = {b"-": "-", b"+": "+"}
 _HUNK_HEADER = re.compile(rb"@@ -(\d+)\S* \+(\d+)")
 
 
@@ -55,22 +56,26 @@ def diff_texts(before: bytes, after: bytes) -> Iterator[DiffLine]:
 def render_patch(patch: Iterable[bytes]) -> Iterator[DiffLine]:
     """Yield the changes in one file's unified diff, masked, with a little context."""
     for hunk in _read_hunks(patch):
-        lines = _mask_hunk(hunk)
-        old_number = max(hunk.old_start, 1)
-        new_number = max(hunk.new_start, 1)
-        position = 0
-        for start, end in _ranges_to_show(lines):
-            old_number += start - position
-            new_number += start - position
-            shown = lines[start:end]
-            old_count = len([line for line in shown if line.sign != "+"])
-            new_count = len([line for line in shown if line.sign != "-"])
-            old_range = _format_range(old_number, old_count)
-            new_range = _format_range(new_number, new_count)
+        # Each side is masked as the text that it was. What it gives away is masked from now on.
+        old = b"\n".join([line[1:] for line in hunk.lines if not line.startswith(b"+")])
+        new = b"\n".join([line[1:] for line in hunk.lines if not line.startswith(b"-")])
+        also_mask(values_in(old) | values_in(new))
+        old_lines = _without_own_secrets(old).split(b"\n")
+        new_lines = _without_own_secrets(new).split(b"\n")
+        old_at = new_at = position = 0
+        for start, end in _ranges_to_show(hunk.lines):
+            old_at += start - position
+            new_at += start - position
+            signs = [_SIGNS.get(line[:1], " ") for line in hunk.lines[start:end]]
+            old_count = len(signs) - signs.count("+")
+            new_count = len(signs) - signs.count("-")
+            old_range = _format_range(max(hunk.old_start, 1) + old_at, old_count)
+            new_range = _format_range(max(hunk.new_start, 1) + new_at, new_count)
             yield DiffLine("@", f"@ -{old_range} +{new_range} @@")
-            yield from shown
-            old_number += old_count
-            new_number += new_count
+            shown_old = old_lines[old_at : old_at + old_count]
+            yield from _interleave(signs, shown_old, new_lines[new_at : new_at + new_count])
+            old_at += old_count
+            new_at += new_count
             position = end
 
 
@@ -107,26 +112,20 @@ def _read_hunks(patch: Iterable[bytes]) -> list[_Hunk]:
     return hunks
 
 
-def _mask_hunk(hunk: _Hunk) -> list[DiffLine]:
-    """Mask each side of a hunk as the text that it was. What it gives away is masked from now on."""
-    lines = hunk.lines
-    old = b"\n".join(line[1:] for line in lines if not line.startswith(b"+"))
-    new = b"\n".join(line[1:] for line in lines if not line.startswith(b"-"))
-    also_mask(values_in(old) | values_in(new))
-    old_lines = iter(mask_bytes(old).split(b"\n"))
-    new_lines = iter(mask_bytes(new).split(b"\n"))
+def _without_own_secrets(text: bytes) -> bytes:
+    """Mask what a text gives away itself. Copies of known values are left to the few lines that are shown."""
+    return mask_bytes(text) if find_secrets(text) else text
 
-    masked = []
-    for line in lines:
-        if line.startswith(b"-"):
-            masked.append(DiffLine("-", _decode(next(old_lines, b""))))
-        elif line.startswith(b"+"):
-            masked.append(DiffLine("+", _decode(next(new_lines, b""))))
-        else:
-            as_old = next(old_lines, b"")
-            as_new = next(new_lines, b"")
-            masked.append(DiffLine(" ", _decode(as_old if MASK in as_old else as_new)))
-    return masked
+
+def _interleave(signs: list[str], old: list[bytes], new: list[bytes]) -> Iterator[DiffLine]:
+    """Yield a line for each sign, from its side. One that is on both is masked if either has it so."""
+    old_lines = iter(old)
+    new_lines = iter(new)
+    for sign in signs:
+        as_old = next(old_lines, b"") if sign != "+" else b""
+        as_new = next(new_lines, b"") if sign != "-" else b""
+        line = as_old if sign == "-" or MASK in as_old else as_new
+        yield DiffLine(sign, _decode(secrets_in_use().erase(line)))
 
 
 def _decode(line: bytes) -> str:
@@ -136,11 +135,11 @@ def _decode(line: bytes) -> str:
     return line.decode("utf-8-sig", "replace").removesuffix("\r")
 
 
-def _ranges_to_show(lines: list[DiffLine]) -> list[tuple[int, int]]:
+def _ranges_to_show(lines: list[bytes]) -> list[tuple[int, int]]:
     """Return the start and end of each run of lines that are changed or lie near a change."""
     ranges: list[tuple[int, int]] = []
     for index, line in enumerate(lines):
-        if line.sign == " ":
+        if line[:1] not in _SIGNS:
             continue
         start = max(0, index - _SHOWN_CONTEXT)
         if ranges and start <= ranges[-1][1]:

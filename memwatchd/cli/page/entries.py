@@ -47,9 +47,10 @@ def entry_rows(documents: Iterable[Document], ids_with_rules: set[str], briefing
             continue
         entries = newest_first(document.entries, today) if policy.is_journal else document.entries
         path = document.file.path
+        name = visible(document.file.name)
         for entry in filter(_is_shown, entries):
             fate = fates.get((path, entry.number)) or fates.get((path, _WHOLE_FILE), "")
-            rows.append(_entry_row(entry, ids_with_rules, fate))
+            rows.append(_entry_row(entry, name, ids_with_rules, fate))
     return sorted(rows, key=lambda row: row.date, reverse=True)
 
 
@@ -71,7 +72,7 @@ def _is_shown(entry: Entry) -> bool:
     return not is_front_matter and not any(b"\0" in line.raw for line in entry.lines)
 
 
-def _entry_row(entry: Entry, ids_with_rules: set[str], fate: str) -> EntryRow:
+def _entry_row(entry: Entry, file_name: str, ids_with_rules: set[str], fate: str) -> EntryRow:
     tags = entry.tags
     marks = []
     if entry.id in ids_with_rules:
@@ -83,7 +84,7 @@ def _entry_row(entry: Entry, ids_with_rules: set[str], fate: str) -> EntryRow:
     return EntryRow(
         html=note_html(_markdown_of(entry)),
         heading=_heading_of(entry),
-        path=visible(entry.file.name),
+        path=file_name,
         line=entry.number,
         role=entry.file.role,
         kind=entry.kind,
