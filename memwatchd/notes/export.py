@@ -10,6 +10,8 @@ from pathlib import Path
 
 from memwatchd.base.errors import Error, Refused
 from memwatchd.base.messages import _
+from memwatchd.memory.entries import Entry
+from memwatchd.memory.retired import retired_lines
 from memwatchd.notes.notebook import Notebook
 from memwatchd.notes.queries import Hit
 from memwatchd.project.names import ARCHIVE
@@ -21,17 +23,23 @@ _EXPORTED_ID = rb"\*\* \(#(?P<id>\w++)(?P<replaced>, replaced by )?"  # As `_lis
 def select(book: Notebook, since: str, kinds: Collection[str]) -> list[Hit]:
     """Return the entries of these kinds that still stand, from that day on, oldest first."""
     hits = []
-    for entry in book.entries():
+    for entry in _standing_entries(book):
         tags = entry.tags
         if (entry.date or "") < since or entry.kind not in kinds or tags.replaced_by:
-            continue
-        if entry.file.is_loaded_by_client:  # That memory is the person's, and not the team's.
             continue
         text = tags.body.strip()
         hits.append(
             Hit(entry.file.name, entry.number, entry.date, entry.id, entry.kind, tags.importance, "", text)
         )
     return sorted(hits, key=lambda hit: hit.date or "")
+
+
+def _standing_entries(book: Notebook) -> Iterator[Entry]:
+    """Yield the project's entries that no mark retires. A client's memory is the person's, not the team's."""
+    for document in book.documents():
+        if not document.file.is_loaded_by_client:
+            retired = retired_lines(document.agent_outline)
+            yield from (entry for entry in document.entries if entry.start not in retired)
 
 
 def by_week(hits: list[Hit]) -> Iterator[tuple[str, list[Hit]]]:

@@ -10,6 +10,7 @@ from memwatchd.base.findings import Finding
 from memwatchd.base.messages import _
 from memwatchd.guard import Guard
 from memwatchd.guard.audit import keep_private
+from memwatchd.memory.cutting import harmless_cuts
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry
 from memwatchd.memory.rules import rule_texts
@@ -47,12 +48,17 @@ class Notebook:
         """Parse a file as it is on disk, or as `data`."""
         return read(self.project, file, self.db, data)
 
-    def entries(self) -> Iterator[Entry]:
-        """Yield every entry of the files that are recalled, replaced ones included."""
+    def documents(self) -> Iterator[Document]:
+        """Yield each file that is recalled."""
         for file in self.listing.files.values():
             if file.policy.recalled:
                 with suppress(OSError, Refused):  # The guard reports it.
-                    yield from self.read(file).entries
+                    yield self.read(file)
+
+    def entries(self) -> Iterator[Entry]:
+        """Yield every entry of the files that are recalled, replaced ones included."""
+        for document in self.documents():
+            yield from document.entries
 
     def find(self, entry_id: str) -> Entry:
         """Return the entry with this id. Raises `Error` if there is none."""
@@ -131,25 +137,45 @@ def describe_change(kind: EventKind, summary: str, lifted_rules: set[str]) -> tu
 def forget(book: Notebook, entry_id: str, *, by_agent: bool = False) -> str:
     """Remove an entry, and return what to tell whoever asked."""
     entry = book.find(entry_id)
+    place = f"{entry.file.name}:{entry.number}"
     lifted_rules = rule_texts(entry) if by_agent else set()
     kind, summary = describe_change("forget", _("forgot #{id}", id=entry.id), lifted_rules)
 
     def edits(document: Document) -> list[Edit]:
-        return removal_edits(document, [other for other in document.entries if other.id == entry.id])
+        same = [other for other in document.entries if other.id == entry.id]
+        cuts, removable = removal_edits(document, same)
+        if removable != same:
+            message = _(
+                "#{id} was not removed: the text below it would get another heading, label or meaning. "
+                "Edit {place} instead."
+            )
+            raise Error(message.format(id=entry.id, place=place))
+        return cuts
 
     change = book.change(entry.file, kind, summary, edits)
     if change is None:
         raise Error(_("#{id} has just been edited, so it was not removed.", id=entry.id))
     return _(
         "Forgot {place}: {text} (`memwatchd undo {change}` brings it back)",
-        place=f"{entry.file.name}:{entry.number}",
+        place=place,
         text=excerpt(entry.tags.body, 100),
         change=change,
     )
 
 
-def removal_edits(document: Document, entries: list[Entry]) -> list[Edit]:
-    """Return the edits that remove entries, one for each run of lines.
+def removal_edits(document: Document, entries: list[Entry]) -> tuple[list[Edit], list[Entry]]:
+    """Return the edits that remove entries, and those entries, leaving any that the text below it needs."""
+    while True:
+        cuts = _cuts(document, entries)
+        harmless = harmless_cuts(document.data, cuts)
+        needed = {cut.end for cut in cuts} - {cut.end for cut in harmless}
+        if not needed:
+            return harmless, entries
+        entries = [each for each in entries if needed.isdisjoint(end for _start, end in document.spans(each))]
+
+
+def _cuts(document: Document, entries: list[Entry]) -> list[Edit]:
+    """Return one removal for each run of the entries' lines.
 
     They are not `sure`, so that the history keeps the text for 90 days whatever else happens.
     """

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
 
 from memwatchd.base.errors import Error, Refused
@@ -10,7 +9,6 @@ from memwatchd.base.messages import _
 from memwatchd.guard.audit import is_private, keep_private
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry
-from memwatchd.memory.outline import Outline, outline_of
 from memwatchd.memory.retired import read_retirements
 from memwatchd.notes.notebook import Notebook, removal_edits
 from memwatchd.project.listing import MemoryFile
@@ -23,10 +21,10 @@ from memwatchd.text.edits import Edit, is_terminated, line_end
 
 def find_prunable(book: Notebook, before: str) -> Iterator[Entry]:
     """Yield what is retired or replaced, and each progress note that is dated before that day."""
-    for file in book.listing.files.values():
-        if file.policy.recalled:
-            with suppress(OSError, Refused):  # The guard reports it.
-                yield from _prunable_in(book.read(file), before)
+    for document in book.documents():
+        with suppress(Refused):  # It needs a repair, which the guard reports.
+            _cuts, entries = _prunable_in(document, before)
+            yield from entries
 
 
 def prune(book: Notebook, before: str) -> Iterator[str]:
@@ -68,8 +66,8 @@ def _prune_file(book: Notebook, file: MemoryFile, before: str) -> str:
     entries: list[Entry] = []
 
     def choose(document: Document) -> tuple[list[Edit], list[bytes]]:
-        entries[:] = _prunable_in(document, before)
-        return removal_edits(document, entries), [_bytes_of(document, entry) for entry in entries]
+        cuts, entries[:] = _prunable_in(document, before)
+        return cuts, [_bytes_of(document, entry) for entry in entries]
 
     change = move_to_archive(
         book, file, "prune", _("moved old entries to {archive}", archive=ARCHIVE), choose
@@ -83,8 +81,8 @@ def _prune_file(book: Notebook, file: MemoryFile, before: str) -> str:
     )
 
 
-def _prunable_in(document: Document, before: str) -> list[Entry]:
-    """Return a file's prunable entries in order. All that one mark retires counts as one entry."""
+def _prunable_in(document: Document, before: str) -> tuple[list[Edit], list[Entry]]:
+    """Return the edits that prune a file, and its entries that go. All that one mark retires is one entry."""
     entries = []
     taken: set[int] = set()
     for retirement in read_retirements(document.agent_outline):
@@ -97,25 +95,7 @@ def _prunable_in(document: Document, before: str) -> list[Entry]:
         lines = [line for line in entry.lines if line.start not in taken]
         if lines and (entry.tags.replaced_by or is_old_progress):
             entries.append(entry._replace(lines=lines))
-    while needed := _dividers(document.agent_outline, entries):
-        entries = [entry for entry in entries if entry.start not in needed]
-    return sorted(entries, key=lambda entry: entry.start)
-
-
-def _dividers(outline: Outline, entries: list[Entry]) -> set[int]:
-    """Return the offsets of the entries without which the next text would fall under another title."""
-    owners = {line.start: entry.start for entry in entries for line in entry.lines}
-    if not owners:
-        return set()
-    after = outline_of([line for line in outline.lines if line.start not in owners])
-    written = [line for line in outline.lines if line.syntax != "blank"]
-    return {
-        owners[above.start]
-        for above, line in pairwise(written)
-        if above.start in owners
-        and line.start not in owners
-        and not set(after.block_at(line).titles) <= set(outline.block_at(line).titles)
-    }
+    return removal_edits(document, sorted(entries, key=lambda entry: entry.start))
 
 
 def _bytes_of(document: Document, entry: Entry) -> bytes:

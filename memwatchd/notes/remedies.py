@@ -14,6 +14,7 @@ from memwatchd.base.findings import Finding
 from memwatchd.base.messages import _
 from memwatchd.checks import AddMarker, EditText, MoveToArchive, UndoEvent, remedy_edits, remedy_of, review
 from memwatchd.checks.stale.scan import find_stale
+from memwatchd.memory.cutting import harmless_cuts
 from memwatchd.memory.document import Document
 from memwatchd.notes.notebook import Notebook
 from memwatchd.notes.prune import move_to_archive
@@ -85,7 +86,7 @@ def _edit_text(book: Notebook, file: MemoryFile, finding: Finding) -> Remedy:
     """Return the remedy that makes the check's own edits."""
     try:
         document = book.read(file)
-        after = apply(document.text, "", remedy_edits(document, finding))[0]
+        after = apply(document.text, "", _edits(document, finding))[0]
     except Refused as error:
         raise Error(_("{name} was not changed: {reason}.", name=file.name, reason=error)) from None
 
@@ -112,7 +113,17 @@ def _current_edits(current: Document, finding: Finding) -> list[Edit]:
     """Return a remedy's edits of a file that is held for the change."""
     if current.text != current.data:
         raise Refused(_("it needs a repair that has to wait; `memwatchd fix` says why"))
-    return remedy_edits(current, finding)
+    return _edits(current, finding)
+
+
+def _edits(document: Document, finding: Finding) -> list[Edit]:
+    """Return a remedy's edits. What is to go to the archive stays if the text below it needs it."""
+    edits = remedy_edits(document, finding)
+    if isinstance(remedy_of(finding), MoveToArchive):
+        edits = harmless_cuts(document.text, edits)
+    if not edits:
+        raise Refused(_("the text that stays would get another heading, label or meaning"))
+    return edits
 
 
 def _as_archived(document: Document, removals: list[Edit]) -> bytes:

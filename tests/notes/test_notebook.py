@@ -295,3 +295,11 @@ def test_a_handoff_entry_goes_under_the_title(box, title):
     box.write("HANDOFF.md", f"{title}\n- old\n")
     done = store(box, "new", kind="handoff")
     assert box.read("HANDOFF.md") == f"{title}\n- [{TODAY} handoff #{done.id}] new\n- old\n"
+
+
+def test_export_leaves_out_what_is_retired(box):
+    box.write(
+        "notes.md",
+        f"- [{TODAY} decision #a1] [retired {TODAY}: wrong] Use npm.\n- [{TODAY} decision #a2] Use pnpm.\n",
+    )
+    assert [hit["id"] for hit in box.json("export")] == ["a2"]
