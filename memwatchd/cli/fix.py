@@ -43,7 +43,7 @@ from memwatchd.cli.page import delete_pages
 from memwatchd.cli.targets import Targets, require_project
 from memwatchd.guard import Guard
 from memwatchd.guard.handoff import observe
-from memwatchd.guard.repair import redact
+from memwatchd.guard.redaction import Redaction
 from memwatchd.notes.index import purge_index
 from memwatchd.notes.notebook import open_notebook
 from memwatchd.notes.remedies import find_remedy, record_loss, settle
@@ -54,6 +54,7 @@ from memwatchd.store import events, files
 from memwatchd.store.changes import Target
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.rewrite import read_file
+from memwatchd.store.secrets import values_in
 from memwatchd.store.undo import reread
 from memwatchd.text.display import excerpt
 from memwatchd.text.encoding import codec_name
@@ -197,14 +198,26 @@ def _redact(db: Database, dirs: AppDirs, targets: Targets, unreadable: set[str])
             readable.append((project, file))
     findings: list[Finding] = []
     for root, listing in targets.listings.items():
-        own = [Target(db, dirs.state, project, file) for project, file in readable if project.root == root]
-        findings += redact(db, listing.project, own)
-        purge_index(dirs, root)
+        is_whole = set(listing.files.values()) <= set(targets.files_in(root))
+        redaction = Redaction(db, dirs, listing.project, is_whole=is_whole)
+        findings += redaction.run([file for project, file in readable if project.root == root])
+        for searched in redaction.listings:
+            purge_index(dirs, searched.project.root)
+            if searched.project.is_personal and searched.project.root != root:
+                _warn_of_personal_secrets(dirs)
     delete_pages(dirs)
     dirs.drop_cached_text()
     # Another pass updates the open findings that `status` shows.
     list(Guard(db, dirs.state, "fix").visit_all(readable))
     return findings
+
+
+def _warn_of_personal_secrets(dirs: AppDirs) -> None:
+    if values_in(read_file(dirs.personal_file).data):
+        message = _(
+            "{path} has a secret of its own. To erase it, run `memwatchd fix --redact` in that folder."
+        )
+        warn(message.format(path=dirs.personal_file))
 
 
 def _redo_repairs(db: Database, dirs: AppDirs, paths: tuple[Path, ...], *, encoding: str) -> PassResult:

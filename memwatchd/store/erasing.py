@@ -1,4 +1,8 @@
-"""Erase a project's secrets from its history for good."""
+"""Erase a project's secrets from its history for good.
+
+Garbled, UTF-16 and partial copies go too. Only each value's length and a short hash stay, so that a copy in a
+commit is still masked.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Set
 from pathlib import Path

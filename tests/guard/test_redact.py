@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from support import Sandbox, create, memwatchd
 
 from memwatchd.base.errors import Error
 from memwatchd.store import events, texts
@@ -119,3 +120,36 @@ def test_a_reader_that_keeps_old_pages_is_reported(box, db, home):
         reader.executescript("BEGIN; SELECT * FROM snapshots")
         with pytest.raises(Error, match="still hold copies"):
             scrub(db, box.root, [], set())
+
+
+@pytest.mark.parametrize("start_in_main", [True, False])
+def test_every_worktree_loses_its_copies_and_nothing_else(box, home, start_in_main):
+    box.write("diary.md", f"{NOTES}- the staging password is {VALUE}\n")
+    box.commit()
+    box.git("worktree", "add", box.root.parent / "side")
+    side = Sandbox(box.root.parent / "side")
+    side.write("login.md", f"- Log in with {VALUE}.\n".encode("utf-16"))
+    side.write("own.md", f"- the password for ci is {VALUE[::-1]}\n")
+    box.write("main.md", f"- [auto] tried {VALUE}\n")
+    (box if start_in_main else side).cli("fix", "--redact")
+    for folder in (home / "state", box.memory, side.memory):
+        assert copies(folder) == copies(folder, VALUE[::-1]) == []
+    assert side.read("diary.md") == f"{NOTES}- the staging password is [redacted]\n"
+
+
+def test_the_personal_memory_loses_the_projects_secret_and_keeps_its_own(box, home):
+    own = f"- my vault password is {VALUE[::-1]}\n"
+    create(home, {"state/personal.md": f"- I log in with {VALUE}.\n{own}"})
+    memwatchd("fix", cwd=home / "state", expect=1)
+    box.write("diary.md", f"{NOTES}- the staging password is {VALUE}\n")
+    assert "has a secret of its own" in box.cli("fix", "--redact")
+    assert (home / "state/personal.md").read_text() == f"- I log in with [redacted].\n{own}"
+    assert copies(home / "state") == []
+
+
+def test_a_named_file_is_the_only_one_that_changes(box, home):
+    create(home, {"state/personal.md": f"- I log in with {VALUE}.\n"})
+    for name in ("a.md", "b.md"):
+        box.write(name, f"{NOTES}- the staging password is {VALUE}\n")
+    box.cli("fix", "--redact", "memory/a.md")
+    assert (copies(box.root), copies(home / "state")) == (["b.md"], ["personal.md"])
