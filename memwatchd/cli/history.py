@@ -68,7 +68,7 @@ def history(event_id: int | None, count: int, everywhere: bool, removed: bool, a
 @click.command()
 @_id_argument
 def undo(event_id: int | None) -> None:
-    """Reverse a change, keeping what was written since. The default is this project's last."""
+    """Reverse a change, keeping what was written since. The default is the last one here."""
     from memwatchd.store import undo as undoing
     from memwatchd.store.changes import Target
 
@@ -76,7 +76,9 @@ def undo(event_id: int | None) -> None:
     db = open_database(dirs.state)
     if event_id is None:
         root = project_or_personal(dirs).main_or_self.root
-        event = undoing.last_change(db, root)
+        # `remember` and `forget` reach the personal memory from any project, and so does this.
+        lasts = [undoing.last_change(db, each) for each in (root, dirs.personal_file.parent)]
+        event = max(filter(None, lasts), key=lambda last: last.id, default=None)
         if event is None:
             raise Error(_("There is no change to undo in {root}.", root=root))
     else:

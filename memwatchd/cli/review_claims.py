@@ -41,10 +41,12 @@ class ClaimReview:
 
     def run(self) -> bool:
         """Ask until the person quits, and return whether there was anything to ask."""
-        if self._ask_about_waiting():
-            self._ask_about_doubts()
-        if self._batch:
-            say(describe_batch(self._batch))
+        try:
+            if self._ask_about_waiting():
+                self._ask_about_doubts()
+        finally:  # Ctrl-C, too, leaves the verdicts so far in place.
+            if self._batch:
+                say(describe_batch(self._batch))
         return bool(self._asked)
 
     def _ask_about_waiting(self) -> bool:

@@ -2,6 +2,7 @@
 
 `info/attributes` has a block for each project. The blocks come first, so a person's own lines win.
 They set a macro, because unsetting `merge` itself would also hide what `.gitattributes` says.
+A strategy in `.gitattributes` goes before the driver, but one in the global attributes file does not.
 """
 
 import re

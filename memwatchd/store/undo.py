@@ -34,7 +34,7 @@ _SAME_ACCIDENT_SECONDS = 600
 
 
 def last_change(db: Database, root: Path) -> HistoryEvent | None:
-    """Return what a bare `undo` reverses, which is the project's latest change.
+    """Return the latest change of a project that a bare `undo` can reverse.
 
     If that only repaired the text that had just replaced a file, it is the wipe before it.
     """

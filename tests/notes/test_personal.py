@@ -325,3 +325,13 @@ def test_the_real_claude_code_asks_even_if_the_whole_server_is_allowed(noted, mo
     ]
     *_first, remembered, refused = converse(noted.root, "Go.", steps, "--allow", "Bash,mcp__memwatchd")
     assert ("Remembered as" in remembered, "permission" in refused, personal()) == (True, True, "")
+
+
+def test_a_bare_undo_in_a_project_takes_the_last_change_of_either_memory(box):
+    wish = store()
+    store_note(find_app_dirs(), box.load(), Note("We use pnpm."))
+    run(box.root, "forget", wish.id)
+    run(box.root, "undo")
+    assert (WISH in personal(), "pnpm" in box.read("notes.md")) == (True, True)
+    run(box.root, "undo")
+    assert (WISH in personal(), "pnpm" in box.read("notes.md")) == (True, False)

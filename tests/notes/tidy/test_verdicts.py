@@ -12,6 +12,7 @@ import pytest
 from support import MEMWATCHD, create, document, posix_only, wait_for
 
 from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.cli.review_claims import ClaimReview
 from memwatchd.memory.rules import read_rules
 from memwatchd.notes.briefing import brief
 from memwatchd.notes.notebook import open_notebook
@@ -256,3 +257,17 @@ def test_review_takes_waiting_verdicts_and_claims_by_key(box):
         False,
         True,
     ] * 2
+
+
+def test_ctrl_c_in_review_still_says_how_to_undo(box, db, capsys):
+    box.write("HANDOFF.md", "## Next\n- Ship a\n- Ship b\n")
+    keys = ["retire"]
+
+    def read_action(_actions):
+        if not keys:
+            raise KeyboardInterrupt
+        return keys.pop()
+
+    with pytest.raises(KeyboardInterrupt):
+        ClaimReview(db, find_app_dirs(), box.load(), read_action).run()
+    assert "memwatchd undo" in capsys.readouterr().out.splitlines()[-1]
