@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 NAMES = ("claude", "codex", "gemini", "opencode", "copilot", "qwen", "openclaw", "cursor")
 
 Json = dict[str, Any]
-Tool = Literal["read", "edit", "shell", "powershell", ""]
+Tool = Literal["read", "edit", "shell", "powershell", "search", ""]
 
 
 def load_client(name: str) -> "Client":

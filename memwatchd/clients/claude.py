@@ -31,6 +31,7 @@ from memwatchd.clients.common import (
     as_command,
     as_edit,
     as_read,
+    as_search,
     common_approvals,
     common_event,
     common_output,
@@ -52,7 +53,7 @@ _MATCHERS = {
     "SubagentStart": None,
     "UserPromptSubmit": None,
     "PreToolUse": "|".join(("Read", *_EDIT_TOOLS, "Bash", "PowerShell")),
-    "PostToolUse": "Read|Edit|Bash|PowerShell",
+    "PostToolUse": "Read|Grep|Edit|Bash|PowerShell",
     "PostToolUseFailure": "Read|Bash|PowerShell",
     "Stop": None,
 }
@@ -87,7 +88,7 @@ def _parse(payload: Json) -> Event | None:
         return as_command(event, asked["command"], shell="shell" if tool == "Bash" else "powershell")
     if tool == "Read":
         return _as_read_of_lines(event, asked, response.get("file", {}))
-    return None
+    return as_search(event) if tool == "Grep" else None
 
 
 def _as_read_of_lines(event: Event, asked: Json, returned: Json) -> Event:

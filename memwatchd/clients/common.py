@@ -141,6 +141,11 @@ def as_command(event: Event, command: str, folder: str | None = None, shell: Too
     return event._replace(tool=shell, command=command, folders=folders)
 
 
+def as_search(event: Event) -> Event | None:
+    """Make the event a search of files' text, which matters only once it has returned their lines."""
+    return event._replace(tool="search") if event.moment == "after tool" else None
+
+
 def llm_content(payload: Json) -> str:
     """Return the text that a tool of Gemini CLI, or of a fork of it, gave to the model."""
     content = (payload.get("tool_response") or {}).get("llmContent")

@@ -28,6 +28,7 @@ from memwatchd.clients.common import (
     as_edit,
     as_patch,
     as_read,
+    as_search,
     common_event,
     common_output,
     context_and_denial,
@@ -79,6 +80,8 @@ def _with_tool(event: Event, payload: Json) -> Event | None:
         return as_read(event, asked["path"], is_whole=not asked.get("view_range"))
     if tool.lower() in ("bash", "powershell"):
         return as_command(event, asked["command"])
+    if tool.lower() in ("grep", "rg"):
+        return as_search(event)
     if in_vs_code := _with_vs_code_tool(event, tool, asked):
         return in_vs_code
     if event.takes_briefing:

@@ -33,6 +33,7 @@ from memwatchd.clients.common import (
     as_command,
     as_edit,
     as_read,
+    as_search,
     common_event,
     common_output,
     context_files,
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from memwatchd.project.project import Project
 
 _READ_TOOL = "read_file"
+_SEARCH_TOOL = "grep_search"
 _EDIT_TOOLS = ("write_file", "replace")
 _SHELL_TOOL = "run_shell_command"
 _COMMON_EVENT_NAMES = {
@@ -63,7 +65,7 @@ _MATCHERS = {
     "SessionStart": None,
     "BeforeAgent": None,
     "BeforeTool": exactly(_READ_TOOL, *_EDIT_TOOLS, _SHELL_TOOL),
-    "AfterTool": exactly(_READ_TOOL, *_EDIT_TOOLS, _SHELL_TOOL),
+    "AfterTool": exactly(_READ_TOOL, _SEARCH_TOOL, *_EDIT_TOOLS, _SHELL_TOOL),
     "AfterAgent": None,
 }
 _IGNORES_CASE = sys.platform in ("darwin", "win32")
@@ -91,7 +93,7 @@ def _parse(payload: Json) -> Event | None:
         return as_read(event, asked["file_path"], is_whole=is_whole)
     if tool in _EDIT_TOOLS:
         return as_edit(event, asked["file_path"], asked.get("content"))
-    return None
+    return as_search(event) if tool == _SEARCH_TOOL else None
 
 
 def _render(payload: Json, reply: Reply) -> Json:

@@ -13,6 +13,7 @@ from memwatchd.clients.common import (
     as_edit,
     as_patch,
     as_read,
+    as_search,
     first_existing,
     if_typed,
     masked_output,
@@ -21,7 +22,7 @@ from memwatchd.clients.common import (
 )
 from memwatchd.project.folders import read_head
 
-_TOOLS = ("read", "write", "edit", "apply_patch", "bash")
+_TOOLS = ("read", "grep", "write", "edit", "apply_patch", "bash")
 _SYSTEM_PROMPT_HOOK = "experimental.chat.system.transform"
 
 
@@ -63,7 +64,7 @@ def _with_tool(event: Event, given: Json, asked: Json) -> Event | None:
         return as_read(event, asked["filePath"], is_whole=is_whole)
     if tool in ("write", "edit"):
         return as_edit(event, asked["filePath"], asked.get("content"))
-    return None
+    return as_search(event) if tool == "grep" else None
 
 
 def _render(payload: Json, reply: Reply) -> Json:

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memwatchd.clients import Client, Event, Hooks, Json, Launch, Server, SettingsFile, Setup
+from memwatchd.clients import Client, Event, Hooks, Json, Launch, Reply, Server, SettingsFile, Setup
 from memwatchd.clients.common import (
     HOOK_SECONDS,
     NATIVE_SHELL,
@@ -16,6 +16,7 @@ from memwatchd.clients.common import (
     as_command,
     as_edit,
     as_read,
+    as_search,
     common_approvals,
     common_event,
     common_output,
@@ -24,6 +25,7 @@ from memwatchd.clients.common import (
     hook_groups,
     hook_line,
     llm_content,
+    masked_output,
     repository_top,
     user_folder,
     with_dashes,
@@ -34,13 +36,14 @@ if TYPE_CHECKING:
     from memwatchd.project.project import Project
 
 _READ_TOOL = "read_file"
+_SEARCH_TOOL = "grep_search"
 _EDIT_TOOLS = ("write_file", "edit", "notebook_edit")
 _SHELL_TOOLS = ("run_shell_command", "monitor")
 _MATCHERS = {
     "SessionStart": None,
     "UserPromptSubmit": None,
     "PreToolUse": exactly(_READ_TOOL, *_EDIT_TOOLS, *_SHELL_TOOLS),
-    "PostToolUse": exactly(_READ_TOOL, *_EDIT_TOOLS, *_SHELL_TOOLS),
+    "PostToolUse": exactly(_READ_TOOL, _SEARCH_TOOL, *_EDIT_TOOLS, *_SHELL_TOOLS),
     "PostToolUseFailure": exactly(_READ_TOOL, *_SHELL_TOOLS),
     "Stop": None,
 }
@@ -69,7 +72,15 @@ def _with_tool(event: Event, payload: Json) -> Event | None:
         return as_read(event, asked["file_path"], is_whole=is_whole)
     if tool in _EDIT_TOOLS:
         return as_edit(event, asked.get("file_path") or asked["notebook_path"], asked.get("content"))
-    return None
+    return as_search(event) if tool == _SEARCH_TOOL else None
+
+
+def _render(payload: Json, reply: Reply) -> Json:
+    output = common_output(payload, reply)
+    if masked := masked_output(reply, llm_content(payload)):
+        # This ends only the tool call. The reason takes the place of its output, and of any context.
+        output |= {"continue": False, "stopReason": f"{masked}\n\n{reply.context}"}
+    return output
 
 
 def _setup(launch: Launch) -> Setup:
@@ -127,12 +138,13 @@ CLIENT = Client(
     title="Qwen Code",
     variable="QWEN_CODE",
     parse=_parse,
-    render=common_output,
+    render=_render,
     setup=_setup,
     context_limit=30_000,
     read_order="Read these with read_file, or print them in the shell if that refuses, then try again:",
     instructions=lambda root, _: context_files([root / ".qwen", _home_folder()], "QWEN.md", "AGENTS.md"),
     follows_imports=True,
     briefs_at_start=False,
+    replaces_output=True,
     own_memory=_own_memory,
 )

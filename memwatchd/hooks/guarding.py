@@ -18,7 +18,7 @@ from memwatchd.guard import Guard
 from memwatchd.guard.handoff import commits_since, is_due, observe, reminder_for
 from memwatchd.hooks.call import Call, add_record, read_records
 from memwatchd.hooks.gate import note_whole_read
-from memwatchd.hooks.masking import EDITING_ADVICE, documents_with_secrets, text_for_agent
+from memwatchd.hooks.masking import EDITING_ADVICE, documents_with_secrets, in_place_of_reads, text_for_agent
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import Project, load_project
 from memwatchd.store.database import open_database
@@ -35,7 +35,7 @@ _CLOCK_TICK_SECONDS = 0.05  # Git reads a coarser clock, which can still show th
 def guard_before_read(call: Call) -> Reply | None:
     """Repair the memory files that a tool is about to show, and see that it shows nothing unsafe.
 
-    Hidden text denies the read. A secret is masked in the tool's output, where the client allows that.
+    Hidden text denies the read. So does a secret, unless the client lets us mask the tool's output.
     """
     found = guard_files(call, call.read_files)
     blocking = [(project, file, each) for project, file, each in found if check_of(each).blocks_reading]
@@ -44,10 +44,20 @@ def guard_before_read(call: Call) -> Reply | None:
         keys = [finding.key for _project, other, finding in blocking if other == file]
         note_whole_read(call, file.path)
         return Reply(denial=cut(_visible_text(project, file, keys), call.client.context_limit))
-    can_advise = call.client.replaces_output and call.client.takes_context_before_tool
-    if can_advise and documents_with_secrets(call, call.read_files):
+    if not call.client.replaces_output:
+        return _deny_read_of_secrets(call)
+    if call.client.takes_context_before_tool and documents_with_secrets(call, call.read_files):
         return Reply(f"memwatchd: {EDITING_ADVICE}")
     return None
+
+
+def _deny_read_of_secrets(call: Call) -> Reply | None:
+    """Return a denial that gives the masked text instead, if a tool is about to show a secret."""
+    texts = in_place_of_reads(call, call.read_files)
+    for path in texts:
+        note_whole_read(call, path)
+    denial = "\n\n".join(["memwatchd: nothing in this call was run.", *texts.values()])
+    return Reply(denial=cut(denial, call.client.context_limit)) if texts else None
 
 
 def guard_files(call: Call, paths: list[Path]) -> list[tuple[Project, MemoryFile, Finding]]:

@@ -1,7 +1,7 @@
 """Keep the secrets in a memory file from an agent that reads it, and their masks out of the file."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from pathlib import Path
 
@@ -12,12 +12,12 @@ from memwatchd.hooks.call import Call
 from memwatchd.hooks.handoff import overwritten_files
 from memwatchd.memory.document import Document
 from memwatchd.memory.templates import note_lines
-from memwatchd.project.listing import Listing
+from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.locate import find_root
 from memwatchd.project.project import load_project
 from memwatchd.store.database import Database, open_database
 from memwatchd.store.files import read
-from memwatchd.store.secrets import learn_secrets, values_in
+from memwatchd.store.secrets import learn_more_secrets, learn_secrets, values_in
 from memwatchd.text.display import printable, without_controls
 from memwatchd.text.secrets import mask, mask_bytes
 
@@ -29,12 +29,23 @@ EDITING_ADVICE = (
 )
 
 
-def mask_read(call: Call) -> Reply | None:
-    """Return a reply that masks what a tool has read, if that was a memory file with a secret."""
-    if documents_with_secrets(call, call.read_files):
+def mask_files(call: Call, shown: list[Path]) -> Reply | None:
+    """Return a reply that masks a tool's output, if a file that it shows is memory with a secret."""
+    if documents_with_secrets(call, shown):
         advice = "" if call.client.takes_context_before_tool else f"memwatchd: {EDITING_ADVICE}"
         return Reply(advice, mask_output=mask)
     return None
+
+
+def mask_search(call: Call) -> Reply:
+    """Return a reply that masks the memory's known values, and nothing else, in what a search has found."""
+    with _history(call) as db:
+        known = learn_secrets(db, Listing(load_project(call.dirs, call.root).memory_owner)).known
+
+    def erase(text: str) -> str:
+        return known.erase(text.encode(errors="surrogatepass")).decode(errors="surrogatepass")
+
+    return Reply(mask_output=erase)
 
 
 def check_write(call: Call) -> Reply | None:
@@ -68,19 +79,30 @@ def lines_as_shown(call: Call, path: Path, wanted: set[str]) -> str:
 
 def documents_with_secrets(call: Call, paths: Iterable[Path]) -> list[Document]:
     """Return the memory files among these that hold a secret or a copy of one, unless it is dismissed."""
-    project = load_project(call.dirs, call.root)
-    listing = Listing(project.memory_owner)
     documents = []
     with _history(call) as db:
-        learnt = learn_secrets(db, listing)
-        if not learnt.has_any:
-            return []
-        for file in filter(None, map(listing.files.get, paths)):
-            with suppress(Error, OSError):  # The guard reports it.
-                document = read(listing.project, file, db)
-                if values_in(document.data) - learnt.dismissed or learnt.known.find(document.text):
-                    documents.append(document)
+        for listing, files in _by_memory(call, paths):
+            learnt = learn_more_secrets(db, listing)
+            for file in files if learnt.has_any else []:
+                with suppress(Error, OSError):  # The guard reports it.
+                    document = read(listing.project, file, db)
+                    if values_in(document.data) - learnt.dismissed or learnt.known.find(document.text):
+                        documents.append(document)
     return documents
+
+
+def _by_memory(call: Call, paths: Iterable[Path]) -> Iterator[tuple[Listing, list[MemoryFile]]]:
+    """Yield the project's listing with its files among these, and then any other memory's that has some."""
+    left = list(paths)
+    roots: list[Path | None] = [call.root]
+    for path in left:
+        is_personal = path == call.dirs.personal_file
+        roots.append(path.parent if is_personal else find_root(call.dirs, path.parent, set_up_only=True))
+    for root in filter(None, dict.fromkeys(roots)):
+        if left:
+            listing = Listing(load_project(call.dirs, root).memory_owner)
+            yield listing, [listing.files[path] for path in left if path in listing.files]
+            left = [path for path in left if path not in listing.files]
 
 
 def in_place_of_reads(call: Call, paths: Iterable[Path]) -> dict[Path, str]:

@@ -15,8 +15,13 @@ from memwatchd.hooks.call import (
 )
 from memwatchd.project.folders import read_head
 from memwatchd.project.names import MARKDOWN_SUFFIXES
+from memwatchd.text.shell import Command
 
 _MAX_CHECKED_BYTES = 16_000_000
+# These show lines of files that need not be named. No other output is masked: an agent that got a whole
+# `.env` with a mask in it might write that back.
+_SEARCHING_PROGRAMS = ("grep", "egrep", "fgrep", "rg", "ag", "ack", "awk", "findstr", "select-string", "sls")
+_SHOWING_GIT_COMMANDS = {"diff", "show", "log", "grep", "blame"}
 
 
 def before_tool(call: Call) -> Reply | None:
@@ -44,13 +49,9 @@ def before_tool(call: Call) -> Reply | None:
 def after_tool(call: Call) -> Reply | None:
     """Note and mask what a tool has read, and tell the agent of lessons and of a handoff that is behind."""
     parts_read = gate.note_reads(call)
-    reply = Reply()
+    reply = _mask_output(call) or Reply()
     if call.read_files or ".md" in _names_in(call):
         book = _current_rulebook(call)
-        if call.client.replaces_output and book.has_secrets and _reads_memory(call):
-            from memwatchd.hooks.masking import mask_read
-
-            reply = mask_read(call) or reply
         if _may_touch_handoff(call, book):
             from memwatchd.hooks.handoff import note_call
 
@@ -63,6 +64,27 @@ def after_tool(call: Call) -> Reply | None:
     if not call.client.takes_context_before_tool and call.written_files:
         texts.append(rulebook.lessons_to_show(call, _current_rulebook(call)))
     return _with_context(reply, texts)
+
+
+def _mask_output(call: Call) -> Reply | None:
+    """Return a reply that masks the memory's secrets in what a tool has returned."""
+    shown = call.read_files
+    if call.event.tool == "edit" and call.event.output:  # Some clients show the lines around an edit.
+        shown = [path for path in call.written_files if path.suffix.lower() in MARKDOWN_SUFFIXES]
+    is_search = call.event.tool == "search" or any(map(_is_search, call.commands))
+    if not call.client.replaces_output or not (shown or is_search):
+        return None
+    if not _current_rulebook(call).has_secrets and call.dirs.personal_file not in shown:
+        return None
+    from memwatchd.hooks.masking import mask_files, mask_search
+
+    return mask_files(call, shown) or (mask_search(call) if is_search else None)
+
+
+def _is_search(command: Command) -> bool:
+    if command.program == "git":
+        return not _SHOWING_GIT_COMMANDS.isdisjoint(command.arguments)
+    return command.program in _SEARCHING_PROGRAMS
 
 
 def _check_overwrite(call: Call, book: rulebook.Rulebook) -> Reply | None:
@@ -106,14 +128,11 @@ def _current_rulebook(call: Call) -> rulebook.Rulebook:
     return current_rulebook(call.dirs, call.root)
 
 
-def _reads_memory(call: Call) -> bool:
-    if not call.read_files:
-        return False
-    return not set(_current_rulebook(call).memory).isdisjoint(map(str, call.read_files))
-
-
 def _guard_read_files(call: Call) -> Reply | None:
-    if not _reads_memory(call):
+    if not call.read_files:
+        return None
+    memory = {*_current_rulebook(call).memory, str(call.dirs.personal_file)}
+    if memory.isdisjoint(map(str, call.read_files)):
         return None
     from memwatchd.hooks.guarding import guard_before_read
 

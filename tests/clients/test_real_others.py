@@ -26,6 +26,12 @@ THEIRS = {
 }
 COMPACTING_TOKENS = {"codex": 260_000, "opencode": 195_000, "copilot": 125_000, "qwen": 175_000}
 """Gemini CLI tells no hook of compaction."""
+SEARCH_TOOLS = {
+    "gemini": ("grep_search", {}),
+    "qwen": ("grep_search", {}),
+    "copilot": ("grep", {"output_mode": "content"}),
+}
+"""OpenCode would have to download ripgrep."""
 BRIEFING_SUB_AGENTS = ("codex", "opencode", "copilot")
 
 
@@ -184,7 +190,12 @@ def test_a_secret_in_the_memory_is_masked_in_what_the_agent_reads(noted, name):
     secret = "Hx7Rq2Vn9Kc4Wd"
     noted.write("staging.md", f"- The staging password: {secret}\n- It is reset on Sundays.\n")
     noted.cli("connect", name)
-    steps = [{"read": "memory/staging.md"}, {"shell": "cat memory/staging.md"}]
-    _, read, printed = drive(name, noted.root, "Go.", steps)
-    assert all("reset on Sundays" in request["sent"] for request in (read, printed))
-    assert secret not in printed["text"]
+    steps = [{"read": "memory/staging.md"}, {"shell": "cat memory/staging.md"}, {"shell": "grep -r e memory"}]
+    if name in SEARCH_TOOLS:
+        steps.append({"name": SEARCH_TOOLS[name][0], "input": {"pattern": "e", **SEARCH_TOOLS[name][1]}})
+    edit = {"edit": "memory/staging.md", "old": "- It is reset on Sundays.", "new": "- It is reset daily."}
+    _, *shown, edited = drive(name, noted.root, "Go.", [*steps, edit])
+    assert all("password: [redacted]" in request["sent"] for request in shown)
+    assert all("reset on Sundays" in request["sent"] for request in shown)
+    assert secret not in edited["text"]
+    assert noted.read("staging.md") == f"- The staging password: {secret}\n- It is reset daily.\n"

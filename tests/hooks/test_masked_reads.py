@@ -1,8 +1,10 @@
 """The agent is never told to read a secret, and its own read is masked. Every value is made up."""
 
 import pytest
-from client import FOUR, InProcessAgent, converse, tool
-from support import linux_only
+from client import FOUR, Conversation, InProcessAgent, converse, tool
+from support import create, linux_only
+
+from memwatchd.clients import NAMES, load_client
 
 VALUE = "Uq7vT2mXp9Lk4RbW"
 FACTS = f"# Facts\n\n- The staging password is {VALUE}\n- We use pnpm.\n"
@@ -43,6 +45,43 @@ def test_only_a_read_of_a_secret_is_changed(box):
     assert after_read(agent, harmless) == {}
 
 
+def test_the_personal_memory_and_another_worktrees_are_masked_too(box, home):
+    create(home, {"state/personal.md": FACTS})
+    agent = InProcessAgent(box)
+    assert VALUE not in after_read(agent, home / "state/personal.md")["updatedToolOutput"]["file"]["content"]
+    box.write("MEMORY.md", FACTS)
+    box.commit()
+    box.git("worktree", "add", side := box.root.parent / "side")
+    assert VALUE not in after_read(agent, side / "memory/MEMORY.md")["updatedToolOutput"]["file"]["content"]
+
+
+@pytest.mark.parametrize(
+    ("command", "is_masked"),
+    [
+        ("grep -rn password .", True),
+        ("cd . && git -C . diff", True),
+        ("cat .env", False),
+        ("git status", False),
+    ],
+)
+def test_a_search_loses_the_memorys_values_and_no_others(box, command, is_masked):
+    box.write("MEMORY.md", FACTS)
+    printed = f"a.md:3:{VALUE}\nb.py:1:password = '{VALUE[::-1]}'\n"
+    call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_response": {"stdout": printed}}
+    given = InProcessAgent(box).send("PostToolUse", **call).get("updatedToolOutput", {"stdout": printed})
+    assert given["stdout"] == (printed.replace(VALUE, "[redacted]") if is_masked else printed)
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if not load_client(name).replaces_output])
+def test_a_client_whose_output_cannot_be_masked_is_given_the_text_in_a_denial(box, name):
+    box.write("MEMORY.md", FACTS)
+    talk = Conversation(box, name)
+    denial = talk.denial(talk.says.before("read", str(box.memory / "MEMORY.md")))
+    assert denial.endswith("password is [redacted]\n- We use pnpm.")
+    assert not talk.denial(talk.says.before("read", str(box.memory / "HANDOFF.md")))
+    assert not talk.denial(talk.says.before("edit", str(box.memory / "MEMORY.md")))
+
+
 @linux_only
 @pytest.mark.slow
 def test_the_real_client_reads_masked_text_and_can_still_edit_the_file(agent):
@@ -52,8 +91,11 @@ def test_the_real_client_reads_masked_text_and_can_still_edit_the_file(agent):
     reads = [tool("Read", file_path=box.memory / name) for name in FOUR]
     cat = tool("Bash", command="cat memory/MEMORY.md")
     edit = tool("Edit", file_path=facts, old_string="We use pnpm.", new_string="We use bun.")
-    sent = converse(box.root, "Go.", [write, reads, cat, edit, write])
+    search = tool("Grep", pattern="staging", output_mode="content")
+    sent = converse(
+        box.root, "Go.", [write, reads, cat, search, edit, write], "--arg=--tools=Read,Write,Edit,Bash,Grep"
+    )
     assert VALUE not in "".join(sent)
-    assert all("password is [redacted]" in text for text in sent[1:4])
+    assert all("password is [redacted]" in text for text in sent[1:5])
     assert box.read("MEMORY.md") == FACTS.replace("pnpm", "bun")
     assert (box.root / "app.py").exists()
