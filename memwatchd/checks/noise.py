@@ -17,7 +17,7 @@ from memwatchd.checks.check import AddMarker, Check
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import is_newest_first, read_entries
 from memwatchd.memory.markers import find_marked, is_marked
-from memwatchd.memory.outline import Section, outline_of
+from memwatchd.memory.outline import Outline, Section, outline_of
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.project import Project
 from memwatchd.store.files import read
@@ -61,10 +61,9 @@ def _find(document: Document, project: Project | None) -> Iterator[Finding]:
     shapes = _shapes(document.text.removeprefix(BOM_UTF8))
     if not _repeated(shapes):  # The usual case, settled without reading the Markdown.
         return
-    lines = document.outline.lines
     already_marked = {line.start for line in document.plan.moved}
-    groups = _group_by_shape(lines, shapes, already_marked)
-    blocks = _noisy_blocks(lines, groups)
+    groups = _group_by_shape(document.outline.lines, shapes, already_marked)
+    blocks = _noisy_blocks(document.outline, groups)
     if not blocks:
         return
     noise: set[bytes] = set().union(*blocks.values())
@@ -120,7 +119,7 @@ def _log_lines(lines: list[Line]) -> list[list[Line]]:
         return []
     groups = _group_by_shape(lines, _shapes(b"\n".join(raws) + b"\n"))
     found = []
-    for shapes in _noisy_blocks(lines, groups).values():
+    for shapes in _noisy_blocks(outline_of(lines), groups).values():
         block = [groups[shape] for shape in shapes]
         if any(_is_stamped(group[0]) for group in block) or not any(map(_varies, block)):
             found += block
@@ -152,13 +151,13 @@ def _group_by_shape(lines: list[Line], shapes: list[bytes], exempt: Collection[i
     return groups
 
 
-def _noisy_blocks(lines: list[Line], groups: _LinesByShape) -> dict[bytes, set[bytes]]:
+def _noisy_blocks(outline: Outline, groups: _LinesByShape) -> dict[bytes, set[bytes]]:
     """Return the shapes in each piece of automation, by the shape of the line that a marker must move."""
     shape_at: dict[int, bytes] = {}
     for shape, group in groups.items():
         shape_at.update((line.start, shape) for line in group)
-    in_a_row = _most_in_a_row(lines, shape_at)
-    heading_at = _report_headings(lines, shape_at, groups)
+    in_a_row = _most_in_a_row(outline.lines, shape_at)
+    heading_at = _report_headings(outline, shape_at, groups)
 
     blocks: dict[bytes, set[bytes]] = defaultdict(set)
     for shape, group in groups.items():
@@ -190,14 +189,14 @@ def _most_in_a_row(lines: list[Line], shape_at: dict[int, bytes]) -> Counter[byt
     return most
 
 
-def _report_headings(
-    lines: list[Line], shape_at: dict[int, bytes], groups: _LinesByShape
-) -> dict[int, bytes]:
+def _report_headings(outline: Outline, shape_at: dict[int, bytes], groups: _LinesByShape) -> dict[int, bytes]:
     """Return the heading's shape for each line of a report: a block that repeats whole, with a timestamp."""
+    if not any(group[0].level for group in groups.values()):
+        return {}
     varying = {shape for shape, group in groups.items() if _varies(group)}
     timed = {shape for shape, group in groups.items() if re.search(_CLOCK, group[0].raw)}
     heading_at: dict[int, bytes] = {}
-    for heading, body in _innermost_blocks(lines):
+    for heading, body in _innermost_blocks(outline):
         if not all(line.start in shape_at for line in (heading, *body)):
             continue
         title = shape_at[heading.start]
@@ -213,9 +212,9 @@ def _report_headings(
     return heading_at
 
 
-def _innermost_blocks(lines: list[Line]) -> Iterator[tuple[Line, list[Line]]]:
+def _innermost_blocks(outline: Outline) -> Iterator[tuple[Line, list[Line]]]:
     """Yield each heading that could be a report's, with the lines under it that are not blank."""
-    for section in outline_of(lines).sections:
+    for section in outline.sections:
         # With subheadings it is a record's header.
         if section.is_label or any(isinstance(child, Section) and child.level for child in section.children):
             continue

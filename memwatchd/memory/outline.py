@@ -12,10 +12,11 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import chain, takewhile
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
+from memwatchd.memory.blocks import block_ranges, is_tagged, opening_stamp
 from memwatchd.memory.tags import read_tags
 from memwatchd.text.dates import find_date, find_time
 from memwatchd.text.markdown import (
@@ -25,7 +26,6 @@ from memwatchd.text.markdown import (
     Syntax,
     find_comments,
     find_conflicts,
-    item_end,
     read_lines,
 )
 
@@ -36,13 +36,8 @@ _NEVER_A_TITLE = r"^[\[<]|`|^[-=*_]*+$"  # A log line, HTML, code, or another di
 # People also put `---` right under a sentence or a field, and mean only a divider.
 _SENTENCE_OR_FIELD = r"^[*_]|[:：]|[.!?,;。！？，；]$"
 _ALL_BOLD = r"\s*+(?:[-*+] ++)?(?:\*\*[^*]++\*\*|__[^_]++__)"
-# A block's own date stands at its start. Further in, a date is what the block is about.
-_OPENING_STAMP = re.compile(
-    r"(?:\d{1,3}[.)] )?[\W_]{0,12}+(?:replaced by #\w++\W++)?(?:[A-Z][a-z]{2,8},? ){0,2}\d.{0,30}"
-)
 _DATE_FIELD = re.compile(r"(?i)\W*+(?:date|decided|logged|when|日期|时间|時間)[*_ ]*+[:：|*].{0,40}")
 _DATE_FIELD_REACH = 7  # Lines under the heading.
-_TAG_REACH = 12  # Bytes, enough for a bullet and its indent.
 _start_of = attrgetter("start")
 
 
@@ -127,13 +122,25 @@ class Outline:
         self.open_fences = open_fences
         """The lines that open a fence which never closes. They are read as text."""
         self.comments = list(find_comments(lines))
-        self.root = Section(Block([], (), None, None), 0)
-        self.sections: list[Section] = []
+
+    @cached_property
+    def _tree(self) -> "_Tree":
+        """It is built when first wanted, since many readers need only the lines."""
+        return _Tree(self)
+
+    @property
+    def root(self) -> Section:
+        return self._tree.root
+
+    @property
+    def sections(self) -> list[Section]:
         """All but the root, in the file's order."""
-        self.blocks: list[Block] = []
+        return self._tree.sections
+
+    @property
+    def blocks(self) -> list[Block]:
         """All of them, the heads of sections too, in the file's order."""
-        self._sections_over: list[tuple[Section, ...]] = []
-        _TreeBuilder(self).build()
+        return self._tree.blocks
 
     @property
     def front_matter(self) -> list[Line]:
@@ -144,7 +151,7 @@ class Outline:
 
     def walk(self) -> Iterator[tuple[Block, tuple[Section, ...]]]:
         """Yield each block in the file's order, with the sections above it."""
-        return zip(self.blocks, self._sections_over, strict=True)
+        return zip(self.blocks, self._tree.sections_over, strict=True)
 
     def block_at(self, line: Line) -> Block:
         """Return the block that holds a line, which must not be blank."""
@@ -153,7 +160,7 @@ class Outline:
     def sections_over(self, line: Line) -> tuple[Section, ...]:
         """Return the sections above a line, outermost first. A head is not under its own section."""
         index = self._block_index(line)
-        return self._sections_over[index] if index >= 0 else ()
+        return self._tree.sections_over[index] if index >= 0 else ()
 
     def comment_at(self, line: Line) -> Comment | None:
         """Return the HTML comment that a line begins with, or begins inside."""
@@ -230,29 +237,34 @@ def is_label(line: Line) -> bool:
     return text.rstrip("*_").endswith((":", "：")) or re.fullmatch(_ALL_BOLD, text) is not None
 
 
-class _TreeBuilder:
+class _Tree:
     """Puts an outline's lines into blocks, and each block into the section that is open."""
 
     def __init__(self, outline: Outline) -> None:
+        self.root = Section(Block([], (), None, None), 0)
+        self.sections: list[Section] = []
+        self.blocks: list[Block] = []
+        self.sections_over: list[tuple[Section, ...]] = []
         self._outline = outline
         self._lines = outline.lines
         self._open: tuple[Section, ...] = ()
         self._first_lines: list[int] = []  # The index of each open section's first line.
         self._titles: tuple[Line, ...] = ()
-        self._parent = outline.root
+        self._parent = self.root
         # A section that opens in a comment closes none outside it, and ends when the comment does.
         self._comment: Comment | None = None
         self._depth_outside_comment = 0
+        self._build()
 
-    def build(self) -> None:
+    def _build(self) -> None:
         lines = self._lines
-        for first, end, following in _block_ranges(lines):
+        for first, end, following in block_ranges(lines):
             if lines[first].level or self._parent.is_label or self._comment:
                 self._close_sections_before(first)
             self._add(first, end, following)
         while self._open:
             self._close(len(lines))
-        self._outline.root.lines = lines
+        self.root.lines = lines
 
     def _close_sections_before(self, index: int) -> None:
         """Close the sections that the block which begins at `index` is not part of."""
@@ -276,14 +288,14 @@ class _TreeBuilder:
         """Add the block from index `first` to `end`. The next one begins at `following`."""
         lines = self._lines[first:end]
         block = Block(lines, self._titles, *self._date_and_time(first))
-        self._outline.blocks.append(block)
-        self._outline._sections_over.append(self._open)
+        self.blocks.append(block)
+        self.sections_over.append(self._open)
         has_list_below = following < len(self._lines) and self._lines[following].syntax == "item"
         if not lines[0].level and not (has_list_below and _ends_in_label(lines)):
             self._parent.children.append(block)
             return
         section = Section(block, lines[0].level)
-        self._outline.sections.append(section)
+        self.sections.append(section)
         self._parent.children.append(section)
         self._parent = section
         self._open += (section,)
@@ -295,12 +307,12 @@ class _TreeBuilder:
         self._parent.lines = self._lines[self._first_lines.pop() : end]
         self._open = self._open[:-1]
         self._titles = self._titles[:-1]
-        self._parent = self._open[-1] if self._open else self._outline.root
+        self._parent = self._open[-1] if self._open else self.root
 
     def _date_and_time(self, index: int) -> tuple[str | None, str | None]:
         """Return when the block that begins at `index` was written, by its own words or its section's."""
         line = self._lines[index]
-        stamp = line.text if line.level else _opening_stamp(line)
+        stamp = line.text if line.level else opening_stamp(line)
         if not stamp:
             return self._parent.date, self._parent.time
         date = find_date(stamp)
@@ -346,81 +358,11 @@ def _is_underlined(lines: list[Line], index: int) -> bool:
     return not is_divider
 
 
-def _block_ranges(lines: list[Line]) -> Iterator[tuple[int, int, int]]:
-    """Yield three indexes for each block: of its first line, just past its last, and of the next block."""
-    written = [index for index, line in enumerate(lines) if line.syntax != "blank"]
-    if not written:
-        return
-    first = written[0]
-    end = first + 1
-    has_list = False  # Only a tagged entry can take in the list that it leads up to.
-    for index in written:
-        if index < end:
-            continue
-        opening = lines[first]
-        line = lines[index]
-        after_blank = index > end
-        if opening.syntax == "item" and line.indent > opening.indent:
-            end = item_end(lines, index + 1, opening.indent)
-        elif _continues(opening, line, after_blank):
-            end = index + 1
-        elif has_list and not after_blank and _is_untagged_item(line):
-            end = item_end(lines, index + 1, line.indent)
-        elif not has_list and _is_tagged(opening) and _introduces(lines[first:end], line, after_blank):
-            has_list = True
-            end = item_end(lines, index + 1, line.indent)
-        else:
-            yield first, end, index
-            first = index
-            end = index + 1
-            has_list = False
-    yield first, end, len(lines)
-
-
-def _continues(opening: Line, line: Line, after_blank: bool) -> bool:
-    """Return whether `line` is more of the block that `opening` begins, leaving nested lines aside."""
-    if opening.syntax == "front":
-        return line.syntax == "front"
-    if opening.syntax == "heading":
-        return line.syntax == "underline" and line.start == opening.end
-    if line.syntax in ("heading", "item"):
-        return False
-    if line.syntax in ("fence", "code"):  # Code belongs to the words that lead up to it.
-        return True
-    # Lines that a script or `echo` appends have no blank line between them, but each has its date.
-    return not after_blank and opening.syntax != "item" and not find_date(_opening_stamp(line))
-
-
-def _is_tagged(line: Line) -> bool:
-    """Return whether a line begins an entry that `remember` wrote."""
-    return (
-        line.syntax != "heading" and b"[" in line.raw[:_TAG_REACH] and read_tags(line.text).kind is not None
-    )
-
-
-def _is_untagged_item(line: Line) -> bool:
-    if line.syntax != "item":
-        return False
-    tags = read_tags(line.text)
-    return not tags.kind and not tags.replaced_by
-
-
-def _introduces(entry: list[Line], line: Line, after_blank: bool) -> bool:
-    """Return whether `line` begins a list that a tagged entry leads up to, as "Left to do:" does."""
-    if not _is_untagged_item(line):
-        return False
-    words = [entry[0], *takewhile(lambda line: line.syntax != "item", entry[1:])]
-    ends_with_colon = words[-1].text.rstrip().endswith((":", "："))
-    if after_blank:
-        return ends_with_colon and len(words) == len(entry)
-    return ends_with_colon or entry[0].syntax == "text"
-
-
 def _ends_in_label(block: list[Line]) -> bool:
     """Return whether a block is a paragraph whose last line is a label."""
     if block[0].syntax == "item" or block[-1].syntax != "text":
         return False
-    return is_label(block[-1]) and not _is_tagged(block[0])
+    return is_label(block[-1]) and not is_tagged(block[0])
 
 
 def _is_nested_in(line: Line, owner: Line) -> bool:
@@ -430,12 +372,6 @@ def _is_nested_in(line: Line, owner: Line) -> bool:
     if line.syntax not in ("item", "text") or line.indent > owner.indent:
         return True
     return owner.syntax == "text" and line.syntax == "item" and line.indent == owner.indent
-
-
-def _opening_stamp(line: Line) -> str:
-    """Return the start of a line, if a date or a time may stand there."""
-    match = _OPENING_STAMP.match(line.text)
-    return match[0] if match else ""
 
 
 def _date_field(lines: list[Line], heading: int) -> str | None:
