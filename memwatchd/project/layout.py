@@ -115,6 +115,21 @@ class Layout:
         """Return whether the instructions tell the agent not to read a file, or a folder that it is in."""
         return path.is_relative_to(self.root) and self._pointers.forbids(path.relative_to(self.root).parts)
 
+    def possible_folders(self, path: Path) -> list[MemoryFolder]:
+        """Return the memory folders that would hold this path, if their conventions were in use."""
+        root = self.root
+        above = path.parent.relative_to(root).parts if path.is_relative_to(root) else ("..",)
+        keys = [key_of_name(part) for part in above]
+        memory_folders = []
+        for convention in CONVENTIONS:
+            if convention.is_guess:
+                continue
+            for pattern in convention.folders.split():
+                parts = pattern_parts(pattern)
+                if len(parts) <= len(keys) and all(map(matches_folder, parts, keys)):
+                    memory_folders.append(MemoryFolder(root.joinpath(*above[: len(parts)]), convention))
+        return memory_folders
+
     def _put_first(self, folder: Path) -> None:
         """Make the folder that the settings name the first memory folder."""
         # The root, or a link to it, holds much that is not memory.

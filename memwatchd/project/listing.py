@@ -3,17 +3,13 @@
 import os
 import re
 import time
-from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from memwatchd.base.errors import Busy, Refused, describe
-from memwatchd.base.findings import Finding, skipped
-from memwatchd.base.messages import _
+from memwatchd.base.findings import skipped
 from memwatchd.project import instruction_files
 from memwatchd.project.conventions import (
-    CONVENTIONS,
     MEMORY_FOLDER,
     POINTED_FOLDER,
     confirms_memory,
@@ -22,18 +18,16 @@ from memwatchd.project.conventions import (
     is_script_log,
     rank_in,
 )
-from memwatchd.project.folders import NEVER_ENTERED, is_folder, read_head, signature
+from memwatchd.project.folders import read_head, signature
 from memwatchd.project.git import Repository
-from memwatchd.project.layout import Layout, MemoryFolder, matches_folder, pattern_parts
-from memwatchd.project.names import INSTRUCTION_FILES, Rank, is_audit_log, is_markdown, key_of_name, words_of
+from memwatchd.project.layout import Layout, MemoryFolder
+from memwatchd.project.names import INSTRUCTION_FILES, Rank, is_audit_log, words_of
 from memwatchd.project.project import Project
 from memwatchd.project.roles import GUESSED_ROLES, MAIN, ROLES, SERIES, Policy
 from memwatchd.project.settings import Overrides
+from memwatchd.project.walk import Walk
 from memwatchd.text.dates import find_date
 
-MAX_DEPTH = 20
-MAX_FILES = 10_000
-MAX_FOLDERS = 3_000
 _COMPARED_BYTES = 4_000_000
 _MAX_PATHS_NAMED = 100  # A command line is short on Windows.
 _INSTRUCTIONS = Rank("instructions", MAIN)
@@ -71,13 +65,6 @@ class MemoryFile(NamedTuple):
         return self.role == "log" and is_audit_log(self.path.name)
 
 
-class _Folder(NamedTuple):
-    real: Path
-    above: tuple[str, ...]
-    """The names that lead to it from its memory folder."""
-    markdown: list[os.DirEntry[str]]
-
-
 class Listing:
     """A project's memory files.
 
@@ -89,18 +76,19 @@ class Listing:
         self.project = project
         self.layout = Layout(project.root, project.settings.folder)
         self.memory_folders = [*self.layout.memory_folders, *project.client_folders]
-        self.problems: list[Finding] = []
-        """What could not be reached."""
         self._folders = self.layout.folders
         self._overrides = Overrides(project.settings)
         self._user_overrides = Overrides(project.user_settings)
         self._pointed = {Path(os.path.realpath(path)): to for path, to in self.layout.pointed.items()}
         self._found: dict[Path, tuple[MemoryFile, int]] = {}
         self._instructions: list[MemoryFile] = []
-        self.walked: set[Path] = set()
+        walk = Walk(project, self._folders, self._is_excluded)
+        self.problems = walk.problems
+        """What could not be reached."""
+        self.walked = walk.walked
         """The real paths of the folders that were walked."""
         for folder in self.memory_folders:
-            self._read_memory_folder(folder)
+            self._read_memory_folder(walk, folder)
         self._read_single_files()
         self.withheld = self._leave_out_doubtful()
         """Files that might be memory, but are left out because git ignores them."""
@@ -134,7 +122,7 @@ class Listing:
         """Return what a file at this real path would be, if it would be memory. Its folder may be gone."""
         if self._is_excluded(path) or path in self.withheld:
             return None
-        for memory_folder in (*self.memory_folders, *self._possible_memory_folders(path)):
+        for memory_folder in (*self.memory_folders, *self.layout.possible_folders(path)):
             folder = Path(os.path.realpath(memory_folder.path))
             if path.is_relative_to(folder) and (memory_folder.convention.whole or path.parent == folder):
                 parts = path.relative_to(folder).parts
@@ -148,79 +136,13 @@ class Listing:
             return self._describe(path, path, None, _INSTRUCTIONS)[0]
         return None
 
-    def _possible_memory_folders(self, path: Path) -> list[MemoryFolder]:
-        """Return the memory folders that would hold this path, if their conventions were in use."""
-        root = self.project.root
-        above = path.parent.relative_to(root).parts if path.is_relative_to(root) else ("..",)
-        keys = [key_of_name(part) for part in above]
-        memory_folders = []
-        for convention in CONVENTIONS:
-            if convention.is_guess:
-                continue
-            for pattern in convention.folders.split():
-                parts = pattern_parts(pattern)
-                if len(parts) <= len(keys) and all(map(matches_folder, parts, keys)):
-                    memory_folders.append(MemoryFolder(root.joinpath(*above[: len(parts)]), convention))
-        return memory_folders
-
-    def _read_memory_folder(self, memory_folder: MemoryFolder) -> None:
-        """Add a folder's files. Past the limits, add only those at its top, if they fit."""
-        folders = []
-        files = 0
-        for folder in self._walk(memory_folder):
-            folders.append(folder)
-            files += len(folder.markdown)
-            if len(self._found) + files > MAX_FILES or len(self.walked) > MAX_FOLDERS:
-                self.walked -= {inner.real for inner in folders[1:]}
-                fits = len(self._found) + len(folders[0].markdown) <= MAX_FILES
-                limits = {"files": MAX_FILES, "folders": MAX_FOLDERS}
-                code = "too-many-inside" if fits else "too-many"
-                self.problems.append(skipped(self.project.name(memory_folder.path), code, **limits))
-                folders = folders[:1] if fits else []
-                break
-        for real, above, markdown in folders:
+    def _read_memory_folder(self, walk: Walk, memory_folder: MemoryFolder) -> None:
+        for real, above, markdown in walk.through(memory_folder, len(self._found)):
             for entry in markdown:
                 parts = (*above, entry.name)
                 date = _date_in(parts) if memory_folder.convention.whole else None
                 if rank := rank_in(memory_folder.convention, parts, date):
                     self._add(real / entry.name, memory_folder, rank, date, is_real=not entry.is_symlink())
-
-    def _walk(self, memory_folder: MemoryFolder) -> Iterator[_Folder]:
-        """Yield a memory folder, and then those under it."""
-        pending: list[tuple[Path, tuple[str, ...]]] = [(memory_folder.path, ())]
-        while pending:
-            folder, above = pending.pop()
-            if (opened := self._open(folder, len(above))) is None:
-                continue
-            real, entries = opened
-            # A link to the root holds much that is not memory.
-            if memory_folder.convention.whole and (
-                real in self.walked or self.project.root.is_relative_to(real)
-            ):
-                continue
-            if memory_folder.convention.whole:
-                self.walked.add(real)
-                inner = (e.name for e in entries if is_folder(e) and e.name.lower() not in NEVER_ENTERED)
-                pending += [(real / name, (*above, name)) for name in islice(inner, MAX_FOLDERS + 1)]
-            markdown = [entry for entry in entries if is_markdown(entry.name) and not is_folder(entry)]
-            yield _Folder(real, above, markdown)
-
-    def _open(self, folder: Path, depth: int) -> tuple[Path, list[os.DirEntry[str]]] | None:
-        """Return a folder's real path and what it holds, or note why it cannot be read."""
-        if self._is_excluded(folder):
-            return None
-        try:
-            if depth > MAX_DEPTH:
-                raise Refused(
-                    _("is more than {max_depth} folders deep, so it is not guarded", max_depth=MAX_DEPTH)
-                )
-            real = self.project.confine(folder)
-            return real, self._folders.scan(real)
-        except FileNotFoundError:
-            pass
-        except (OSError, Refused) as error:
-            self._problem(folder, error)
-        return None
 
     def _read_single_files(self) -> None:
         """Add the instructions, and the files that they or the settings name."""
@@ -279,7 +201,8 @@ class Listing:
         if self._is_excluded(path) or self._is_excluded(real):
             return None
         is_import = instruction_files.folder_of(self.project.name(real)) is None
-        if real in self.withheld or (is_import and self._is_forbidden_at_root(real)):
+        is_forbidden = is_import and self.layout.is_forbidden(real) and not self._is_named_in_settings(real)
+        if real in self.withheld or is_forbidden:
             return None
         self._folders.seen[real] = signature(real)  # It may yet be written, or checked out.
         return real if os.path.isfile(real) else None
@@ -297,9 +220,7 @@ class Listing:
         """Drop the doubtful files that any of the instructions found so far forbid."""
         self._instructions = [file for file, _at in self._found.values() if file.policy.holds_instructions]
         for path, (file, _position) in list(self._found.items()):
-            is_pointed = (
-                file.memory_folder is not None and file.memory_folder.convention.name == POINTED_FOLDER.name
-            )
+            is_pointed = file.memory_folder and file.memory_folder.convention.name == POINTED_FOLDER.name
             if (is_pointed or self._is_doubtful(file)) and self.is_forbidden(path):
                 del self._found[path]
 
@@ -314,9 +235,6 @@ class Listing:
                 self._found[path] = file._replace(name=self.project.name(path)), len(self._found)
                 is_in_own_folder = file.memory_folder and file.memory_folder.convention.whole
                 self.project = self.project.granting(path.parent if is_in_own_folder else path)
-
-    def _is_forbidden_at_root(self, path: Path) -> bool:
-        return self.layout.is_forbidden(path) and not self._is_named_in_settings(path)
 
     def _is_doubtful(self, file: MemoryFile) -> bool:
         """Return whether a file could be somebody's private one, for all that we know."""

@@ -4,7 +4,7 @@ import subprocess
 
 from support import MEMWATCHD, linux_only
 
-from memwatchd.project.listing import MAX_FILES, MAX_FOLDERS
+from memwatchd.project.walk import MAX_FILES, MAX_FOLDERS
 
 
 def check_under_caps(box):
