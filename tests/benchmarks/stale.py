@@ -1,4 +1,8 @@
-"""How long the stale check takes in a repository of 5,000 files, and what it costs a repair."""
+"""How long the stale check takes in a repository of 5,000 files, and what it costs a repair.
+
+The repository has 5,000 commits, and ten notes that make 1,200 references. The scan that the daemon runs is
+timed once with no cache, and 20 times for each kind of commit. CPU time includes git's.
+"""
 
 import os
 import shutil
@@ -8,7 +12,7 @@ import time
 from rig import MEMWATCHD, percentiles, project, scratch, time_to_clean
 
 from memwatchd.base.app_dirs import find_app_dirs
-from memwatchd.checks.stale.scan import find_stale
+from memwatchd.checks.stale.scan import find_stale, has_first_scan
 from memwatchd.project.listing import Listing
 from memwatchd.project.project import load_project
 from memwatchd.store.database import open_database
@@ -130,8 +134,7 @@ with scratch() as folder:
             while not (dirs.state / "stale").exists():
                 time.sleep(0.01)
             print(
-                "Repairs during a cold scan:",
-                repairs(root, lambda _: not any(dirs.state.glob("stale/*.json"))),
+                "Repairs during a cold scan:", repairs(root, lambda _: not has_first_scan(dirs.state, root))
             )
             print("Repairs after it:", repairs(root, lambda seconds: len(seconds) < 50))
         finally:

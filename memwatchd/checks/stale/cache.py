@@ -15,7 +15,7 @@ from memwatchd.base.app_dirs import FOLDER_MODE, name_for
 
 _T = TypeVar("_T")
 
-_FORMAT = zlib.crc32(f"{__version__} 3".encode()) >> 1  # A new version may read notes differently.
+_FORMAT = zlib.crc32(f"{__version__} 4".encode()) >> 1  # A new version may read notes differently.
 _SCHEMA = f"""
     BEGIN IMMEDIATE;
     DROP TABLE IF EXISTS facts; DROP TABLE IF EXISTS removed; DROP TABLE IF EXISTS words;

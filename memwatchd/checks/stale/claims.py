@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from memwatchd.base.findings import key_of
-from memwatchd.checks.stale.present import describes_present, in_the_present, is_asserted, is_example
+from memwatchd.checks.stale.present import Present, describes_present, is_asserted, is_example
 from memwatchd.checks.stale.sources import is_symbol, source_type
 from memwatchd.memory.document import Document
 from memwatchd.memory.retired import retired_lines
@@ -23,9 +23,10 @@ _LONGEST_LINE = 4000
 _MOST_IN_A_LINE = 40
 _LINK = r"\[[^\[\]]*+\]\((?:<([^<>#?]++)[^<>]*+>|([^\s()<>#?]++)[^()]*+)\)|^ {0,3}\[[^\]^]++\]: ++([^\s#?]++)"
 _SIGN_OF_A_NAME = rb"[`/\\]|\.\w|\][(:]|\[\[|mem:"
-_IMPORT = r"(?<!\S)@([\w.][\w./-]*\.(?:mdc?|txt))(?![\w/-]|\.\w)"
+_SIGN_OF_A_PATH = r"[/\\]|\.[A-Za-z]"
+_IMPORT = r"@(?<!\S@)([\w.][\w./-]*\.(?:mdc?|txt))(?![\w/-]|\.\w)"
 _WIKI_LINK = r"\[\[([^\s\[\]|#<{*][^\[\]|#<{*]*+)(?:[|#][^\[\]]*+)?\]\]"
-_SERENA_NAME = r"(?a)(?<![\w:/-])mem:([A-Za-z][\w/-]*+(?:\.\w++|(?!))*+)(?![<{*:])"
+_SERENA_NAME = r"(?a)mem:(?<![\w:/-]mem:)([A-Za-z][\w/-]*+(?:\.\w++|(?!))*+)(?![<{*:])"
 _OUTSIDE_THE_PROJECT = r"[/~$]|\w+:"
 _ADDRESS = r"\b[a-z][a-z+]{1,9}://\S++|\bmailto:\S++|\[\[[^\[\]]*+\]\]"
 # Placeholders, patterns and variables belong to the word, so that no part of it passes for a path.
@@ -91,11 +92,11 @@ def can_be_stale(file: MemoryFile) -> bool:
     return describes_present(file) or _is_index(file)
 
 
-def claims_in(document: Document) -> list[NameClaim]:
-    """Return a note's claims, in the order of the file."""
+def claims_in(document: Document, present: Present | None = None) -> list[NameClaim]:
+    """Return a note's claims, in the order of the file. Whoever has its `present` can share that."""
     claims = []
     seen: Counter[tuple[str, str]] = Counter()
-    for line, mention, is_index_entry in _claimed_mentions(document):
+    for line, mention, is_index_entry in _claimed_mentions(document, present or Present(document)):
         text = line.text.strip()
         seen[mention.name, text] += 1  # Identical lines must not share a key.
         key = key_of("stale", document.file.name, mention.name, text, str(seen[mention.name, text]))
@@ -115,24 +116,30 @@ def _is_index(file: MemoryFile) -> bool:
     return file.policy.read_by_agents and key_of_name(file.path.name) in ("memory", "index")
 
 
-def _claimed_mentions(document: Document) -> Iterator[tuple[Line, _Mention, bool]]:
+def _claimed_mentions(document: Document, present: Present) -> Iterator[tuple[Line, _Mention, bool]]:
     """Yield each mention that is a claim, with its line and whether it is an entry of an index."""
     file = document.file
     is_index = _is_index(file)
+    lines = document.lines
+    if not is_index and not file.policy.holds_instructions:
+        lines = list(filter(present.by_its_place, lines))
+    if not lines:
+        return
     retired = retired_lines(document.outline)
-    lines = [line for line in document.lines if line.start not in retired]
-    mentions = {line: found for line in lines if (found := _mentions_in(line))}
-    present = in_the_present(document, list(mentions))
     # A folder that the note fills with files yet to be named is empty between uses.
     containers = set(re.findall(_FOLDER_BEFORE_PLACEHOLDER, document.text.decode(errors="replace")))
-    for line, found in mentions.items():
+    for line in lines:
+        found = _mentions_in(line)
+        if not found or line.start in retired:
+            continue
+        is_present = present.by_titles_and_words(line)
         for mention in found:
             # An index lists its notes whatever it says of them, and whatever their dates.
             if is_index and _is_link_to_note(mention) and b"~~" not in line.raw:
                 yield line, mention, True
             elif mention.kind == "import" and _is_followed(document, line):
                 yield line, mention, False
-            elif line in present and _is_meant_literally(file, line, mention, containers):
+            elif is_present and _is_meant_literally(file, line, mention, containers):
                 if mention.kind == "import":
                     mention = mention._replace(kind="path")
                 yield line, mention, False
@@ -176,7 +183,7 @@ def _mentions_in(line: Line) -> list[_Mention]:
 
 
 def _in_code_block(line: Line) -> Iterator[_Mention]:
-    code = _blanked(_ADDRESS, line.text)
+    code = _without_addresses(line.raw.rstrip(b"\r\n"))
     yield from _scripts(code, 0)
     yield from _paths(code, 0, re.UNICODE)
 
@@ -187,7 +194,7 @@ def _in_prose(line: Line) -> Iterator[_Mention]:
     prose = line.raw
     for start, end in spans:
         prose = prose[:start] + b" " * (end - start) + prose[end:]
-    text = _blanked(_ADDRESS, prose.decode(errors="replace"))
+    text = _without_addresses(prose)
     for match in re.finditer(_IMPORT, text):
         yield _mention("import", match, 1, 0)
     for match in re.finditer(_WIKI_LINK, line.text):
@@ -195,7 +202,8 @@ def _in_prose(line: Line) -> Iterator[_Mention]:
     for match in re.finditer(_SERENA_NAME, line.text):
         yield _mention("mem", match, 1, 0)
     link_labels = []
-    for link in re.finditer(_LINK, text):
+    links = list(re.finditer(_LINK, text)) if "]" in text else []
+    for link in links:
         target = _mention("link", link, link.lastindex or 0, 0)
         link_labels.append(range(len(text[: link.start()].encode()), target.start))
         is_as_written = line.raw[target.start : target.end] == target.name.encode()
@@ -204,14 +212,16 @@ def _in_prose(line: Line) -> Iterator[_Mention]:
     for start, end in spans:
         if not any(start in label for label in link_labels):
             yield from _in_code_span(line.raw, start, end)
+    if links:
+        text = _blanked(_LINK, text)
     # Chinese and Japanese put no space around a path, so outside code a path is ASCII.
-    yield from _paths(_blanked(_LINK, text).replace("**", "  "), 0, re.ASCII)
+    yield from _paths(text.replace("**", "  "), 0, re.ASCII)
 
 
 def _in_code_span(raw: bytes, start: int, end: int) -> Iterator[_Mention]:
     inner = raw[start:end].strip(b"` ")
     offset = raw.index(inner, start)
-    code = _blanked(_ADDRESS, inner.decode(errors="replace"))
+    code = _without_addresses(inner)
     yield from _scripts(code, offset)
     expression = re.fullmatch(_EXPRESSION, code)
     # `UserStore.shared` is code, and `UserStore.swift` is a file.
@@ -229,6 +239,8 @@ def _scripts(code: str, offset: int) -> Iterator[_Mention]:
 
 
 def _paths(text: str, offset: int, flags: int) -> Iterator[_Mention]:
+    if not re.search(_SIGN_OF_A_PATH, text):
+        return
     for word in re.finditer(_WORD_WITH_DOT_OR_SLASH, text, flags):
         start = word.start()
         if word[0].startswith("@"):  # An import in an instruction file.
@@ -243,6 +255,12 @@ def _mention(kind: ClaimKind, match: re.Match[str], group: int, offset: int) -> 
     """Return the mention for a group of a match, in text that starts `offset` bytes into the line."""
     start = offset + len(match.string[: match.start(group)].encode())
     return _Mention(kind, match[group], start, start + len(match[group].encode()))
+
+
+def _without_addresses(raw: bytes) -> str:
+    """Return the text with its URLs and wiki links blanked."""
+    text = raw.decode(errors="replace")
+    return _blanked(_ADDRESS, text) if "://" in text or "mailto:" in text or "[[" in text else text
 
 
 def _blanked(pattern: str, text: str) -> str:

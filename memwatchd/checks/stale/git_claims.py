@@ -27,6 +27,7 @@ MENTIONS_GIT_STATE = (
 """A pattern for words which may say that some work has not reached a commit, the remote or the main line."""
 
 _STATES = {"committed": "commit|提交", "pushed": "push|推送", "merged": "merg|合"}
+_SIGN_OF_A_STATE = "|".join(_STATES.values())  # It is much quicker to look for.
 # The words must end their clause: "not pushed to the queue" and "未提交的表单" are not about git.
 _ENDING = (
     r"(?i)(?: (?:yet|local(?:ly)?|upstream|in the working (?:tree|copy)|as of \S+"
@@ -78,6 +79,8 @@ def git_claims_in(lines: list[Line]) -> list[GitClaim]:
     for index, line in enumerate(lines):
         if len(claims) >= _MOST_IN_A_NOTE:
             break
+        if not re.search(_SIGN_OF_A_STATE, line.text.lower()):
+            continue
         for match in islice(re.finditer(MENTIONS_GIT_STATE, line.text), _MOST_IN_A_NOTE):
             before = re.split(SENTENCE_END, _wrapped(lines, index, -1) + " " + line.text[: match.start()])[-1]
             after = re.split(SENTENCE_END, line.text[match.end() :] + " " + _wrapped(lines, index, 1))[0]

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 
 from memwatchd.checks.stale.cache import ScanCache
 from memwatchd.checks.stale.claims import NameClaim, is_file_in_folder
-from memwatchd.checks.stale.git_history import GitHistory, HeadTree
+from memwatchd.checks.stale.git_history import GitHistory
 
 _MAX_MOVES = 5
 # Any folder may have one, so the bare name means no file in particular.
@@ -24,9 +24,9 @@ class PathTracer:
     Paths here are from the top of the repository. `root` is the project's, and `folder` is a note's.
     """
 
-    def __init__(self, history: GitHistory, tree: HeadTree, cache: ScanCache, root: str) -> None:
+    def __init__(self, history: GitHistory, cache: ScanCache, root: str) -> None:
         self._history = history
-        self._tree = tree
+        self._tree = history.head_tree
         self._cache = cache
         self._root = root
         self._candidates: dict[tuple[str, str], list[str]] = {}

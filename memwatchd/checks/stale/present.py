@@ -5,7 +5,8 @@ another language means adding words here.
 """
 
 import re
-from functools import partial
+from functools import cached_property
+from itertools import islice
 
 from memwatchd.memory.document import Document
 from memwatchd.memory.outline import is_label
@@ -19,12 +20,16 @@ _OPENING_LINES = 12
 _STAMP_CHARACTERS = 20
 SENTENCE_END = r"(?<!\.[ge])(?<!etc)[.!?] |。|！|？"
 _SENTENCE_END = SENTENCE_END.encode()
-_NAME_IN_PROSE = r"(?a)(?<![\w./-])(?!\d)(?=[\w.-]*?(?:[/_]|\.[a-z]{2}))[\w./-]++"
+_SIGN_OF_A_NAME = r"[/_]|\.[a-z]{2}"
+_NAME_IN_PROSE = rf"(?a)(?<![\w./-])(?!\d)(?=[\w.-]*?(?:{_SIGN_OF_A_NAME}))[\w./-]++"
 
 
 def _any_of(whole_words: str, anywhere: str) -> str:
-    """Return a pattern for any of the `whole_words`, or anything in `anywhere`. Both are verbose patterns."""
-    return rf"(?ix)(?<!\w)(?:{whole_words})(?!\w)|{anywhere}"
+    """Return a pattern for any of the `whole_words`, or anything in `anywhere`. Both are verbose patterns.
+
+    It is for text in lower case, since a pattern that ignores case takes several times as long.
+    """
+    return rf"(?x)(?<!\w)(?:{whole_words})(?!\w)|{anywhere}"
 
 
 _RECORD = _any_of(
@@ -121,26 +126,46 @@ def describes_present(file: MemoryFile) -> bool:
     return not any(map(_names_a_record, names))
 
 
-def in_the_present(document: Document, lines: list[Line], *, by_titles_only: bool = False) -> set[Line]:
-    """Return those of a document's lines that neither their own words nor a title puts in the past."""
-    file = document.file
-    written = [line for line in document.lines if line.syntax not in ("blank", "front")]
-    if not lines or not written or not describes_present(file):
-        return set()
-    if file.tier == SERIES and _opens_as_a_record(written):
-        return set()
-    # A handoff's title carries the day on which it was last written, so that says nothing of the rest.
-    title = written[0] if written[0].level == 1 and file.tier != SERIES else None
-    leads_into_past = partial(_leads_into_past, file, title)
-    past = document.agent_outline.lines_under(leads_into_past)
-    present = set()
-    for line in lines:
-        if line.syntax == "front" or line.start in past or (not by_titles_only and _is_past(file, line)):
-            continue
+class Present:
+    """This tells which lines of a document speak of the present."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        file = self._file = document.file
+        written = (line for line in document.lines if line.syntax not in ("blank", "front"))
+        opening = list(islice(written, _OPENING_LINES))
+        self.is_record = (
+            not opening
+            or not describes_present(file)
+            or (file.tier == SERIES and _opens_as_a_record(opening))
+        )
+        """The whole file tells of the past."""
+        # A handoff's title carries the day on which it was last written, so that says nothing of the rest.
+        self._title = opening[0] if opening and opening[0].level == 1 and file.tier != SERIES else None
+
+    def by_its_place(self, line: Line) -> bool:
+        """Tell whether neither the file nor anything that a line stands under puts it in the past."""
+        return not self.is_record and line.syntax != "front" and line.start not in self._under_the_past
+
+    def by_titles(self, line: Line) -> bool:
+        """Tell whether no title puts a line in the past. The line may be that title."""
         is_title = line.level or is_label(line)
-        if not (is_title and leads_into_past(line)):
-            present.add(line)
-    return present
+        return self.by_its_place(line) and not (is_title and self._leads_into_past(line))
+
+    def by_titles_and_words(self, line: Line) -> bool:
+        """Tell whether neither a title nor its own words put a line in the past."""
+        return self.by_titles(line) and not _is_past(self._file, line)
+
+    @cached_property
+    def _under_the_past(self) -> set[int]:
+        return self.document.agent_outline.lines_under(self._leads_into_past)
+
+    def _leads_into_past(self, line: Line) -> bool:
+        """Tell whether a heading, a label or a list item puts all that stands under it in the past."""
+        file = self._file
+        if line.level:
+            return line != self._title and _is_past_title(file, line)
+        return _is_past(file, line) or (is_label(line) and _is_past_title(file, line))
 
 
 def is_asserted(line: Line, start: int, end: int) -> bool:
@@ -154,7 +179,7 @@ def is_example(line: Line, start: int) -> bool:
     """Tell whether the words that lead up to the name at this offset offer it as an example."""
     sentence = re.split(_SENTENCE_END, line.raw[:start])[-1]
     clause = sentence.rpartition(b")")[2]
-    return re.search(_EXAMPLE, clause.decode(errors="replace")) is not None
+    return re.search(_EXAMPLE, clause.decode(errors="replace").lower()) is not None
 
 
 def _names_a_record(name: str) -> bool:
@@ -164,17 +189,10 @@ def _names_a_record(name: str) -> bool:
 
 
 def _opens_as_a_record(lines: list[Line]) -> bool:
-    """Tell whether a file opens with the title of a record, or with a date."""
+    """Tell whether a file's opening lines hold the title of a record, or a date."""
     if lines[0].level == 1 and _names_a_record(_words(lines[0].raw)):
         return True
-    return any(re.match(_DATE_LABEL, line.text) for line in lines[:_OPENING_LINES])
-
-
-def _leads_into_past(file: MemoryFile, file_title: Line | None, line: Line) -> bool:
-    """Tell whether a heading, a label or a list item puts all that stands under it in the past."""
-    if line.level:
-        return line != file_title and _is_past_title(file, line)
-    return _is_past(file, line) or (is_label(line) and _is_past_title(file, line))
+    return any(re.match(_DATE_LABEL, line.text) for line in lines)
 
 
 def _is_past_title(file: MemoryFile, line: Line) -> bool:
@@ -198,9 +216,14 @@ def _is_ticked(file: MemoryFile, words: str) -> bool:
 
 
 def _is_dated(line: Line, words: str) -> bool:
-    return bool(find_date(line.text[:_STAMP_CHARACTERS]) or find_date(words) or re.search(_MONTH, words))
+    if find_date(line.text[:_STAMP_CHARACTERS]) or find_date(words):
+        return True
+    return "20" in words and re.search(_MONTH, words) is not None
 
 
 def _words(raw: bytes) -> str:
-    """Return a line's prose with a NUL for code and paths, since `old/` says nothing about time."""
-    return re.sub(_NAME_IN_PROSE, "\0", prose_of(raw))
+    """Return a line's prose in lower case, with a NUL for code and paths: `old/` says nothing about time."""
+    prose = prose_of(raw)
+    if re.search(_SIGN_OF_A_NAME, prose):
+        prose = re.sub(_NAME_IN_PROSE, "\0", prose)
+    return prose.lower()

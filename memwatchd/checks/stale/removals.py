@@ -1,7 +1,9 @@
 """This module holds notes' claims against the repository. A claim is stale if it was true, and is not now.
 
 Many names were never the project's own, so being absent is not enough. For each absent name it finds the
-commits at which the note came to say it, and asks whether the thing existed then.
+commits at which the note came to say it, and asks whether the thing existed then. Three are tried:
+the first that had the line, the first that had the name in that note, and the last at which a scan found
+the name true. An uncommitted line is dated by its file's mtime.
 """
 
 import posixpath
@@ -16,6 +18,7 @@ from memwatchd.checks.stale.cache import ScanCache
 from memwatchd.checks.stale.claims import NameClaim, claims_in
 from memwatchd.checks.stale.git_history import FileChange, GitHistory, HeadTree
 from memwatchd.checks.stale.paths import PathTracer
+from memwatchd.checks.stale.present import Present
 from memwatchd.checks.stale.sentences import Sentences, read_sentences
 from memwatchd.checks.stale.symbols import DefinitionTracer, NameIndex
 from memwatchd.memory.document import Document
@@ -39,32 +42,30 @@ class ScannedNote:
         self.document = document
         self._cache = cache
         file = document.file
-        self._version = key_of(document.data, repr((file.role, file.tier, document.options.markers)))
-        known = cache.get("note", file.name) or {}
-        self.last_head: str | None = known.get("last_head")
+        last_head, written_at = cache.get("written", file.name) or (None, {})
+        self.last_head: str | None = last_head
         """The commit of the last scan."""
-        self.written_at: dict[str, list[str] | None] = known.get("written_at", {})
+        self.written_at: dict[str, list[str] | None] = written_at
         """For the subject of each claim of the last scan, commits at which the note made that claim.
         None stands for `last_head`, if the claim was true there.
         """
-        if known.get("version") == self._version:
-            self.claims = [NameClaim(*fields) for fields in known["claims"]]
-            self.sentences = Sentences.load(known["sentences"])
+        version = key_of(document.data, repr((file.role, file.tier, document.options.markers)))
+        known_version, claims, sentences = cache.get("note", file.name) or (None, [], [])
+        if known_version == version:
+            self.claims = [NameClaim(*fields) for fields in claims]
+            self.sentences = Sentences.load(sentences)
         else:
-            self.claims = claims_in(document)
-            self.sentences = read_sentences(document)
-            self.save()
+            present = Present(document)
+            self.claims = claims_in(document, present)
+            self.sentences = read_sentences(present)
+            cache.put("note", file.name, (version, self.claims, self.sentences))
 
-    def save(self) -> None:
-        """Store the note in the cache."""
-        fields = {
-            "version": self._version,
-            "claims": self.claims,
-            "sentences": self.sentences,
-            "last_head": self.last_head,
-            "written_at": self.written_at,
-        }
-        self._cache.put("note", self.document.file.name, fields)
+    def record_scan(self, head: str, written_at: dict[str, list[str] | None]) -> None:
+        """Store when the note came to make its claims, as known at the commit `head`."""
+        if (head, written_at) != (self.last_head, self.written_at):
+            self._cache.put("written", self.document.file.name, (head, written_at))
+        self.last_head = head
+        self.written_at = written_at
 
 
 class NameRemoval(NamedTuple):
@@ -99,20 +100,17 @@ class RemovalFinder:
     def __init__(self, project: Project, history: GitHistory, cache: ScanCache) -> None:
         self._history = history
         self._cache = cache
-        self._tree = history.head_tree
         self._root = "" if project.root == history.repository.top else history.repository.name(project.root)
-        self._paths = PathTracer(history, self._tree, cache, self._root)
-        self._names = NameIndex(history, self._tree, cache)
+        self._paths = PathTracer(history, cache, self._root)
+        self._names = NameIndex(history, cache)
 
     def find(self, notes: list[ScannedNote]) -> Iterator[tuple[ScannedNote, dict[NameClaim, NameRemoval]]]:
         """Yield each note with its stale claims. Raises `OutOfTime`, but what was learned is kept."""
         self._cache_removed_paths()
         all_untrue = [self._untrue_claims(note) for note in notes]
-        names: set[str] = set()
-        for untrue in all_untrue:
-            names.update(claim.name for claim in untrue.claims)
+        names = {claim.name for untrue in all_untrue for claim in untrue.claims if not claim.is_path}
         definitions = DefinitionTracer(self._history, self._cache, names)
-        note_history = _NoteHistory(self._history, self._tree, self._cache, all_untrue)
+        note_history = _NoteHistory(self._history, self._cache, all_untrue)
         ignored = self._ignored_candidates(all_untrue)
 
         for untrue in all_untrue:
@@ -150,7 +148,7 @@ class RemovalFinder:
             path = repository.name(note.document.file.path)
             folder = posixpath.dirname(path)
         claims = [claim for claim in note.claims if self._is_untrue(claim, folder)]
-        return _UntrueClaims(note, claims, path if path in self._tree.blobs else None, folder)
+        return _UntrueClaims(note, claims, path if path in self._history.head_tree.blobs else None, folder)
 
     def _is_untrue(self, claim: NameClaim, folder: str) -> bool:
         if claim.is_path:
@@ -170,11 +168,13 @@ class RemovalFinder:
 
     def _path_meant(self, untrue: _UntrueClaims, claim: NameClaim, written_at: list[str]) -> str | None:
         """Return the removed path that a claim meant, if that is certain."""
-        if path := self._paths.meant_when_written(claim, untrue.folder, written_at):
-            return path
-        if untrue.tracked_path and untrue.note.document.file.policy.holds_state:
-            return None  # A handoff runs ahead of the commits, so it may name what is to be made anew.
-        return self._paths.named_in_full(claim, untrue.folder)  # It may be copied from an older note.
+        # A name in full may be copied from an older note. A handoff, though, runs ahead of the commits, so
+        # it may name what is to be made anew.
+        runs_ahead = untrue.tracked_path and untrue.note.document.file.policy.holds_state
+        in_full = None if runs_ahead else self._paths.named_in_full(claim, untrue.folder)
+        if [in_full] == self._paths.candidates(claim, untrue.folder):  # Git could name no other.
+            return in_full
+        return self._paths.meant_when_written(claim, untrue.folder, written_at) or in_full
 
     def _path_removal(self, untrue: _UntrueClaims, claim: NameClaim, path: str) -> NameRemoval | None:
         """Return what became of a path, or None if the line tells of the move by giving both names."""
@@ -199,12 +199,10 @@ class _NoteHistory:
     Git is asked only about claims that are new, and only about the commits since the last scan.
     """
 
-    def __init__(
-        self, history: GitHistory, tree: HeadTree, cache: ScanCache, all_untrue: list[_UntrueClaims]
-    ) -> None:
+    def __init__(self, history: GitHistory, cache: ScanCache, all_untrue: list[_UntrueClaims]) -> None:
         self._history = history
         self._paths_of = {
-            untrue.tracked_path: _paths_over_time(untrue.tracked_path, tree, cache)
+            untrue.tracked_path: _paths_over_time(untrue.tracked_path, history.head_tree, cache)
             for untrue in all_untrue
             if untrue.tracked_path and untrue.unseen
         }
@@ -216,12 +214,11 @@ class _NoteHistory:
         known = dict(note.written_at)
         if untrue.unseen:
             known.update(self._first_written(note.document, untrue.unseen, self._versions(untrue)))
-        note.written_at = dict.fromkeys(claim.subject for claim in note.claims)
+        written_at: dict[str, list[str] | None] = dict.fromkeys(claim.subject for claim in note.claims)
         for claim in untrue.claims:
             commits = known[claim.subject]
-            note.written_at[claim.subject] = [str(note.last_head)] if commits is None else commits
-        note.last_head = self._history.head
-        note.save()
+            written_at[claim.subject] = [str(note.last_head)] if commits is None else commits
+        note.record_scan(self._history.head, written_at)
 
     def _versions(self, untrue: _UntrueClaims) -> list[FileChange]:
         """Return the versions of a note that have been committed since its last scan, oldest first."""

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from memwatchd.checks.stale.git_claims import GitClaim, git_claims_in
-from memwatchd.checks.stale.present import describes_present, in_the_present
+from memwatchd.checks.stale.present import Present, describes_present
 from memwatchd.checks.stale.standing import LastDay, Statement, last_day_of_note, last_days_in, statements_in
 from memwatchd.memory.document import Document
 from memwatchd.memory.marks import read_marks
@@ -32,9 +32,12 @@ class Sentences(NamedTuple):
         )
 
 
-def read_sentences(document: Document) -> Sentences:
+def read_sentences(present: Present) -> Sentences:
     """Return a note's sentences, apart from those in records, comments, code and retired blocks."""
-    if not describes_present(document.file):
+    document = present.document
+    # A handoff says where the work stands, even in a block with a date. Its last days stand too.
+    always_stands = document.file.policy.holds_state and describes_present(document.file)
+    if present.is_record and not always_stands:
         return Sentences([], [], [])
     lines = [
         line
@@ -43,16 +46,13 @@ def read_sentences(document: Document) -> Sentences:
     ]
     about_git = git_claims_in(lines)
     last_days = last_day_of_note(document, lines) or last_days_in(lines)
-    statements = statements_in(document, lines)
+    statements = statements_in(document, lines if always_stands else filter(present.by_its_place, lines))
     named = {number for number, *_rest in (*about_git, *last_days, *statements)}
     current = _current(document, [line for line in lines if line.number in named])
 
-    # A handoff says where the work stands, even in a block with a date. Its last days stand too.
-    standing = set(current)
-    if not document.file.policy.holds_state:
-        standing = in_the_present(document, current, by_titles_only=True)
+    standing = [line for line in current if always_stands or present.by_titles(line)]
     standing_numbers = {line.number for line in standing}
-    undated_numbers = {line.number for line in in_the_present(document, current)}
+    undated_numbers = {line.number for line in current if present.by_titles_and_words(line)}
     # The date in a tag says when a decision was stored, and makes no record of it.
     undated_numbers.update(line.number for line in standing if read_tags(line.text).kind in _LASTING_KINDS)
     return Sentences(

@@ -27,18 +27,19 @@ _WORDS_ONLY = bytes(byte if bytes([byte]).isalnum() or byte == ord("_") else ord
 _SEVERAL_WORDS = re.compile(rb"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|[A-Za-z0-9]_[A-Za-z0-9]")
 _TARGETS = rb"(?m)^@?(\w[\w. -]*+)[^:\n]*+:(?!=)"
 _LONGEST_DEFINITION = 500
+# NAME_0_0 takes the name's place in the text, so that one pattern serves for every name.
 # A local variable, a parameter or an import defines nothing.
 _DEFINITION = rb"""(?mx)
     ^[^\n"'`/\#*]*? \b(?:class|struct|enum|interface|trait|protocol|module|object|record|actor|typealias
-        |def|defp|defmodule|fn|fun|func|function\*?) [ ]+ (?:\([^()\n]*\)[ ])? (?:\w+(?:\.|::))* NAME \b
-    | ^(?:export[ ]|pub(?:\(\w+\))?[ ])? (?:const|let|var|val|static|type|\#define) [ ]+ NAME \b
+        |def|defp|defmodule|fn|fun|func|function\*?) [ ]+ (?:\([^()\n]*\)[ ])? (?:\w+(?:\.|::))* NAME_0_0 \b
+    | ^(?:export[ ]|pub(?:\(\w+\))?[ ])? (?:const|let|var|val|static|type|\#define) [ ]+ NAME_0_0 \b
         (?![ ]*=[ ]*require)
-    | ^NAME [ ]* (?::[^=\n]+)? =(?!=)
-    | ^[ \t]* (?:(?:public|private|protected|internal|static)[ ])+ (?:[\w<>\[\],.?]+[ ])* NAME [ ]* [(<{=]
-    | ^[ \t]* (?:async[ ])? NAME \([^()\n]*\) (?::[^={\n]+)? [ ]* \{
+    | ^NAME_0_0 [ ]* (?::[^=\n]+)? =(?!=)
+    | ^[ \t]* (?:(?:public|private|protected|internal|static)[ ])+ (?:[\w<>\[\],.?]+[ ])* NAME_0_0 [ ]* [(<{=]
+    | ^[ \t]* (?:async[ ])? NAME_0_0 \([^()\n]*\) (?::[^={\n]+)? [ ]* \{
 """
 # The name of a method that overrides another is its framework's.
-_INHERITED = rb"(?:super(?:\(\))?\.|@Override\s++[^\n(]*|\boverride [^\n(]*)NAME\b"
+_INHERITED = rb"(?:super(?:\(\))?\.|@Override\s++[^\n(]*|\boverride [^\n(]*)NAME_0_0\b"
 
 
 def source_type(path: str) -> str | None:
@@ -59,14 +60,14 @@ def is_symbol(word: bytes) -> bool:
     return 5 <= len(word) <= 80 and not word[:1].isdigit() and _SEVERAL_WORDS.search(word) is not None
 
 
-def names_in(path: str, content: bytes) -> set[bytes]:
+def names_in(path: str, content: bytes) -> list[bytes]:
     """Return every word in a file of code or settings, or every script in a manifest."""
     kind = source_type(path)
     if kind is None:
-        return set()
+        return []
     if kind in ("code", "settings"):
-        return set(content.translate(_WORDS_ONLY).split())
-    return {kind.encode() + b" " + script for script in _scripts(kind, content)}
+        return content.translate(_WORDS_ONLY).split()
+    return [kind.encode() + b" " + script for script in _scripts(kind, content)]
 
 
 def can_define(path: str, name: str) -> bool:
@@ -84,10 +85,10 @@ def defines(content: bytes, name: str) -> bool:
         return False
     if is_script:
         return word in _scripts(runner.decode(), content)
-    if re.search(_INHERITED.replace(b"NAME", re.escape(word)), content):
-        return False
     lines = [line for line in content.split(b"\n") if word in line and len(line) < _LONGEST_DEFINITION]
-    return re.search(_DEFINITION.replace(b"NAME", re.escape(word)), b"\n".join(lines)) is not None
+    if not re.search(_DEFINITION, b"\n".join(lines).replace(word, b"NAME_0_0")):
+        return False
+    return not re.search(_INHERITED, content.replace(word, b"NAME_0_0"))
 
 
 def _scripts(runner: str, content: bytes) -> list[bytes]:

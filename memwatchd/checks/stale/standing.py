@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from memwatchd.base.findings import key_of
@@ -25,6 +25,7 @@ _LAST_DAY = (
     rf"[:：*` ]*+(?:\w+day,? )?({_DAY})"
     rf"|({_DAY})[*` ]*+[之以]?前[，, ]?(?:不要|不得|不能|不准|禁止|请勿|别|暂)"
 )
+_SIGN_OF_A_LAST_DAY = "til|valid|applies|effect|frozen|expires|到|至|前"  # It is much quicker to look for.
 _LAST_DAY_FIELD = r"(?i)\s*+(?:expir(?:es|y)(?:[-_ ](?:on|at))?|valid[-_ ]?(?:until|through)) *+[:=]"
 # It tells what happened, or what holds after that day.
 _OUTLIVES_ITS_DAY = (
@@ -79,9 +80,9 @@ def last_days_in(lines: list[Line]) -> list[LastDay]:
     """Return the lines that name their own last day. One that names a later day too may hold until that."""
     found = []
     for line in lines:
-        body = read_tags(line.text).body
-        if "20" not in body:
+        if b"20" not in line.raw or not re.search(_SIGN_OF_A_LAST_DAY, line.text.lower()):
             continue
+        body = read_tags(line.text).body
         for sentence in re.split(SENTENCE_END, body):
             match = re.search(_LAST_DAY, sentence)
             day = match and find_date(match[1] or match[2])
@@ -103,7 +104,7 @@ def last_day_of_note(document: Document, lines: list[Line]) -> list[LastDay]:
     return []
 
 
-def statements_in(document: Document, lines: list[Line]) -> list[Statement]:
+def statements_in(document: Document, lines: Iterable[Line]) -> list[Statement]:
     """Return what those of these lines state that are whole entries."""
     outline = document.agent_outline
     statements = []

@@ -1,11 +1,14 @@
-"""This module tells whether the code has lost a symbol or a script, and which commit took it away."""
+"""This module tells whether the code has lost a symbol or a script, and which commit took it away.
+
+A symbol that survives anywhere, even in a comment, is not lost. Symbols and scripts get no new name.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cached_property, partial
 
 from memwatchd.checks.stale.cache import ScanCache
-from memwatchd.checks.stale.git_history import FileChange, GitHistory, HeadTree
+from memwatchd.checks.stale.git_history import FileChange, GitHistory
 from memwatchd.checks.stale.sources import can_define, defines, is_symbol, names_in, source_type
 
 _MAX_SOURCES = 20_000
@@ -19,9 +22,9 @@ class NameIndex:
     The cache counts the files that hold each name, so a new commit costs only the files that it changes.
     """
 
-    def __init__(self, history: GitHistory, tree: HeadTree, cache: ScanCache) -> None:
+    def __init__(self, history: GitHistory, cache: ScanCache) -> None:
         self._history = history
-        self._tree = tree
+        self._tree = history.head_tree
         self._cache = cache
 
     def lacks(self, name: str) -> bool:
@@ -85,7 +88,7 @@ class NameIndex:
         counts: Counter[bytes] = Counter()
         for blob, content in self._history.read(paths_by_blob):
             for path in paths_by_blob[blob]:
-                counts.update(names_in(path, content))
+                counts.update(set(names_in(path, content)))
         return Counter({name: count for name, count in counts.items() if b" " in name or is_symbol(name)})
 
 
@@ -97,7 +100,7 @@ class DefinitionTracer:
         self._history = history
         self._cache = cache
         self._names = {name.encode() for name in names}
-        self._names_by_blob: dict[str, set[bytes]] = {}
+        self._defined_by: dict[str, set[str]] = {}
         self._compared_commit = ""
         self._compared_changes: list[FileChange] = []
 
@@ -136,15 +139,12 @@ class DefinitionTracer:
     def _defining_file(self, name: str, files: list[tuple[str, str | None]]) -> str | None:
         """Return the path of the first of the files, each a path and a blob, that defines the name."""
         paths = {blob: path for path, blob in files if blob and can_define(path, name)}
-        unread = [blob for blob in paths if blob not in self._names_by_blob]
-        self._names_by_blob.update((blob, set()) for blob in unread)  # Some are too large to be read.
+        unread = [blob for blob in paths if blob not in self._defined_by]
+        self._defined_by.update((blob, set()) for blob in unread)  # Some are too large to be read.
         for blob, content in self._history.read(unread):
-            self._names_by_blob[blob] = names_in(paths[blob], content) & self._names
-        mentioning = [blob for blob in paths if name.encode() in self._names_by_blob[blob]]
-        for blob, content in self._history.read(mentioning):
-            if defines(content, name):
-                return paths[blob]
-        return None
+            mentioned = map(bytes.decode, self._names.intersection(names_in(paths[blob], content)))
+            self._defined_by[blob] = {other for other in mentioned if defines(content, other)}
+        return next((path for blob, path in paths.items() if name in self._defined_by[blob]), None)
 
     def _last_loss(self, name: str, path: str, since: str) -> str | None:
         """Return the commit from which on the file has not defined the name."""

@@ -9,6 +9,7 @@ from support import create, document, posix_only
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.checks import remedy_edits
 from memwatchd.checks.stale import StaleWarnings
+from memwatchd.checks.stale.present import Present
 from memwatchd.checks.stale.scan import find_stale
 from memwatchd.checks.stale.sentences import read_sentences
 from memwatchd.store.database import open_database
@@ -70,7 +71,7 @@ def warned(box, name):
     ],
 )
 def test_only_a_report_is_a_claim_about_git(line, states):
-    found = read_sentences(document(f"# Handoff\n\n{line}\n", "handoff")).about_git
+    found = read_sentences(Present(document(f"# Handoff\n\n{line}\n", "handoff"))).about_git
     assert [claim.state for claim in found] == states
 
 
