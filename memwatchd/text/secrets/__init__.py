@@ -2,7 +2,9 @@
 
 A value gives itself away by its own form or its place in a command (`formats`), or by a word such as
 "password" (`labels`) in the same phrase (`phrases`) or above it in a table. `values` judges whether
-what stands there could be a secret. Once a value is `known`, it needs none of that.
+what stands there could be a secret. Once a value is `known`, it needs none of that. Hashes and
+UUIDs without a telling label, placeholders, variables, names from code and well-known example
+passwords are left alone.
 
 All of it works on bytes, where only ASCII counts as a letter, so a key is found right next to
 Chinese. Hooks pay for every pattern that is compiled, so plain searches come first, and a pattern

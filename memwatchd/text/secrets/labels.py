@@ -160,8 +160,8 @@ def _find_foreign_names(data: bytes) -> Iterator[SecretLabel]:
         return
     for kind, words in _FOREIGN_NAMES.items():
         for word in words.encode().split():
-            for at in _find_all(data, word):
-                yield SecretLabel(at, at + len(word), kind)
+            if word[0] in data:  # One byte is far quicker to rule out than a word.
+                yield from (SecretLabel(at, at + len(word), kind) for at in _find_all(data, word))
 
 
 def _find_sign_ins(lowered: bytes) -> Iterator[SecretLabel]:

@@ -5,6 +5,7 @@ The further a value is from its label, and the vaguer the label, the more random
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from memwatchd.text.secrets.labels import (
@@ -44,6 +45,8 @@ def _encoded(*texts: str) -> tuple[bytes, ...]:
 _REACH = 120  # bytes from a label in which its value may stand
 _LONG_REACH = 400  # or when the value is before it, or on a later line
 _MOST_WORDS = 10  # between a label and its value
+_RUN_EDGE = 3  # labels at either end of a run that are still read
+_SHORTEST_VALUE = 6  # bytes, which with its sign needs a wider gap
 _SHORTEST_GENERATED = {"password": 8, "key": 12, "token": 16, "vague": 16, "login": 16}
 _ONLY_LETTERS = keep_only(LETTERS)
 
@@ -104,8 +107,8 @@ class _Gap(NamedTuple):
 def find_in_phrases(data: bytes, labels: list[SecretLabel]) -> Iterator[Secret]:
     """Yield the secrets that `labels` announce. For each, the plainest kind of phrase that has any counts."""
     secret_end = 0
-    for label in labels:
-        if label.start < secret_end:  # It is part of a secret.
+    for index, label in enumerate(labels):
+        if label.start < secret_end or _is_buried(labels, index):  # The first is part of a secret.
             continue
         for find in (_find_assigned, _find_later, _find_earlier, _find_below):
             if found := [each for each in find(data, label) if not _spells_label(data, label, each)]:
@@ -114,6 +117,14 @@ def find_in_phrases(data: bytes, labels: list[SecretLabel]) -> Iterator[Secret]:
                 if is_next_to_label:
                     secret_end = max(secret_end, found[0].end)
                 break
+
+
+def _is_buried(labels: list[SecretLabel], index: int) -> bool:
+    """Tell whether a label is deep in a run such as `key=key=key=`, which leaves no room for a value."""
+    if not _RUN_EDGE <= index < len(labels) - _RUN_EDGE:
+        return False
+    run = labels[index - _RUN_EDGE : index + _RUN_EDGE + 1]
+    return all(after.start - before.end <= _SHORTEST_VALUE for before, after in pairwise(run))
 
 
 def _find_assigned(data: bytes, label: SecretLabel) -> Iterator[Secret]:

@@ -191,8 +191,7 @@ def is_scrambled(value: bytes, odd_pairs: int, share: float = 0.42) -> bool:
     """
     sample = value[:_SAMPLE]
     total = _count_pairs(sample, _ONLY_ALPHANUMERIC) - _count_pairs(sample, _ONLY_DIGITS)
-    usual = _usual_pairs()
-    odd = total - sum(pair in usual for pair in pairwise(sample))
+    odd = total - sum(map(_usual_pairs().__contains__, pairwise(sample)))
     return odd >= odd_pairs and odd >= share * total
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memwatchd.text.secrets import mask
+from memwatchd.text.secrets import mask, phrases, values
 
 BODY = "Zq7Lm2Xc9Rv4Tb8Nw3Ky6Hd1Js5Fg0PaUe4Wo"
 KEY = f"sk-ant-api03-{BODY}"
@@ -101,3 +101,18 @@ def test_these_are_not_secrets(text):
 @given(st.text(alphabet="中文，。：（） \n"), st.text(alphabet="中文，。：（） \n"))
 def test_a_key_is_masked_whatever_chinese_surrounds_it(before, after):
     assert mask(before + KEY + after) == f"{before}[redacted]{after}"
+
+
+@pytest.mark.parametrize("unit", ["key=", "api_key=", "token:", "key=token=", "login=", "密码"])
+def test_a_run_of_labels_is_read_only_at_its_ends(unit, monkeypatch):
+    places = []
+
+    def read_value(data, at):
+        places.append(at)
+        return values.read_value(data, at)
+
+    monkeypatch.setattr(phrases, "read_value", read_value)
+    mask(unit * 2000)
+    assert len(places) < 50
+    assert BODY not in mask(f"{unit * 2000} password={BODY}")
+    assert BODY not in mask(f"{unit * 20}&api_key={BODY}&{unit * 20}")
