@@ -107,8 +107,8 @@ def _migrate(db: Database, state: Path) -> None:
     with schema_lock(state):
         db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
         former = _stored_format(db)
-        for version in range(former, FORMAT):
-            with transaction(db, durable=True):
+        with transaction(db, durable=True):
+            for version in range(former, FORMAT):
                 _MIGRATIONS[version](db)
                 db.execute(f"PRAGMA user_version = {version + 1}")
         if former in (1, 2):
