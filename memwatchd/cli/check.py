@@ -161,7 +161,7 @@ def _run_in_each_project(work: Pass, db: Database, dirs: AppDirs, as_json: bool)
     file_count = 0
     for root in roots:
         result = _run_in_project(work, db, dirs, root)
-        _say_project_pass(root, result.findings, as_json)
+        _say_pass(result.findings, as_json, root)
         findings += result.findings
         file_count += result.file_count
     return PassResult(findings, file_count)
@@ -177,18 +177,13 @@ def _run_in_project(work: Pass, db: Database, dirs: AppDirs, root: Path) -> Pass
         return PassResult([skipped(str(root), "unreadable", reason=describe(error))], 0)
 
 
-def _say_pass(findings: list[Finding], as_json: bool) -> None:
+def _say_pass(findings: list[Finding], as_json: bool, root: Path | None = None) -> None:
+    """Print the findings of a pass. `root` is given where they are those of one project among several."""
     if as_json:
         for fields in _json_lines(findings):
-            say_json(fields)
-    else:
+            say_json(fields | {"project": str(root)} if root else fields)
+    elif root is None:
         say_findings(findings)
-
-
-def _say_project_pass(root: Path, findings: list[Finding], as_json: bool) -> None:
-    if as_json:
-        for fields in _json_lines(findings):
-            say_json(fields | {"project": str(root)})
     elif findings:
         say(str(root))
         say_findings(findings, indent="  ")
