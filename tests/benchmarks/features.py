@@ -1,7 +1,9 @@
 """Time every feature through each interface on real memory, as a multiple of `python -c "import json"`.
 
 Each repository is cloned into a scratch folder, and is one column of the table. Nothing of its own is run.
-The search model must have been downloaded.
+A figure is the median of up to nine runs, with the daemon running and the search model loaded, so that must
+have been downloaded. Only the committed hook includes the shell that a client starts. `--cpu` counts children
+too, but not what the daemon does for a command or a hook.
 """
 
 import argparse
@@ -9,21 +11,29 @@ import itertools
 import json
 import os
 import re
-import resource
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-import psutil
-from hooks import hook_command
 from recall import DATA, OURS, fill_index, server
-from rig import GBK_LINE, MARKED, MEMWATCHD, await_rest, daemon, git, scratch, time_to_clean
+from rig import (
+    GBK_LINE,
+    MARKED,
+    MEMWATCHD,
+    await_rest,
+    cpu_clock,
+    daemon,
+    git,
+    hook_command,
+    scratch,
+    time_to_clean,
+)
 
 from memwatchd.base.app_dirs import find_app_dirs
 from memwatchd.clients.committed import posix_line
@@ -54,7 +64,8 @@ class Clone:
         files = Listing(load_project(find_app_dirs(), self.root)).files.values()
         sizes = {file: file.path.stat().st_size for file in files}
         self.title = f"{sum(sizes.values()) / 1000:,.0f} KB, {len(sizes)} files"
-        self.notes = max((file for file in files if file.policy.merged), key=sizes.get).path
+        self.notes = max((file for file in files if file.policy.gated), key=sizes.get).path
+        """The file that is appended to, which is the largest of those that an agent must read."""
 
     def run(self, command, *, stdin=b"", statuses=(0,), expect="", cwd=None, **variables):
         done = subprocess.run(
@@ -75,6 +86,11 @@ class Clone:
         payload = {"hook_event_name": event, "session_id": str(next(NUMBERS)), "cwd": str(cwd or self.root)}
         stdin = json.dumps(payload | fields).encode()
         return self.run(command or hook_command(self.folder), stdin=stdin, expect=expect)
+
+    def compile_rules(self, cwd=None):
+        """Do what the first tool call after a change does, which has a row of its own."""
+        time.sleep(0.1)
+        self.cli("rules", cwd=cwd)
 
     def edit(self):
         with open(self.notes, "a") as file:
@@ -163,6 +179,7 @@ def hooks(clone):
     yield Row("A prompt", lambda _: clone.hook("UserPromptSubmit", prompt=next(QUERIES)))
     yield Row("A `remember:` prompt", order)
     yield Row("Before reading memory", on_file("PreToolUse", "Read", clone.notes))
+    clone.compile_rules()
     yield Row("After reading it", on_file("PostToolUse", "Read", clone.notes))
 
     rules = (f"- Part {n} is shared.\n  Never run: `git task{n} --force`\n" for n in range(200))
@@ -170,7 +187,7 @@ def hooks(clone):
         file.writelines(["\n## Rules\n\n", *rules, "\n## Notes\n"])
     denied = {"line": "git task199 --force", "expect": "Part 199"}
     clone.cli("init", "--team", "--no-templates")
-    time.sleep(2)  # Rules are compiled each time for as long as their file has only just changed.
+    clone.compile_rules()
     yield Row("Before an edit, with 200 rules", on_file("PreToolUse", "Edit", "a.py"))
     yield Row("Before a command", shell("git status --short | head"))
     yield Row("The same, denied", shell(**denied))
@@ -179,7 +196,7 @@ def hooks(clone):
 
     worktree = clone.folder / "worktree"
     git(clone.root, "worktree", "add", worktree)
-    time.sleep(2)
+    clone.compile_rules(worktree)
     yield Row("The same, in a second worktree", shell(**denied, cwd=worktree))
     yield Row("The briefing there", briefing(cwd=worktree))
 
@@ -205,17 +222,6 @@ def interfaces(clone):
         yield "Hook", hooks(clone), None
 
 
-def cpu_clock(serving):
-    """Return the CPU seconds of the processes that have ended, and of the one that is serving. Linux only."""
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds = used.ru_utime + used.ru_stime
-    if serving:
-        seconds += time.clock_gettime(~serving.pid << 3 | 2)  # As clock_getcpuclockid(3) numbers it.
-        with suppress(psutil.Error):
-            seconds += sum(serving.cpu_times()[2:4])
-    return seconds
-
-
 def ratio(row, clock):
     """Return a row's median time over that of Python, which runs in turn with it."""
     ours, bare, deadline = [], [], time.monotonic() + SECONDS_A_ROW
@@ -234,7 +240,7 @@ def ratio(row, clock):
 
 def measure(clone, options):
     for interface, rows, serving in interfaces(clone):
-        clock = (lambda serving=serving: cpu_clock(serving)) if options.cpu else time.perf_counter
+        clock = partial(cpu_clock, serving) if options.cpu else time.perf_counter
         for row in rows:
             if re.search(options.only, f"{interface} {row.name}"):
                 yield (interface, row.name), ratio(row, clock)

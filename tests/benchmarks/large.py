@@ -1,4 +1,4 @@
-"""Large files and many files, under a running daemon. Name some of the cases to run only those."""
+"""The daemon with large files, many files and many projects. Name some of the cases to run only those."""
 
 import os
 import random
@@ -11,22 +11,21 @@ from datetime import date, timedelta
 from statistics import median
 
 import psutil
-from recall import fill_index
 from rig import (
+    MARKED,
     MEMWATCHD,
     await_rest,
     bytes_written,
     cpu_seconds,
     daemon,
     family,
+    megabytes,
     notes,
     project,
     prose,
     scratch,
     time_to_clean,
 )
-
-MARKED = b"- [auto] health check passed\n"
 
 
 @contextmanager
@@ -83,26 +82,6 @@ def logging(folder):
     print(f"150 lines logged to 1 MB: {spent / 0.15:.0f} ms of CPU and {written / 150e6:.2f} MB a line")
 
 
-def remembered(folder):
-    sizes = {"10 KB": 10_000, "1 MB": 1_000_000}
-    roots = {
-        label: project(folder / label, {"notes.md": prose(size, seed=1)}) for label, size in sizes.items()
-    }
-    for root in roots.values():
-        command(root, "init", "--no-templates")
-        fill_index(root)
-    seconds = {label: [] for label in sizes}
-    with daemon() as process:
-        for number in range(16):
-            for label, root in roots.items():
-                start = time.perf_counter()
-                command(root, "remember", f"Job {number} must wait for the queue to drain.")
-                seconds[label].append(time.perf_counter() - start)
-                await_rest(process, 0.3 if number > 1 else 3)
-    small, large = (median(own) for own in seconds.values())
-    print(f"`remember` into 1 MB: {large * 1000:.0f} ms, {large / small:.1f} times that into 10 KB")
-
-
 def deleted(folder):
     for count in (500, 2000):
         days = {f"{date(2015, 1, 1) + timedelta(n)}.md": prose(1000, seed=n) for n in range(count)}
@@ -145,7 +124,34 @@ def threads(folder):
             print(f"{count} projects: {process.num_threads()} threads; a repair in {seconds * 1000:.0f} ms")
 
 
-for case in (replaced, logging, remembered, deleted, undone, threads):
+def idle(folder):
+    """A minute in which nothing happens in 50 git projects."""
+    files = dict.fromkeys(["HANDOFF.md", "mistakes.md", "MEMORY.md", "diary.md"], notes(20_000))
+    roots = [project(folder / str(number), files) for number in range(50)]
+    with daemon(*roots) as process:
+        time.sleep(10)
+        spent = cpu_seconds(process)
+        time.sleep(60)
+        print(f"50 projects, idle: {(cpu_seconds(process) - spent) / 60:.2%} of a core; {megabytes(process)}")
+        with open(roots[0] / "memory/diary.md", "ab") as file:  # Close calls, which load the models.
+            file.write(b"- voil\x85\n" + "- café déjà fermé\n".encode().decode("cp1252").encode())
+        time.sleep(5)
+        assert any("chardet" in area.path for area in process.memory_maps())
+        print(f"    after a close call and mojibake: {megabytes(process)}")
+
+
+def endurance(folder):
+    """Memory and state over 10,000 separate moves from a 1 MB file. It takes several minutes."""
+    root = project(folder / "p", {"diary.md": notes(1_000_000)})
+    with daemon(root) as process:
+        for number in range(1, 10_001):
+            time_to_clean(root / "memory/diary.md", b"- [auto] health check %d passed\n" % number, 0)
+            if number in (100, 1000, 10_000):
+                state = sum(path.stat().st_size for path in (folder / "state").iterdir())
+                print(f"{number:,} moves: {megabytes(process)}; {state / 1e6:.1f} MB of state", flush=True)
+
+
+for case in (replaced, logging, deleted, undone, threads, idle, endurance):
     if case.__name__ in sys.argv or len(sys.argv) == 1:
         with scratch() as scratch_folder:
             case(scratch_folder)

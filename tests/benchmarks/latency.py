@@ -1,12 +1,27 @@
-"""From an append to a clean file, beside a bare watchdog callback with one synced rewrite."""
+"""From an append to a clean file, beside a bare watchdog callback with one synced rewrite.
+
+The baseline has no journal, audit log, git or Markdown. Each line is appended once the work on the last one
+has ended. The CPU time includes that work, such as the checks that follow a repair.
+"""
 
 import sys
 import time
 from statistics import median
 
-from rig import GBK_LINE, bytes_written, daemon, notes, percentiles, project, running, scratch, time_to_clean
+from rig import (
+    GBK_LINE,
+    MARKED,
+    bytes_written,
+    cpu_clock,
+    daemon,
+    notes,
+    percentiles,
+    project,
+    running,
+    scratch,
+    time_to_clean,
+)
 
-MARKED = b"- [auto] health check passed\n"
 BARE = """
 import os, sys, time
 from watchdog.events import FileModifiedEvent, FileSystemEventHandler
@@ -26,26 +41,35 @@ observer.join()
 """
 
 
+def await_sleep(process):
+    """Wait until it has used next to no CPU for 20 ms."""
+    while True:
+        spent = cpu_clock(process)
+        time.sleep(0.02)
+        if cpu_clock(process) - spent < 0.001:
+            return
+
+
 def sample(process, path, line, growth, count):
-    """Returns the times, and the bytes written for each line."""
-    seconds, written = [], bytes_written(process)
+    """Returns the times, and the CPU time and the bytes written for each line."""
+    seconds, spent, written = [], cpu_clock(process), bytes_written(process)
     for _ in range(count):
         seconds.append(time_to_clean(path, line, growth))
-        time.sleep(0.02 + seconds[-1])
-    return seconds, (bytes_written(process) - written) / count
+        await_sleep(process)
+    return seconds, (cpu_clock(process) - spent) / count, (bytes_written(process) - written) / count
 
 
 for label, size, log_size, count in [
-    ("100 KB", 100_000, 0, 200),
-    ("100 KB, 50 MB audit log", 100_000, 50_000_000, 200),
+    ("100 KB", 100_000, 0, 100),
+    ("100 KB, 50 MB audit log", 100_000, 50_000_000, 100),
     ("1 MB", 1_000_000, 0, 50),
-    ("10 MB", 10_000_000, 0, 50),
+    ("10 MB", 10_000_000, 0, 10),
 ]:
     with scratch() as folder:
         root = project(folder / "p", {"diary.md": notes(size)})
         diary = root / "memory/diary.md"
         with running([sys.executable, "-c", BARE, root / "memory"]) as bare:
-            baseline, _ = sample(bare, diary, MARKED, 0, count)
+            baseline, _, _ = sample(bare, diary, MARKED, 0, count)
         print(f"{label}, bare watchdog: {percentiles(baseline)}")
         (root / "memory/audit-log.md").write_bytes(notes(log_size))
         with daemon(root) as process:
@@ -53,8 +77,7 @@ for label, size, log_size, count in [
                 ("marked", MARKED, 0),
                 ("GBK", GBK_LINE, len(GBK_LINE.decode("cp936").encode())),
             ]:
-                seconds, written = sample(process, diary, line, growth, count)
+                seconds, spent, written = sample(process, diary, line, growth, count)
                 ratio = median(seconds) / median(baseline)
-                print(
-                    f"{label}, {name}: {percentiles(seconds)}; {ratio:.1f}x; {written / 1e6:.2f} MB written"
-                )
+                cost = f"{spent * 1000:.0f} ms of CPU and {written / 1e6:.2f} MB written"
+                print(f"{label}, {name}: {percentiles(seconds)}; {ratio:.1f}x; {cost}", flush=True)

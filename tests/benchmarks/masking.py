@@ -1,4 +1,7 @@
-"""How many seeded values are masked, and how long masking takes."""
+"""How many seeded values are masked, and how long masking takes.
+
+There are 300 seeded values in each shape. One counts as missed if six of its characters in a row are left.
+"""
 
 import random
 import sys

@@ -1,10 +1,10 @@
-"""The merge driver beside `python -c "import json"`, in CPU time.
+"""Replay the history of memory files, with git's merge and with ours: `merge.py GIT-DIR...`.
 
-Given git directories, it instead replays the history of their memory files, with git's merge and with ours.
+A replay takes three successive versions of a file. *Appends* puts two successive appends on two branches, and
+compares the merge with the real later version, byte for byte. *Revert* merges the undoing of one commit with
+the next commit.
 """
 
-import resource
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -12,36 +12,12 @@ from collections import Counter, defaultdict
 from itertools import islice, pairwise
 from pathlib import Path
 
-from memwatchd.merge.driver import CLEAN, Versions, merge
+from memwatchd.merge.driver import Versions, merge
 from memwatchd.project.listing import Listing
 from memwatchd.project.project import Project
 
 NAMES = ("base", "ours", "theirs")
 MAX_CASES_A_FILE, MAX_CASES_A_REPOSITORY = 5, 60
-
-
-def cpu_seconds(command, folder, status):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    assert subprocess.run([sys.executable, *command], cwd=folder).returncode == status
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
-def time_driver(folder):
-    subprocess.run(["git", "init", "--quiet", folder], check=True)
-    (folder / ".memwatchd.toml").touch()
-    driver = ["-P", "-m", "memwatchd.merge", *NAMES, "7", "memory/notes.md", *NAMES]
-    note = "- [2026-03-04 decision #{:06x}] Orders are retried three times, because the gateway drops some.\n"
-    for size, rounds in ((10_000, 15), (100_000, 5), (1_000_000, 3)):
-        base = "".join(note.format(number) for number in range(size // len(note)))
-        for name in NAMES:
-            (folder / name).write_text(base + ("" if name == "base" else f"- A note of {name}.\n"))
-        pairs = [
-            (cpu_seconds(driver, folder, CLEAN), cpu_seconds(["-c", "import json"], folder, 0))
-            for _ in range(rounds)
-        ]
-        ours, python = map(statistics.median, zip(*pairs, strict=True))
-        print(f"{size:>9,} bytes: {ours * 1000:.0f} ms, {ours / python:.1f} times {python * 1000:.0f} ms")
 
 
 def git(repository, *arguments):
@@ -99,4 +75,4 @@ def replay(folder, repositories):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        replay(Path(scratch), sys.argv[1:]) if sys.argv[1:] else time_driver(Path(scratch))
+        replay(Path(scratch), sys.argv[1:])

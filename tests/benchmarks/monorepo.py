@@ -3,19 +3,13 @@
 import subprocess
 import time
 
-import hooks
-from rig import MEMWATCHD, cpu_seconds, daemon, megabytes, notes, project, scratch
+from rig import MEMWATCHD, compare, cpu_seconds, daemon, git, megabytes, notes, project, scratch
 
 PACKAGES = 300
 FILES = 100_000
 WORKTREES = 5
 PACKAGES_WITH_RULES = 30
 IDLE_SECONDS = 30
-
-
-def git(root, *arguments):
-    identity = ("-c", "user.name=bench", "-c", "user.email=bench@localhost", "-c", "gc.auto=0")
-    subprocess.run(["git", "-C", root, *identity, *arguments], check=True, capture_output=True)
 
 
 def monorepo(root):
@@ -44,21 +38,21 @@ def main():
                 file.write(f"\n- Migration {number} is running.\n  Never run: `make restart{number}`\n")
         start = tree / "packages/p7"
 
-        def compare(label, expect, tool, before=lambda: None, **given):
+        def before_tool(label, expect, tool, before=lambda: None, **given):
             event = {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": given}
-            hooks.compare(label, folder, start, expect, before, **event)
+            compare(label, folder, start, expect, before, **event)
 
         def stage():
             (start / "src/m7.py").write_text(str(time.time()))
             git(tree, "add", start / "src/m7.py")
             time.sleep(0.05)
 
-        compare("an edit", b"", "Edit", file_path="src/m7.py")
-        compare("a command", b"", "Bash", command="git status --short")
-        compare("an edit that its package denies", b"generated7", "Edit", file_path="generated7/a.py")
-        compare("a command that another worktree denies", b"restart0", "Bash", command="make restart0")
-        compare("an edit just after `git add`", b"", "Edit", stage, file_path="src/m7.py")
-        hooks.compare("the briefing", folder, start, b"HANDOFF", hook_event_name="SessionStart")
+        before_tool("an edit", b"", "Edit", file_path="src/m7.py")
+        before_tool("a command", b"", "Bash", command="git status --short")
+        before_tool("an edit that its package denies", b"generated7", "Edit", file_path="generated7/a.py")
+        before_tool("a command that another worktree denies", b"restart0", "Bash", command="make restart0")
+        before_tool("an edit just after `git add`", b"", "Edit", stage, file_path="src/m7.py")
+        compare("the briefing", folder, start, b"HANDOFF", hook_event_name="SessionStart")
         with daemon() as process:
             spent = cpu_seconds(process)
             time.sleep(IDLE_SECONDS)

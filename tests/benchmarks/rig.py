@@ -1,9 +1,14 @@
-"""What the benchmarks share: throwaway projects, a real daemon, and a way to print figures."""
+"""What the benchmarks share: throwaway projects, a real daemon, and a way to print figures.
+
+The packages need their bytecode before anything is timed: after uv, run `python -m compileall .venv`.
+"""
 
 import compileall
+import json
 import os
 import random
 import re
+import resource
 import statistics
 import subprocess
 import sys
@@ -33,6 +38,8 @@ def scratch():
         os.environ["MEMWATCHD_HOME"] = str(folder / "state")
         os.environ.setdefault("HF_HOME", os.path.expanduser("~/.cache/huggingface"))
         os.environ["HOME"] = str(folder)  # So that no client's real settings or memory are read.
+        for variable in [name for name in os.environ if name.startswith("XDG_")]:
+            del os.environ[variable]
         os.environ["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={folder}/no-bus"
         yield folder
 
@@ -95,6 +102,16 @@ def cpu_seconds(process):
     return total
 
 
+def cpu_clock(serving=None):
+    """The CPU seconds of our children that have ended, and of one that is `serving`. It needs Linux."""
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = used.ru_utime + used.ru_stime
+    if serving:
+        seconds += time.clock_gettime(~serving.pid << 3 | 2)  # As clock_getcpuclockid(3) numbers it.
+        seconds += sum(serving.cpu_times()[2:4])
+    return seconds
+
+
 def bytes_written(process):
     """What it and its children have passed to `write`, or made the system write, whichever is more."""
     counters = [member.io_counters() for member in family(process)]
@@ -135,6 +152,29 @@ def time_to_clean(path, line, growth):
         time.sleep(0.0005)
     with open(path, "rb"):  # Waits for the hold to end.
         return time.perf_counter() - start
+
+
+def hook_command(folder):
+    state = folder / "state"
+    return [sys.executable, "-P", "-X", "utf8", "-m", "memwatchd.hooks", state, state, "claude"]
+
+
+def compare(label, folder, root, expect, before=lambda: None, **event):
+    """Print the median of 60 runs of a hook, beside Python's. With `--cpu` it is CPU time."""
+    clock = cpu_clock if "--cpu" in sys.argv else time.perf_counter
+    ours, bare = [], []
+    for number in range(60):
+        payload = json.dumps({"session_id": str(number), "cwd": str(root)} | event).encode()
+        before()
+        start = clock()
+        output = subprocess.run(hook_command(folder), input=payload, capture_output=True, check=True).stdout
+        middle = clock()
+        subprocess.run([sys.executable, "-c", "import json"], check=True)
+        bare.append(clock() - middle)
+        ours.append(middle - start)
+        assert expect in output if expect else not output, output
+    ours, bare = statistics.median(ours), statistics.median(bare)
+    print(f"{label}: {ours * 1000:.1f} ms, {ours / bare:.2f} times {bare * 1000:.1f} ms")
 
 
 def percentiles(seconds):

@@ -1,6 +1,8 @@
-"""How long the page takes to write with 10,000 entries, and how long a key in its search box takes."""
+"""How long the page takes to open with 10,000 entries, and how long a key in its search box takes.
 
-import resource
+Times are the CPU time of Chromium's main thread. `features.py` times the writing of the page.
+"""
+
 import subprocess
 import sys
 from pathlib import Path
@@ -9,11 +11,9 @@ from statistics import median
 sys.path.append(str(Path(__file__).parents[1] / "cli" / "page"))
 
 from chromium import launch
-from rig import daemon, project, scratch
+from rig import MEMWATCHD, project, scratch
 
-from memwatchd.base.programs import MEMWATCHD
-
-ENTRIES, COMMITS, RUNS = 10_000, 30, 3
+ENTRIES = 10_000
 KEYS = "retry logic of job 4 数据库迁移"
 # Half are in Chinese, a quarter hold code, and a quarter need the Markdown parser.
 SHAPES = (
@@ -30,30 +30,6 @@ def diary():
         if not place:
             yield f"\n## {2020 + day // 336}-{day // 28 % 12 + 1:02}-{day % 28 + 1:02}\n\n"
         yield SHAPES[n % len(SHAPES)].format(n=n)
-
-
-def grown_project(root):
-    """The last entries arrive one commit at a time, so that the timeline is full of diffs."""
-    pieces = [piece.encode() for piece in diary()]
-    project(root, {"diary.md": b"".join(pieces[:-COMMITS])})
-    git = ["git", "-C", root, "-c", "user.name=bench", "-c", "user.email=bench@localhost"]
-    for piece in pieces[-COMMITS:]:
-        with open(root / "memory/diary.md", "ab") as file:
-            file.write(piece)
-        subprocess.run([*git, "commit", "-qam", "work"], check=True)
-    return root
-
-
-def cpu_seconds(command):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(command, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
-def time_writing(label, root, out):
-    times = [cpu_seconds([*MEMWATCHD, "view", root, "--out", out]) for _ in range(RUNS)]
-    print(f"written {label}: {median(times):.2f} s of CPU, {out.stat().st_size / 1e6:.1f} MB")
 
 
 def time_typing(out):
@@ -79,8 +55,6 @@ def time_typing(out):
 
 
 with scratch() as folder:
-    root, out = grown_project(folder / "project"), folder / "page.html"
-    time_writing("with no daemon", root, out)
-    with daemon(root):
-        time_writing("with the daemon", root, out)
+    root, out = project(folder / "p", {"diary.md": "".join(diary()).encode()}), folder / "page.html"
+    subprocess.run([*MEMWATCHD, "view", root, "--out", out], check=True, capture_output=True)
     time_typing(out)
