@@ -71,11 +71,18 @@ _SORTS = {
 }
 
 
-def _find(document: Document) -> Iterator[Finding]:
+def _sorts_in(document: Document, *, for_agent: bool = False) -> Iterator[tuple[str, _Sort]]:
+    """Yield the sorts that a file may hold, each after its code."""
     text = b"\n" + document.text.removeprefix(BOM_UTF8)
     for code, sort in _SORTS.items():
-        if not sort.may_be_in(text):
-            continue
+        if code == "metadata" and document.file.policy.holds_instructions:
+            continue  # People put their rules in a client's tags there, to give them weight.
+        if (sort.is_kept_from_agent or not for_agent) and sort.may_be_in(text):
+            yield code, sort
+
+
+def _find(document: Document) -> Iterator[Finding]:
+    for code, sort in _sorts_in(document):
         faults = list(sort.find(document.outline.lines))
         if code == "elision":  # Each stands for other text, which the guard may report as lost.
             yield from findings_by_line(document.file.name, "debris", code, faults)
@@ -88,10 +95,8 @@ def _mend(document: Document, finding: Finding) -> list[Edit]:
 
 
 def _without_debris(document: Document, lines: list[Line]) -> list[Line]:
-    text = b"\n" + document.text.removeprefix(BOM_UTF8)
-    for sort in _SORTS.values():
-        if sort.is_kept_from_agent and sort.may_be_in(text):
-            lines = without_faults(lines, sort.find(lines))
+    for _code, sort in _sorts_in(document, for_agent=True):
+        lines = without_faults(lines, sort.find(lines))
     return lines
 
 

@@ -7,6 +7,7 @@ Metadata is what a client wraps around a message, or adds to it.
 
 import re
 from collections.abc import Iterator
+from typing import Literal
 
 from memwatchd.checks.check import Fault
 from memwatchd.text.markdown import LEAD, PROSE, Line, outside_code
@@ -24,7 +25,7 @@ _TOKEN = (
 # The role belongs to the token before it, unless it is the first word of a sentence.
 _PIECE = (
     rf"(?:{_TOKEN})(?:{_ROLE}(?![^<\s])(?! [a-z]))?|(?:(?<=start\|>)|(?<=turn>)){_ROLE}\b"
-    r"|\[?\{\"name\": ?\"[\w.-]++\", ?\"(?:arguments|parameters)\":[^<\r\n]*\}\]?"
+    r"|\[?\{\"name\": ?\"[\w.-]++\", ?\"(?:arguments|parameters)\":[^<\r\n]{1,2000}\}\]?(?= ?<|$)"
     r"|</(?:\w++:)?(?P<closed>[a-z][\w-]*+)>"
 ).encode()
 _OPENING_TAG = rb"<(?:\w++:)?(?!(?:parameter|invoke|function) name=|s> ?\[INST)([a-z][\w-]*+)(?![^\s>])"
@@ -46,14 +47,16 @@ _ABOUT_MARKUP = (
 ).encode()
 _BEFORE_A_NOUN = (
     r"(?i)(?:\b(?:an?|and|as|at|by|for|from|in|is|like|of|on|or|the|to|uses?|with) "
-    r"|(?:是|为|用|以|和|或|把|出|、) ?|e\.g\. |>\.\.\.|[(\[/=]|（|“|「|(?<!\S)(?:[\"']|\*++))$"
+    r"|(?:是|为|用|以|和|或|把|出|滤|掉|、) ?|e\.g\. |>\.\.\.|[(\[/=]|（|“|「|(?<!\S)(?:[\"']|\*++))$"
 ).encode()
 _AFTER_A_NOUN = (
     r"[,.:;)/]|，|。|：|）|、|”|」| (?:is|are|means|marks|ends|opens|closes|starts)\b| ?(?:是|表示|和)"
 ).encode()
 
 _ENVELOPE = rb"(?:\b[A-Z][\w ]{2,30} )?\(untrusted[\w ,]{0,30}+\):(?= *+(?:```|\{|\r?$))"
-_CLIENT_BLOCK = rb"\s*+<(system[-_]reminder|environment_(?:details|context)|relevant[-_]memories)>"
+_CLIENT_BLOCK = (
+    rb"\s*+<(system[-_]reminder|environment_(?:details|context)|relevant[-_]memories)>(?:.*</\1>)?\s*+$"
+)
 _LONGEST_BLOCK = 200  # lines
 _FRAGMENT = rb"\s*+- Candidate: .{0,60}?(?i:\b(?:user|assistant|system): |\(untrusted)"
 _STAMP = rb" ?\[score=[\d.]++ (?:\w++=[^\s\]]++ ?|(?!))++\]|^\[message_id: [\w-]++\]\s*+"
@@ -76,10 +79,11 @@ def find_markup(lines: list[Line]) -> Iterator[Fault]:
             before = prose[max(start - _REACH, 0) : start]
             after = prose[end : end + _REACH]
             closes_example = is_spoken_of and prose.startswith(b"</", start)
-            is_spoken_of = closes_example or _is_spoken_of(before, after)
+            standing = "word" if closes_example else _standing(before, prose[start:end], after)
+            is_spoken_of = standing == "word"
             if not is_spoken_of:
-                is_any_sure = is_any_sure or has_speaker or _is_sure(before, prose[start:end], after)
-                faults.append(_markup_fault(line, start, end, before, after))
+                is_any_sure = is_any_sure or has_speaker or standing == "sure"
+                faults.append(_markup_fault(line, start, end))
     if is_any_sure:
         yield from faults
 
@@ -98,39 +102,36 @@ def _runs_of_markup(prose: bytes, opened: set[bytes]) -> list[tuple[int, int]]:
     return runs
 
 
-def _is_spoken_of(before: bytes, after: bytes) -> bool:
-    """Tell whether markup with this text on its two sides is a word of a sentence, or an item of a list."""
-    if re.search(_SENTENCE_END, before) and not re.match(rb" [a-z]|" + _AFTER_A_NOUN, after):
-        return False
+def _standing(before: bytes, markup: bytes, after: bytes) -> Literal["word", "doubtful", "sure"]:
+    """Tell, by the text on its two sides, whether markup is a word of a sentence or stands outside any."""
     if before[-1:].isalnum():
-        return False
-    if not after and before.strip() and re.fullmatch(LEAD.encode(), before):
-        return True
-    is_noun = re.search(_BEFORE_A_NOUN, before) or re.match(_AFTER_A_NOUN, after)
-    return bool(is_noun or re.search(_ABOUT_MARKUP, before + b" " + after))
-
-
-def _is_sure(before: bytes, markup: bytes, after: bytes) -> bool:
-    """Tell whether markup that is not plainly spoken of stands where no word of a sentence could."""
+        return "sure"
+    opens_line = re.fullmatch(LEAD.encode(), before) is not None
+    is_list_item = opens_line and before.strip() and not after
+    has_noun_signs = re.search(_BEFORE_A_NOUN, before) or re.match(_AFTER_A_NOUN, after)
+    if is_list_item or has_noun_signs or re.match(_ABOUT_MARKUP, after.lstrip()):
+        return "word"
     if re.fullmatch(rb"\[INST\]|\[?\{.*", markup):  # A log's label and an example of JSON look the same.
-        return False
-    if b"[/INST]" in markup or re.search(rb"[|>]%b" % _ROLE.encode(), markup.lower()):
-        return True
-    if before[-1:].isalnum() or after[:1].isalnum() or (before[-1:].strip() and not after):
-        return True
-    starts_sentence = re.fullmatch(LEAD.encode(), before) or re.search(_SENTENCE_END, before)
-    return bool(starts_sentence) and not re.match(rb" [a-z]", after)
+        return "doubtful"
+    is_turn = b"[/INST]" in markup or re.search(rb"[|>]%b" % _ROLE.encode(), markup.lower())
+    if (opens_line or re.search(_SENTENCE_END, before)) and (is_turn or not re.match(rb" [a-z]", after)):
+        return "sure"
+    if before[-1:].strip() and not after:
+        return "sure"
+    if re.search(_ABOUT_MARKUP, before + b" " + after):
+        return "word"
+    return "sure" if is_turn or after[:1].isalnum() else "doubtful"
 
 
-def _markup_fault(line: Line, start: int, end: int, before: bytes, after: bytes) -> Fault:
+def _markup_fault(line: Line, start: int, end: int) -> Fault:
     """Return the fault that takes markup out of a line, and leaves one space between the words around it."""
-    if not before.strip() and not after:
-        return Fault.whole_line(line)
-    if not after:
-        return Fault(line, start - (len(before) - len(before.rstrip())), end)
-    if not before[-1:].strip():
-        return Fault(line, start, end + len(after) - len(after.lstrip()))
-    return Fault(line, start, end, b"" if after[:1].isspace() else b" ")
+    if end == len(line.raw.rstrip()):
+        kept = len(line.raw[:start].rstrip())
+        return Fault(line, kept, end) if kept else Fault.whole_line(line)
+    has_space_after = line.raw[end : end + 1] == b" "
+    if start == 0 or line.raw[start - 1 : start].isspace():
+        return Fault(line, start, end + 1 if has_space_after else end)
+    return Fault(line, start, end, b"" if has_space_after else b" ")
 
 
 def find_metadata(lines: list[Line]) -> Iterator[Fault]:
@@ -157,10 +158,12 @@ def find_metadata(lines: list[Line]) -> Iterator[Fault]:
 def _end_of_json_block(lines: list[Line], start: int) -> int:
     """Return the index past the JSON, fenced or bare, that follows from `start`, or else `start`."""
     for index, line in enumerate(lines[start : start + 2], start):
-        if line.syntax == "fence":
+        if line.syntax == "fence" and b"```" in line.raw:
             return _end_of_block(lines, index + 1, rb"\s*+```\s*+$")
         if line.raw.startswith(b"{"):
-            return _end_of_block(lines, index, rb"(?:\{.*)?\}\s*+$")
+            end = _end_of_block(lines, index, rb"(?:\{.*)?\}\s*+$")
+            is_whole = all(inner.raw.startswith((b" ", b"\t", b'"')) for inner in lines[index + 1 : end - 1])
+            return end if is_whole else start
         if line.syntax != "blank":
             break
     return start

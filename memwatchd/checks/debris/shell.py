@@ -35,7 +35,7 @@ _COMMAND = (
 _ECHO = r"-n?e (?=#{1,6} |[-*] |\s*+$)|ECHO (?:is o(?:n|ff)\.|处于(?:打开|关闭)状态。)(?=\s*+$)".encode()
 
 _DATE = (
-    r"(?:\$\(++ ?(?:date|get-date)\b[^)]*+\)(?:\.ToString)?|\$\(\[datetime\]::|%date(?::[^%]*+)?%"
+    r"(?:\$\(++ ?(?:date|get-date)\b[^)]{0,80}+\)(?:\.ToString)?|\$\(\[datetime\]::|%date(?::[^%]*+)?%"
     r"|\$\{?+(?:current_?)?(?:date|today|now|timestamp)\b\}?+)"
 )
 _UNEXPANDED = rf"(?i)(?:#.*|[\s*\[-]*+|[\s*_-]*+[^:]{{1,30}}(?::|：)[\s*_]*+){_DATE}(?![./\w])".encode()
@@ -84,9 +84,11 @@ def _is_several_lines(prose: bytes) -> bool:
     for match in re.finditer(_BREAK, prose):
         before = prose[max(match.start() - 3, 0) : match.start()]
         after = prose[match.end() : match.end() + 12]
-        if re.match(_BLOCK, after):
+        if before.endswith(b" `"):  # It opens code that was never closed.
+            is_spoken_of = True
+        elif re.match(_BLOCK, after):
             points += 1 if before.endswith((b" ", b"(")) else 2
-        elif before.endswith(b" `") or (before[-1:] in b" (" and after[:1] in b" ,.)"):
+        elif before[-1:] in b" (" and after[:1] in b" ,.)":
             is_spoken_of = True
         elif not after[:1].islower():
             points += len(re.findall(r"(?:[.!?]|。|！|？)$".encode(), before))

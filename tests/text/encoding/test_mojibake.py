@@ -217,3 +217,23 @@ def test_healthy_lines_survive_and_a_second_pass_changes_nothing(lines):
 def test_any_bytes_give_ordered_spans(data, snapshot):
     offsets = [offset for garble in find_mojibake(data, (), snapshot.encode()) for offset in garble[:2]]
     assert [0, *offsets, len(data)] == sorted([0, *offsets, len(data)])
+
+
+@pytest.mark.parametrize("line", ["- 今天修好了登录超时的问题。", "## 下一步", "- Größe — “fertig” ✅"])
+def test_utf8_that_was_read_as_latin_1_is_repaired(line):
+    assert repaired(f"{DIARY}{line.encode().decode('latin-1')}\r\n") == f"{DIARY}{line}\r\n"
+
+
+def test_the_snapshot_proves_latin_1_in_code_and_tables_too():
+    notes = f"{NOTES}| 任务 | 完成 |\n"
+    assert repaired(notes.encode().decode("latin-1"), snapshot=notes) == notes
+
+
+def test_cp1252_that_was_read_as_latin_1_is_not_taken_for_utf8():
+    assert found("- the CAFÉ’S menu\n".encode("cp1252").decode("latin-1")) == []
+
+
+@pytest.mark.parametrize("errors", ["replace", "ignore"])
+def test_a_guess_marks_the_characters_that_lost_a_byte_and_restores_the_rest(errors):
+    (garble,) = found("- 直接修改 `配置.md` 文件之前\n".encode().decode("cp1252", errors))
+    assert (garble.text, garble.repair) == ("- 直接修改 `\ufffd置.md` 文件之\ufffd", False)
