@@ -67,7 +67,7 @@ def read_retirements(outline: Outline) -> list[Retirement]:
         if b"[retired " not in first.raw or first.syntax in (*CODE, "front", "heading", "table"):
             continue
         if first.syntax == "quote":
-            mark = MARK.fullmatch(first.text.strip("> \t"))
+            mark = MARK.fullmatch(first.text.lstrip("> \t").rstrip())
             lines = _under_banner(sections[-1] if sections else outline.root, block, mark) if mark else []
         else:
             mark = MARK.match(read_tags(first.text).body)
