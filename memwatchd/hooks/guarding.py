@@ -20,7 +20,7 @@ from memwatchd.hooks.call import Call, add_record, read_records
 from memwatchd.hooks.gate import note_whole_read
 from memwatchd.hooks.masking import EDITING_ADVICE, documents_with_secrets, in_place_of_reads, text_for_agent
 from memwatchd.project.listing import Listing, MemoryFile
-from memwatchd.project.project import Project, load_project
+from memwatchd.project.project import Project, load_project, personal_project
 from memwatchd.store.database import open_database
 from memwatchd.store.files import read
 from memwatchd.store.secrets import learn_secrets
@@ -63,7 +63,10 @@ def _deny_read_of_secrets(call: Call) -> Reply | None:
 def guard_files(call: Call, paths: list[Path]) -> list[tuple[Project, MemoryFile, Finding]]:
     """Run the guard's pass on those of the paths that are memory, and return what it found where."""
     found = []
-    for project in projects_with_memory(load_project(call.dirs, call.root)):
+    projects = projects_with_memory(load_project(call.dirs, call.root))
+    if call.dirs.personal_file in paths:
+        projects.append(personal_project(call.dirs))
+    for project in projects:
         listed = Listing(project).files
         files = {listed[path].name: listed[path] for path in paths if path in listed}
         if not files:

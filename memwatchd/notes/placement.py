@@ -17,7 +17,7 @@ from memwatchd.notes.notebook import Notebook
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.roles import MAIN, SECONDARY
 from memwatchd.text.dates import find_date
-from memwatchd.text.edits import Edit, is_terminated, line_end
+from memwatchd.text.edits import Edit, apply, is_terminated, line_end
 from memwatchd.text.markdown import CODE
 
 
@@ -92,9 +92,40 @@ def _new_file(book: Notebook, role: str) -> MemoryFile:
 
 
 def insertion(document: Document, kind: str, text: str, today: str) -> Edit:
-    """Return the edit that adds an entry.
+    """Return the edit that adds an entry: in its usual place, or above a mark that would hide it there."""
+    usual = _usual_insertion(document, kind, text, today)
+    for start in _places_above_mark(document.data, usual):
+        edit = _insert_at(document, start, f"{text}\n")
+        if not _places_above_mark(document.data, edit):
+            return edit
+    return usual
 
-    It goes on top in a handoff, and where a diary or a list of mistakes runs newest first. A diary's goes
+
+def _places_above_mark(data: bytes, addition: Edit) -> list[int]:
+    """Return where else an addition could go if a mark would keep it from the agent, and otherwise nothing.
+
+    The mark opens the hidden text or, as "Everything below is outdated" does, stands just above it.
+    """
+    outline = read_outline(apply(data, "", [addition])[0])
+    marks = read_marks(outline)
+    hidden = marks.retired | marks.resolved | marks.never
+    end = addition.start + len(addition.new)
+    blocks = [block for block in outline.blocks if block.start < end and block.syntax != "front"]
+    if addition.new.lstrip().startswith(b"#"):  # Anywhere but above a heading, it would take in what follows.
+        blocks = [block for block in blocks if block.syntax == "heading"]
+    starts = [block.start for block in blocks]
+    if not starts or starts[-1] not in hidden:
+        return []
+    last_shown = max((index for index, start in enumerate(starts) if start not in hidden), default=None)
+    if last_shown is None:  # There is nothing above the mark.
+        return [addition.start]
+    return [min(start, addition.start) for start in (starts[last_shown + 1], starts[last_shown])]
+
+
+def _usual_insertion(document: Document, kind: str, text: str, today: str) -> Edit:
+    """Return the edit that adds an entry where its kind belongs.
+
+    That is on top in a handoff, and where a diary or a list of mistakes runs newest first. A diary's goes
     under today's heading. Any other goes at the end.
     """
     data = document.data
@@ -115,7 +146,7 @@ def insertion(document: Document, kind: str, text: str, today: str) -> Edit:
 
 
 def _end_of_current_text(data: bytes) -> int:
-    """Return the end of a file, above any last sections whose mark would keep an entry from the agent."""
+    """Return the end of a file, above any last sections that are marked as retired or hidden."""
     outline = read_outline(data)
     marks = read_marks(outline)
     at = len(data)

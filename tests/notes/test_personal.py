@@ -335,3 +335,11 @@ def test_a_bare_undo_in_a_project_takes_the_last_change_of_either_memory(box):
     assert (WISH in personal(), "pnpm" in box.read("notes.md")) == (True, True)
     run(box.root, "undo")
     assert (WISH in personal(), "pnpm" in box.read("notes.md")) == (True, False)
+
+
+def test_it_is_repaired_before_the_agent_reads_it(agent):
+    store()
+    path = find_app_dirs().personal_file
+    path.write_bytes(path.read_bytes() + f"{CHINESE}\n".encode("cp936"))
+    agent.before("Read", file_path=path)
+    assert CHINESE in personal()

@@ -3,6 +3,7 @@
 import pytest
 
 from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.notes.briefing import brief
 from memwatchd.notes.remember import Note, describe_remembered, essential_words, store_note
 
 
@@ -83,3 +84,20 @@ def test_only_what_is_close_is_listed(box):
     box.write("MEMORY.md", "- The request timeout is 30 seconds.\n- Each pull request needs a review.\n")
     (reply,) = box.json("remember", "The request timeout is 60 seconds.")
     assert [hit["line"] for hit in reply["closest"]] == [1]
+
+
+@pytest.mark.parametrize(("name", "kind"), [("notes.md", "decision"), ("mistakes.md", "mistake")])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Ours\n\n- stays\n\nEverything below is historical.\n\n## Earlier\n- gone\n",
+        "- stays\n\n# Earlier (superseded)\n- gone\n",
+        "- stays\n\n# Scratch\n<!-- memwatchd: never -->\n\n- gone\n",
+    ],
+    ids=["all below", "a title", "a comment"],
+)
+def test_a_note_is_never_put_under_a_mark_that_hides_it(box, name, kind, text):
+    box.write(name, text)
+    remember(box, "It is fresh.", kind=kind, why="Haste", instead="Wait")
+    briefing = brief(find_app_dirs(), box.load()).text
+    assert [word in briefing for word in ("fresh", "stays", "gone")] == [True, True, False]
