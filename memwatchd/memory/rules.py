@@ -53,7 +53,7 @@ _NO_CONDITION = (
     r"(?i)(?:in|for|on|at|from) (?:this (?:repo|project|codebase)|any (?:reason|case|time)|all\b|now on)"
     r"|without exception|as (?:it|they|this|that)\b|to (?:avoid|prevent|keep)"
 )
-# After these, a `*` is the shell's own, and can be matched as it is typed.
+# After these, a `*` is the shell's own, and stands for files.
 _TAKES_FILES = r"(?:sudo )?(?:rm|cp|mv|cat|chmod|chown|git (?:add|rm|checkout|restore))\s"
 _ANY_ARGUMENTS = r"(?<=\S)\s++(?:\*|\.\.\.|…)$"
 _EXAMPLE_OR_SUBJECT = r"(?i)\W*+(?:examples|templates?|示例|范例|模板)\W*+"

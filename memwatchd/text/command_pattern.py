@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from memwatchd.text import programs
 from memwatchd.text.shell import Command, program_name
@@ -156,7 +157,7 @@ def keys_of(command: Command) -> set[str]:
 def key_of_rule(words: list[str]) -> str:
     """Return a rule's program with its first operand. This spares matching most rules."""
     wanted = _wanted(words, fold_case=False)
-    operands = [word.lower() for _option, word in wanted.operands[:1]]
+    operands = [word.lower() for _option, word in wanted.operands[:1] if not _is_glob(word)]
     return " ".join([wanted.program, *operands])
 
 
@@ -232,7 +233,8 @@ def _has_arguments(wanted: Invocation, given: Invocation) -> bool:
     anywhere = {word for _option, word in wanted.operands if _is_path(word) or "=" in word}
     if wanted.program in programs.UNORDERED:
         anywhere = {word for _option, word in wanted.operands}
-    if not anywhere <= {word for _option, word in given.operands + _values_in(wanted, given)}:
+    typed = {word for _option, word in given.operands + _values_in(wanted, given)}
+    if not all(word in typed or _matches_any(word, typed) for word in anywhere):
         return False
     # After an option, a word is either a subcommand like any other, or that option's value.
     others = [(option, word) for option, word in wanted.operands if word not in anywhere]
@@ -268,6 +270,15 @@ def _begins_with(given: Invocation, words: list[str], ignored: set[str]) -> bool
 
 def _is_path(word: str) -> bool:
     return any(char in word for char in "/.~*")
+
+
+def _is_glob(word: str) -> bool:
+    """Return whether a rule's word stands for some files, as `*.db` does. `*` and `/*` mean themselves."""
+    return "*" in word and any(map(str.isalnum, word))
+
+
+def _matches_any(word: str, paths: set[str]) -> bool:
+    return _is_glob(word) and any(PurePosixPath(path).match(word) for path in paths)
 
 
 def _plain_path(word: str) -> str:
