@@ -113,13 +113,13 @@ def _places_above_mark(data: bytes, addition: Edit) -> list[int]:
     blocks = [block for block in outline.blocks if block.start < end and block.syntax != "front"]
     if addition.new.lstrip().startswith(b"#"):  # Anywhere but above a heading, it would take in what follows.
         blocks = [block for block in blocks if block.syntax == "heading"]
-    starts = [block.start for block in blocks]
-    if not starts or starts[-1] not in hidden:
+    if not blocks or blocks[-1].start not in hidden:
         return []
-    last_shown = max((index for index, start in enumerate(starts) if start not in hidden), default=None)
-    if last_shown is None:  # There is nothing above the mark.
-        return [addition.start]
-    return [min(start, addition.start) for start in (starts[last_shown + 1], starts[last_shown])]
+    shown = [index for index, block in enumerate(blocks) if block.start not in hidden]
+    if shown:
+        return [min(blocks[index].start, addition.start) for index in (shown[-1] + 1, shown[-1])]
+    # A mark that opens the file would cover nothing if an entry stood above it.
+    return [min(blocks[0].start, addition.start)] if blocks[0].syntax == "heading" else []
 
 
 def _usual_insertion(document: Document, kind: str, text: str, today: str) -> Edit:

@@ -101,3 +101,9 @@ def test_a_note_is_never_put_under_a_mark_that_hides_it(box, name, kind, text):
     remember(box, "It is fresh.", kind=kind, why="Haste", instead="Wait")
     briefing = brief(find_app_dirs(), box.load()).text
     assert [word in briefing for word in ("fresh", "stays", "gone")] == [True, True, False]
+
+
+def test_a_mark_on_the_whole_file_stays_on_its_first_line(box):
+    box.write("notes.md", before := "<!-- memwatchd: never -->\n\n- Only for recall.\n")
+    remember(box, "It is fresh.")
+    assert box.read("notes.md").startswith(before)
