@@ -64,7 +64,13 @@ def find_app_dirs() -> AppDirs:
     if home := os.environ.get("MEMWATCHD_HOME"):
         folder = Path(home).expanduser().absolute()
         return AppDirs(folder, folder, folder)
-    from platformdirs import PlatformDirs  # A hook is told its folders, and never loads this.
+    home = os.environ.get("HOME", "")
+    is_moved = "XDG_CONFIG_HOME" in os.environ or "XDG_STATE_HOME" in os.environ
+    if sys.platform == "linux" and home.startswith("/") and not is_moved:
+        # There platformdirs imports tempfile, which would make a committed hook a quarter slower.
+        state = Path(home, ".local/state/memwatchd")
+        return AppDirs(Path(home, ".config/memwatchd"), state, state / "log")
+    from platformdirs import PlatformDirs
 
     folders = PlatformDirs("memwatchd", appauthor=False)
     return AppDirs(folders.user_config_path, folders.user_state_path, folders.user_log_path)

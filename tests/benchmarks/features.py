@@ -191,7 +191,11 @@ def hooks(clone):
     yield Row("Before an edit, with 200 rules", on_file("PreToolUse", "Edit", "a.py"))
     yield Row("Before a command", shell("git status --short | head"))
     yield Row("The same, denied", shell(**denied))
-    yield Row("The same, as a committed hook", shell(**denied, command=["sh", "-c", posix_line("claude")]))
+    for place in (".config", ".local/state"):  # It must find our folders itself, as it does for most people.
+        (clone.folder / place).mkdir(parents=True, exist_ok=True)
+        (clone.folder / place / "memwatchd").symlink_to(clone.folder / "state")
+    committed = ["sh", "-c", "unset MEMWATCHD_HOME; " + posix_line("claude")]
+    yield Row("The same, as a committed hook", shell(**denied, command=committed))
     yield Row("The same, after an edit of the memory", shell(**denied), clone.edit)
 
     worktree = clone.folder / "worktree"
