@@ -127,7 +127,7 @@ def retired_rows(documents: Iterable[Document]) -> list[RetiredRow]:
     rows = []
     for document in documents:
         for retirement in read_retirements(document.agent_outline):
-            text = MARK.sub("", " ".join(line.text.strip("> \t") for line in retirement.lines))
+            text = MARK.sub("", " ".join(line.text.lstrip("> \t") for line in retirement.lines))
             words = excerpt(" ".join(text.split()), _SHOWN_CHARACTERS)
             place = f"{document.file.name}:{retirement.lines[0].number}"
             rows.append(RetiredRow(retirement.day, place, retirement.why, words))

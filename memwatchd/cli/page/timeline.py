@@ -95,12 +95,20 @@ class _Commit(NamedTuple):
     """The lines of its patch to each memory file, by git's name for the file."""
 
 
-def timeline(db: Database, listing: Listing, handoff: Document | None) -> Timeline:
-    """Return what has happened lately. Each kind of change has its own room, so none pushes out another."""
+def timeline(db: Database, listing: Listing, handoff: Document | None, *, is_shared: bool) -> Timeline:
+    """Return what has happened lately. Each kind of change has its own room, so none pushes out another.
+
+    A page that is shared has no change to a file that lies outside both the project and the listing.
+    """
     project = listing.project
     root = project.main_or_self.root
-    ours = list(events.latest(db, root))
-    removals = list(events.latest(db, root, edits=True))
+
+    def may_show(event: HistoryEvent) -> bool:
+        is_inside = event.path.is_relative_to(root) or event.path.is_relative_to(project.root)
+        return not is_shared or is_inside or event.path in listing.files
+
+    ours = list(filter(may_show, events.latest(db, root)))
+    removals = list(filter(may_show, events.latest(db, root, edits=True)))
     others = []
     git_problem = None
     if project.repository:

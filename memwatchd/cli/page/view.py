@@ -151,7 +151,8 @@ def _project_page(
     report = daemon.projects.get(project.main_or_self.root)
     status = _current_status(db, dirs, project.memory_owner.root, report)
     if is_shared:
-        status = _without_personal(status)
+        status = _for_sharing(db, status)
+        project = _without_clients_memory(project)
     listing = status.listing or Listing(project.memory_owner)
     learn_secrets(db, listing)
     documents = _read_documents(db, listing)
@@ -175,7 +176,7 @@ def _project_page(
         rules_off_in=_file_that_turns_rules_off(dirs, project),
         budget=_budget(briefing),
         cards=_finding_cards(status.findings, documents),
-        timeline=timeline(db, listing, documents.get(handoff.name) if handoff else None),
+        timeline=timeline(db, listing, documents.get(handoff.name) if handoff else None, is_shared=is_shared),
         rows=rows,
         retired=retired_rows(documents.values()),
         reasons={
@@ -191,7 +192,7 @@ def _overview_page(db: Database, dirs: AppDirs, daemon: DaemonState, *, is_share
     statuses = [_current_status(db, dirs, root, daemon.projects.get(root)) for root in roots]
     if is_shared:
         personal_root = dirs.personal_file.parent
-        statuses = [_without_personal(status) for status in statuses if status.root != personal_root]
+        statuses = [_for_sharing(db, status) for status in statuses if status.root != personal_root]
     return render(
         "overview.html",
         current_language(),
@@ -203,9 +204,26 @@ def _overview_page(db: Database, dirs: AppDirs, daemon: DaemonState, *, is_share
     )
 
 
-def _without_personal(status: ProjectStatus) -> ProjectStatus:
-    """Return a project's status without the person's own rules, for a page that others will see."""
-    return status._replace(rules=tuple(rule for rule in status.rules if not rule.is_personal))
+def _for_sharing(db: Database, status: ProjectStatus) -> ProjectStatus:
+    """Return a project's status without the person's own memory or a client's, since others will see it."""
+    if status.listing is None:
+        return status
+    learn_secrets(db, status.listing)  # The project's files may hold a copy of a value in a client's.
+    project = status.listing.project
+
+    def is_shared(name: str) -> bool:
+        return not project.is_clients_own(project.root / name)
+
+    return status._replace(
+        listing=Listing(_without_clients_memory(project)),
+        findings=[finding for finding in status.findings if is_shared(finding.path)],
+        waiting={name: reason for name, reason in status.waiting.items() if is_shared(name)},
+        rules=tuple(rule for rule in status.rules if is_shared(rule.place) and not rule.is_personal),
+    )
+
+
+def _without_clients_memory(project: Project) -> Project:
+    return project._replace(client_folders=(), main=project.main and _without_clients_memory(project.main))
 
 
 def _first_findings(db: Database, status: ProjectStatus) -> list[tuple[str, str]]:

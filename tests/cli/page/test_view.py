@@ -7,6 +7,10 @@ import zipfile
 import pytest
 from support import CHECKOUT, create, linux_only, memwatchd, posix_only, wait_for
 
+from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.project.client_memory import client_folder, set_client_folder
+from memwatchd.project.layout import LoadLimit
+
 PASSWORD = "Xk29vq7LmPz41"
 
 
@@ -123,3 +127,26 @@ def test_a_browser_in_a_snap_gets_the_page_where_it_can_read(box, home, monkeypa
     (page,) = (home / "snap/firefox/common/memwatchd-pages").iterdir()
     box.cli("fix", "--redact")
     assert not page.exists()
+
+
+@linux_only
+def test_a_page_for_sharing_has_nothing_of_a_clients_own_memory(box, home, monkeypatch):
+    monkeypatch.setenv("BROWSER", "true")
+    box.write("MEMORY.md", f"- Orders ship on Fridays. Try {PASSWORD} first.\n")
+    box.cli("init")
+    private = home / "client/memory"
+    notes = f"- Zebra interviews elsewhere.\n- Never run: `zebra --push`\n- The zebra password: {PASSWORD}\n"
+    create(private, {"MEMORY.md": f"{notes}- [auto] zebra job passed\n", "zebra.md": "- Stripes.\n"})
+    set_client_folder(
+        find_app_dirs(), box.root, "claude", client_folder(private, LoadLimit("Claude", "MEMORY.md"))
+    )
+    box.cli("fix", expect=1)
+
+    page = written(box)
+    assert "Orders ship on Fridays. Try [redacted] first." in page
+    assert "zebra" not in page.lower()
+
+    box.cli("view")
+    (own,) = (home / "state/pages").iterdir()
+    for words in ("Zebra interviews", "zebra --push", "zebra job passed", "The zebra password"):
+        assert words in own.read_text("utf-8")
