@@ -47,6 +47,7 @@ from memwatchd.store.secrets import learn_secrets
 from memwatchd.text.formatting import quoted
 
 _MAX_SHOWN = 10
+_DOUBTS_WIDTH = 400  # No other command names the files that are in doubt.
 _CHECK_SECONDS = 30
 
 _client_argument = click.argument("client", type=click.Choice(NAMES))
@@ -168,9 +169,11 @@ def describe_memory(listing: Listing) -> Iterator[str]:
     """Yield the lines that say which files are a project's memory, and which of them are in doubt."""
     yield from describe_roles(listing)
     if guesses := [file.name for file in listing.files.values() if file.is_guess]:
-        yield _("Only read, because they may not be memory: {names}", names=some_names(guesses))
+        yield _(
+            "Only read, because they may not be memory: {names}", names=some_names(guesses, _DOUBTS_WIDTH)
+        )
     if listing.withheld:
-        names = some_names([listing.project.name(path) for path in listing.withheld])
+        names = some_names([listing.project.name(path) for path in listing.withheld], _DOUBTS_WIDTH)
         yield _("Not read, because they may be private and may not be memory: {names}", names=names)
 
 

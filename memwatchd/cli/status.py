@@ -41,7 +41,7 @@ from memwatchd.text.formatting import plural, table
 _MAX_PROJECTS_IN_DETAIL = 3
 _MAX_EVENTS = 5
 _MAX_KINDS = 3
-_MAX_NAMES = 4
+_NAMES_WIDTH = 80
 _ROLE_COLUMN_WIDTH = 13
 _RULE_LINES = {
     "run": _("never run `{text}` ({place}): stopped {calls}"),
@@ -232,10 +232,13 @@ def describe_roles(listing: Listing) -> list[str]:
     return lines
 
 
-def some_names(names: list[str]) -> str:
-    """Return the first few names, and a count of the rest."""
-    shown = join(", ", names[:_MAX_NAMES])
-    if rest := names[_MAX_NAMES:]:
+def some_names(names: list[str], width: int = _NAMES_WIDTH) -> str:
+    """Return the first name and as many more as fit in about `width` characters, and count the rest."""
+    count = 1
+    while count < len(names) and len(", ".join(names[: count + 1])) <= width:
+        count += 1
+    shown = join(", ", names[:count])
+    if rest := names[count:]:
         return _("{names} and {count:,} more", names=shown, count=len(rest))
     return shown
 
