@@ -64,12 +64,12 @@ def find_app_dirs() -> AppDirs:
     if home := os.environ.get("MEMWATCHD_HOME"):
         folder = Path(home).expanduser().absolute()
         return AppDirs(folder, folder, folder)
-    home = os.environ.get("HOME", "")
-    is_moved = "XDG_CONFIG_HOME" in os.environ or "XDG_STATE_HOME" in os.environ
-    if sys.platform == "linux" and home.startswith("/") and not is_moved:
-        # There platformdirs imports tempfile, which would make a committed hook a quarter slower.
-        state = Path(home, ".local/state/memwatchd")
-        return AppDirs(Path(home, ".config/memwatchd"), state, state / "log")
+    home = os.environ.get("HOME") or "."
+    config = Path(os.environ.get("XDG_CONFIG_HOME", f"{home}/.config"), "memwatchd")
+    state = Path(os.environ.get("XDG_STATE_HOME", f"{home}/.local/state"), "memwatchd")
+    if sys.platform == "linux" and config.is_absolute() and state.is_absolute():
+        # There platformdirs imports tempfile, which would make a committed hook a fifth slower.
+        return AppDirs(config, state, state / "log")
     from platformdirs import PlatformDirs
 
     folders = PlatformDirs("memwatchd", appauthor=False)

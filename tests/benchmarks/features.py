@@ -1,7 +1,7 @@
 """Time every feature through each interface on real memory, as a multiple of `python -c "import json"`.
 
 Each repository is cloned into a scratch folder, and is one column of the table. Nothing of its own is run.
-A figure is the median of up to nine runs, with the daemon running and the search model loaded, so that must
+A figure is the median of up to 15 runs, with the daemon running and the search model loaded, so that must
 have been downloaded. Only the committed hook includes the shell that a client starts. `--cpu` counts children
 too, but not what the daemon does for a command or a hook.
 """
@@ -41,7 +41,7 @@ from memwatchd.merge.driver import CLEAN
 from memwatchd.project.listing import Listing
 from memwatchd.project.project import load_project
 
-MAX_ROUNDS = 9
+MAX_ROUNDS = 15
 SECONDS_A_ROW = 0.8  # No round starts after this long, so a slow feature is timed only once or twice.
 NUMBERS = itertools.count()
 QUERIES = itertools.cycle(query["text"] for query in DATA["queries"])
@@ -214,11 +214,13 @@ def interfaces(clone):
     clone.edit()
     fill_index(clone.root)
     with daemon() as guard:
-        clone.cli("recall", "load the model")
-        await_rest(guard)
+        for _ in range(2):  # The first prompt loads the model, and the second what prompts are compared with.
+            clone.hook("UserPromptSubmit", prompt=next(QUERIES))
+            await_rest(guard)
         yield "Command", commands(clone), None
         with server(OURS, clone.root) as (call, _, process):
             call("recall", query="load the model")
+            await_rest(process)
             yield "MCP", tools(call), process
         await_rest(guard)
         yield "Daemon", repairs(clone), guard
