@@ -6,12 +6,18 @@ A script's name begins with its runner and a space, as in "npm build". A symbol'
 import json
 import re
 
-_CODE_SUFFIX = (
-    r"astro|bash|c|cc|clj|cpp|cs|cxx|dart|el|erl|exs?|fs|gd|go|groovy|h|hpp|hs|java|jl|[cm]?[jt]sx?|kts?|lua"
-    r"|mm?|ml|nim|php|p[lm]|proto|psm?1|pyi?|r|rake|rb|rs|scala|sh|sol|svelte|swift|tf|vb|vue|zig|zsh"
-)
+_CODE_SUFFIXES = """astro bash c cc cjs clj cpp cs cts cxx dart el erl ex exs fs gd go groovy h hpp hs java jl
+    js jsx kt kts lua m mjs ml mm mts nim php pl pm proto ps1 psm1 py pyi r rake rb rs scala sh sol
+    svelte swift tf ts tsx vb vue zig zsh"""
 # A name that has left the code may live on in these, as a setting or a column.
-_SETTINGS_SUFFIX = r"cfg|s?css|erb|example|gradle|graphql|html|ini|prisma|properties|sql|toml|xml|ya?ml"
+_SETTINGS_SUFFIXES = (
+    "cfg css erb example gradle graphql html ini prisma properties scss sql toml xml yaml yml"
+)
+_TYPE_OF_SUFFIX = (
+    dict.fromkeys(_CODE_SUFFIXES.split(), "code")
+    | dict.fromkeys(_SETTINGS_SUFFIXES.split(), "settings")
+    | {"mk": "make"}
+)
 _RUNNER_OF_MANIFEST = {
     "makefile": "make",
     "gnumakefile": "make",
@@ -45,14 +51,8 @@ _INHERITED = rb"(?:super(?:\(\))?\.|@Override\s++[^\n(]*|\boverride [^\n(]*)NAME
 def source_type(path: str) -> str | None:
     """Return "code", "settings", the runner whose scripts the file holds, or None for any other file."""
     name = path.rpartition("/")[2].lower()
-    suffix = name.rpartition(".")[2]
-    if re.search(_NOT_OURS, path):
-        return None
-    if re.fullmatch(_CODE_SUFFIX, suffix):
-        return "code"
-    if re.fullmatch(_SETTINGS_SUFFIX, suffix):
-        return "settings"
-    return "make" if suffix == "mk" else _RUNNER_OF_MANIFEST.get(name)
+    kind = _TYPE_OF_SUFFIX.get(name.rpartition(".")[2]) or _RUNNER_OF_MANIFEST.get(name)
+    return None if kind is None or re.search(_NOT_OURS, path) else kind
 
 
 def is_symbol(word: bytes) -> bool:
