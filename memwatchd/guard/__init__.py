@@ -42,6 +42,9 @@ leaves a file alone for being committed as it is, or puts off the review of a la
 
 LARGE_BYTES = 1_000_000
 """The review of a larger file would keep the daemon's other repairs waiting."""
+REST_SECONDS = 2
+"""The daemon reviews a sizeable file at most this often, so that a script that logs to it costs little."""
+_SIZEABLE_BYTES = 50_000
 
 
 class Outcome(NamedTuple):
@@ -54,6 +57,8 @@ class Outcome(NamedTuple):
     """The system refused, as a full disk does. Trying again later may work."""
     review_due: bool = False
     """The file is large, so the findings are partly those of its last review. Call `Guard.review`."""
+    pass_due: bool = False
+    """The file was reviewed a moment ago, and not again. Visit it after `REST_SECONDS`."""
 
 
 class _Version(NamedTuple):
@@ -79,6 +84,7 @@ class Guard:
         """The marked item last taken from the end of each file, and until when lines can still join it."""
         self._settled: dict[Path, _Version] = {}
         """Each file as its last complete pass left it. Our own writes raise events too."""
+        self._next_review: dict[Path, float] = {}
 
     def visit(self, project: Project, file: MemoryFile, *, overdue: bool = False) -> Outcome:
         """Run one pass over a file. Trouble with it comes back as a finding.
@@ -206,13 +212,26 @@ class Guard:
         # A routine reroute leaves the very text that was reviewed last time, by us and by any other process.
         is_reviewed = version == last_version and plan.after == document.options.snapshot
         findings = repairs + plan.reports_after()
-        outcome = self._conclude(target, document.after_repair(), findings, needs_review=not is_reviewed)
+        is_resting = not is_reviewed and not self._take_turn(target.path, len(plan.after))
+        needs_review = not is_reviewed and not is_resting
+        outcome = self._conclude(target, document.after_repair(), findings, needs_review=needs_review)
         if plan.held_back:
             busy = Busy(_("a marked block may still be growing"), retry_in=until_quiet)
             return outcome._replace(busy=busy), True
+        if is_resting:
+            return outcome._replace(pass_due=True), False
         if not target.file.is_audit_log:
             self._settled[target.path] = version
         return outcome, True
+
+    def _take_turn(self, path: Path, size: int) -> bool:
+        """Return whether a file may be reviewed now and, if it may, start its rest."""
+        if self._mode != "watch" or not _SIZEABLE_BYTES < size <= LARGE_BYTES:
+            return True
+        if time.monotonic() < self._next_review.get(path, 0):
+            return False
+        self._next_review[path] = time.monotonic() + REST_SECONDS
+        return True
 
     def _document(self, target: Target, content: FileContent, *, quiet: bool) -> Document:
         """Return the file with all that decides its plan."""
