@@ -37,7 +37,7 @@ from memwatchd.text.dates import find_date, find_time
 INSTRUCTIONS = "instructions"
 """The kind of CLAUDE.md's lines. They are compared with new entries, but not recalled."""
 
-_VERSION = 3  # Covers the schema, the entries, the terms and the model. Any other is rebuilt.
+_VERSION = 4  # Covers the schema, the entries, the terms and the model. Any other is rebuilt.
 _SCHEMA = f"""
     PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;
     CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT NOT NULL);
