@@ -15,8 +15,8 @@ from huggingface_hub import constants as hub_settings
 from hypothesis import HealthCheck, settings
 from support import CHECKOUT, READ_AT_START, UV, Daemon, Sandbox, missing, run
 
+import memwatchd.notes  # noqa: F401 - It limits BLAS to one thread, before any test imports numpy.
 from memwatchd.base.app_dirs import find_app_dirs
-from memwatchd.base.programs import thread_limits
 from memwatchd.clients import NAMES
 from memwatchd.store.database import open_database
 from memwatchd.store.secrets import forget_secrets
@@ -27,7 +27,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 # The tests start Python a thousand times, and each would otherwise compile the package anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-os.environ.update(thread_limits(1))  # Spinning threads slow the model down on a busy machine.
 
 
 def pytest_addoption(parser):

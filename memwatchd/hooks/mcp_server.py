@@ -66,8 +66,11 @@ _ASKS_EVERY_TIME = {"anthropic/requiresUserInteraction": True}  # Whatever Claud
 _READ_ONLY = ToolAnnotations(read_only_hint=True)
 
 
-def _ask_for_roots(context: Context) -> ListRoots | None:
-    """Ask where the agent is working, if the client can say. It may have moved to a worktree, unannounced."""
+async def _ask_for_roots(context: Context) -> ListRoots | None:
+    """Ask where the agent is working, if the client can say. It may have moved to a worktree, unannounced.
+
+    It is a coroutine only because the SDK would hand a plain function to another thread.
+    """
     capabilities = context.client_capabilities
     return ListRoots() if capabilities and capabilities.roots else None
 

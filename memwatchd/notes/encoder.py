@@ -2,8 +2,10 @@
 
 import json
 import math
+import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -23,7 +25,21 @@ _FIRST_POSITION = 2
 _MAX_TOKENS = 512
 _MAX_CHARACTERS = 8000  # More than 512 tokens can cover.
 _MAX_HEADER_BYTES = 1 << 20
-_LONG_TEXT_TOKENS = 128
+_BATCH_TOKENS = 256  # More are no faster, and take more memory.
+_ROWS_AT_ONCE = 4  # BLAS takes a third longer for 11 rows than for 12.
+_QUERIES_AT_ONCE = 64  # Attention's scores would otherwise take memory by the square of a text's length.
+
+# An entry is abridged, since the time goes by its tokens. Its keywords are still indexed whole.
+_SYMBOLS = re.compile(
+    r"""
+    [*`_|~=<>()\[\]{}"/\\^@&]
+    | [\u2013\u2014\u201c-\u2bff\ufe0f\U0001f300-\U0001faff]  # Dashes, arrows, boxes and emoji.
+    | (?<![^\W\d])\# | -(?!\d) | \.(?=[^\W\d])  # But not in "C#", "-1" and "3.11", or to end a sentence.
+    """,
+    re.VERBOSE,
+)
+_OPENING_TOKENS = 48
+_SHARE_OF_THE_REST = 1 / 4
 
 
 class Encoder:
@@ -50,15 +66,16 @@ class Encoder:
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """Return one unit vector for each text."""
-        vectors: list[Floats] = []
-        batch: list[list[int]] = []
-        for tokens in map(self.tokens, texts):
-            if sum(map(len, batch)) + len(tokens) > _MAX_TOKENS:
-                vectors.append(self._encode_batch(batch))
-                batch = []
-            batch.append(tokens)
-        vectors.append(self._encode_batch(batch))
-        return np.concatenate(vectors)
+        with self._lock:
+            return np.concatenate([self._encode_batch(batch) for batch in _batches(map(self.tokens, texts))])
+
+    def encode_entries(self, texts: Sequence[str], threads: int) -> Floats:
+        """Return one unit vector for each entry, abridged. It compares with those of whole texts."""
+        abridged = (_abridge(self.tokens(_SYMBOLS.sub(" ", text))) for text in texts)
+        with self._lock, ThreadPoolExecutor(threads) as pool:
+            # A pool would refuse work from a background thread while its process is ending.
+            run = pool.map if threads > 1 else map
+            return np.concatenate(list(run(self._encode_batch, _batches(abridged))))
 
     def tokens(self, text: str) -> list[int]:
         """Return the token ids of as much of the text as the model can read."""
@@ -69,24 +86,24 @@ class Encoder:
         return [_START_TOKEN, *ids, _END_TOKEN]
 
     def _encode_batch(self, batch: list[list[int]]) -> Floats:
-        """Run the model on texts that lie end to end, with no padding. Only attention keeps them apart."""
+        """Run the model on texts that lie end to end. Only attention keeps them apart."""
         bounds = list(accumulate(map(len, batch), initial=0))
         texts = [slice(start, end) for start, end in pairwise(bounds)]
         *inner_layers, last_layer = (f"encoder.layer.{n}" for n in range(self._config["num_hidden_layers"]))
-        with self._lock:
-            states = self._embed(batch)
-            for layer in inner_layers:
-                states = self._run_layer(layer, states, texts, states, texts)
-            # A text's vector is the state of its first token, so the last layer computes only those.
-            first_tokens = [slice(at, at + 1) for at in range(len(batch))]
-            vectors = self._run_layer(last_layer, states[bounds[:-1]], first_tokens, states, texts)
+        filler = [_END_TOKEN] * (-bounds[-1] % _ROWS_AT_ONCE)
+        states = self._embed([*batch, filler])
+        for layer in inner_layers:
+            states = self._run_layer(layer, states, texts, states, texts)
+        # A text's vector is the state of its first token, so the last layer computes only those.
+        first_tokens = [slice(at, at + 1) for at in range(len(batch))]
+        vectors = self._run_layer(last_layer, states[bounds[:-1]], first_tokens, states, texts)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return vectors
 
     def _embed(self, batch: list[list[int]]) -> Floats:
         """Return each token's state before the first layer."""
         positions = np.concatenate([np.arange(len(tokens)) + _FIRST_POSITION for tokens in batch])
-        states = np.concatenate([self._read_vocabulary(tokens) for tokens in batch])
+        states = self._read_vocabulary([token for tokens in batch for token in tokens])
         states += self._weights["embeddings.position_embeddings.weight"][positions]
         states += self._weights["embeddings.token_type_embeddings.weight"][0]
         return self._normalise(states, "embeddings")
@@ -108,11 +125,12 @@ class Encoder:
         queries = self._linear(states, f"{name}.attention.self.query")
         keys = self._linear(context, f"{name}.attention.self.key")
         values = self._linear(context, f"{name}.attention.self.value")
-        attended = [
-            self._attend(queries[text], keys[whole_text], values[whole_text])
-            for text, whole_text in zip(texts, context_texts, strict=True)
-        ]
-        states = states + self._linear(np.concatenate(attended), f"{name}.attention.output.dense")
+        attended = np.zeros_like(queries)
+        for text, whole_text in zip(texts, context_texts, strict=True):
+            for start in range(text.start, text.stop, _QUERIES_AT_ONCE):
+                part = slice(start, min(start + _QUERIES_AT_ONCE, text.stop))
+                attended[part] = self._attend(queries[part], keys[whole_text], values[whole_text])
+        states = states + self._linear(attended, f"{name}.attention.output.dense")
         states = self._normalise(states, f"{name}.attention.output")
         hidden = _gelu(self._linear(states, f"{name}.intermediate.dense"))
         states = states + self._linear(hidden, f"{name}.output.dense")
@@ -120,34 +138,52 @@ class Encoder:
 
     def _attend(self, queries: Floats, keys: Floats, values: Floats) -> Floats:
         """Apply multi-head attention within one text."""
-        length = len(queries)
         head_count = self._config["num_attention_heads"]
         queries = _split_heads(queries, head_count)
         keys = _split_heads(keys, head_count)
         values = _split_heads(values, head_count)
-        attended = np.empty_like(queries)
-        # The scores take memory by the square of the length, so a long text goes one head at a time.
-        step = head_count if length < _LONG_TEXT_TOKENS else 1
-        for first in range(0, head_count, step):
-            heads = slice(first, first + step)
-            scores = queries[heads] @ keys[heads].transpose(0, 2, 1) * queries.shape[-1] ** -0.5
-            scores = np.exp(scores - scores.max(axis=-1, keepdims=True))
-            attended[heads] = scores @ values[heads] / scores.sum(axis=-1, keepdims=True)
-        return attended.transpose(1, 0, 2).reshape(length, -1)
+        # The keys come first, because numpy sums over the first axis much faster than over a short last one.
+        scores = np.empty((keys.shape[1], head_count, queries.shape[1]), np.float32)
+        np.matmul(keys, queries.transpose(0, 2, 1) * keys.shape[-1] ** -0.5, out=scores.transpose(1, 0, 2))
+        scores -= scores.max(axis=0)
+        np.exp(scores, out=scores)
+        scores /= scores.sum(axis=0)
+        attended: Floats = scores.transpose(1, 2, 0) @ values
+        return attended.transpose(1, 0, 2).reshape(queries.shape[1], -1)
 
     def _linear(self, states: Floats, name: str) -> Floats:
-        result: Floats = states @ self._weights[f"{name}.weight"].T
+        result: Floats = states @ self._weights[f"{name}.weight"]
         result += self._weights[f"{name}.bias"]
         return result
 
     def _normalise(self, states: Floats, name: str) -> Floats:
         """Apply layer normalisation, in place."""
         states -= states.mean(axis=-1, keepdims=True)
-        variance = (states * states).mean(axis=-1, keepdims=True)
-        states /= np.sqrt(variance + self._config["layer_norm_eps"])
+        variance = np.einsum("ij,ij->i", states, states) / states.shape[-1]
+        states /= np.sqrt(variance + self._config["layer_norm_eps"]).reshape(-1, 1)
         states *= self._weights[f"{name}.LayerNorm.weight"]
         states += self._weights[f"{name}.LayerNorm.bias"]
         return states
+
+
+def _abridge(tokens: list[int]) -> list[int]:
+    """Return a text's opening tokens, and the rarest of the others. A higher id is a rarer token."""
+    opening = tokens[:-1][:_OPENING_TOKENS]
+    rest = [token for token in dict.fromkeys(tokens[_OPENING_TOKENS:-1]) if token not in opening]
+    count = math.ceil((len(tokens) - 1 - len(opening)) * _SHARE_OF_THE_REST)
+    rarest = sorted(rest, reverse=True)[:count]
+    return [*opening, *sorted(rarest, key=rest.index), _END_TOKEN]
+
+
+def _batches(texts: Iterable[list[int]]) -> Iterator[list[list[int]]]:
+    """Group the texts' tokens, in their order, into batches that are each just full."""
+    batch: list[list[int]] = []
+    for tokens in texts:
+        if sum(map(len, batch)) >= _BATCH_TOKENS:
+            yield batch
+            batch = []
+        batch.append(tokens)
+    yield batch
 
 
 def _read_weights(path: Path) -> tuple[dict[str, Floats], int]:
@@ -162,7 +198,9 @@ def _read_weights(path: Path) -> tuple[dict[str, Floats], int]:
             if name.startswith(("embeddings.", "encoder.")):
                 start, end = tensor["data_offsets"]
                 file.seek(data_offset + start)
-                weights[name] = _from_bfloat16(file.read(end - start)).reshape(tensor["shape"])
+                weight = _from_bfloat16(file.read(end - start)).reshape(tensor["shape"])
+                # A layer's matrix is kept as (input, output), which makes a query a fifth faster.
+                weights[name] = np.ascontiguousarray(weight.T) if name.startswith("encoder.") else weight
     return weights, vocabulary_offset
 
 
@@ -184,6 +222,8 @@ def _gelu(x: Floats) -> Floats:
     inner *= 0.044715 * scale
     inner += scale
     inner *= x
-    x *= np.tanh(inner, out=inner) + 1
+    np.tanh(inner, out=inner)
+    inner += 1
+    x *= inner
     x *= 0.5
     return x

@@ -21,7 +21,7 @@ from memwatchd.checks.stale import StaleWarnings
 from memwatchd.memory.tags import IMPORTANCES
 from memwatchd.notes.encoder import Encoder, Floats
 from memwatchd.notes.index import INSTRUCTIONS, Index, index_path, is_damage
-from memwatchd.notes.model import find_model
+from memwatchd.notes.model import find_model, is_downloading
 from memwatchd.notes.queries import Filters, Found, Hit
 from memwatchd.notes.ranking import Flags, Scores, Table
 from memwatchd.notes.unprompted import find_relevant, generic_vectors, is_bare
@@ -117,7 +117,7 @@ class Searcher:
         self._outdated_files = self.index.update(self.project, self._history, max_bytes)
 
     @_using_index
-    def catch_up(self, count: int = _EMBEDDED_AT_ONCE) -> int:
+    def catch_up(self, count: int = _EMBEDDED_AT_ONCE, threads: int = 1) -> int:
         """Embed a few more entries, the newest first. Return how many, which is 0 when all are done."""
         encoder = self.encoder()
         if encoder is None:
@@ -126,7 +126,7 @@ class Searcher:
             waiting = table.entries["row"][~table.entries["embedded"]]
         texts = self.index.texts_to_embed(np.sort(waiting)[-count:].tolist())
         if texts:
-            vectors = _as_bytes(encoder.encode(list(texts.values())))
+            vectors = _as_bytes(encoder.encode_entries(list(texts.values()), threads))
             self.index.add_vectors(dict(zip(texts, vectors, strict=True)))
         return len(texts)
 
@@ -254,6 +254,8 @@ class Searcher:
     def _keyword_remark(self, table: Table) -> str | None:
         """Return what to say if some or all of the entries could be searched by keyword only."""
         if len(table.entries) and not self.encoder():
+            if is_downloading(self._dirs):
+                return _("Searched by keyword only, while the model is being downloaded.")
             return _("Searched by keyword only, because the model is missing: run `memwatchd index`.")
         waiting = int(np.count_nonzero(~table.entries["embedded"]))
         if not waiting:
