@@ -8,7 +8,7 @@ import os
 import re
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -96,6 +96,18 @@ def in_packages(folders: Folders, root: Path, repository: Repository) -> list[Pa
 
     Those of a package that is a project of its own are left to it.
     """
+    likely = (name for name in tracked(folders, root, repository) if name.endswith(_FILES) or "/." in name)
+    names = [name for name in likely if (folder := folder_of(name)) and not is_foreign(folder)]
+    above = {name[: at + 1] for name in names for at, character in enumerate(name) if character == "/"}
+    projects = tuple(folder for folder in above if os.path.lexists(f"{root}/{folder}{PROJECT_FILE}"))
+    own = [root / name for name in names if not name.startswith(projects)]
+    if len(own) > _MAX_NESTED_FILES:
+        raise Refused(_("names more than {count:,} files, so they are not guarded", count=_MAX_NESTED_FILES))
+    return own
+
+
+def tracked(folders: Folders, root: Path, repository: Repository) -> Collection[str]:
+    """Return the names, from the root, of the Markdown files that git tracks. Raises `Busy`."""
     index = repository.private / "index"
     folders.seen[index] = signature(index)
     if folders.seen[index] is None:
@@ -105,24 +117,17 @@ def in_packages(folders: Folders, root: Path, repository: Repository) -> list[Pa
     if isinstance(names, Busy):
         folders.seen[index] = None  # So that whoever keeps this listing makes another.
         raise names
-    above = {name[: at + 1] for name in names for at, character in enumerate(name) if character == "/"}
-    projects = tuple(folder for folder in above if os.path.lexists(f"{root}/{folder}{PROJECT_FILE}"))
-    own = [root / name for name in names if not name.startswith(projects)]
-    if len(own) > _MAX_NESTED_FILES:
-        raise Refused(_("names more than {count:,} files, so they are not guarded", count=_MAX_NESTED_FILES))
-    return own
+    return names
 
 
 @lru_cache(maxsize=16)
-def _tracked_names(repository: Repository, root: Path, *_state: object) -> list[str] | Busy:
+def _tracked_names(repository: Repository, root: Path, *_state: object) -> Collection[str] | Busy:
     """Ask git's index. A failure is returned, so that it too is remembered for a while."""
     try:
         answer = repository.run("-C", root, "ls-files", "-z", "--", "*.md", "*.mdc", timeout=_GIT_SECONDS)
     except Busy as failure:
         return failure
-    names = dict.fromkeys(os.fsdecode(answer or b"").split("\0"))  # A conflict lists a name three times.
-    likely = (name for name in names if name.endswith(_FILES) or "/." in name)
-    return [name for name in likely if (folder := folder_of(name)) and not is_foreign(folder)]
+    return dict.fromkeys(os.fsdecode(answer or b"").split("\0"))  # A conflict lists a name three times.
 
 
 def with_imports(
@@ -154,7 +159,7 @@ def with_imports(
 
 def imports_in(path: Path, text: bytes) -> list[Path]:
     """Return the files that some instructions import with `@name.md`. They may not exist."""
-    if b"@" not in text:
+    if not re.search(rb"@[\w./-]+\.md", text):  # Most have none, and finding their code is slow.
         return []
     names = re.findall(_IMPORT, re.sub(_CODE_OR_COMMENT, b" ", text.removeprefix(b"\xef\xbb\xbf")))
     return [Path(os.path.normpath(path.parent / name.decode())) for name in names]

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -90,7 +91,7 @@ class Listing:
         for folder in self.memory_folders:
             self._read_memory_folder(walk, folder)
         self._read_single_files()
-        self.withheld = self._leave_out_doubtful()
+        self.withheld = self._leave_out_doubtful(project.repository if packages else None)
         """Files that might be memory, but are left out because git ignores them."""
         self._read_instructions(project.repository if packages else None)
         self._leave_out_forbidden()
@@ -207,10 +208,14 @@ class Listing:
         self._folders.seen[real] = signature(real)  # It may yet be written, or checked out.
         return real if os.path.isfile(real) else None
 
-    def _leave_out_doubtful(self) -> list[Path]:
+    def _leave_out_doubtful(self, repository: Repository | None) -> list[Path]:
         """Drop the doubtful files that the instructions forbid or git ignores, and return the latter."""
         self._leave_out_forbidden()
         doubtful = [path for path, (file, _position) in self._found.items() if self._is_doubtful(file)]
+        if doubtful and repository:
+            with suppress(Busy):  # Git ignores no tracked file, and is asked for those in any case.
+                tracked = instruction_files.tracked(self._folders, self.project.root, repository)
+                doubtful = [path for path in doubtful if self.project.name(path) not in tracked]
         ignored = ignored_files(self.project.repository, doubtful)
         for path in ignored:
             del self._found[path]
@@ -325,7 +330,8 @@ class Listing:
             return path not in self.project.extra_files
         if path == self.project.personal_file:  # The settings folder may lie in a project.
             return True
-        return self._overrides_for(path).excludes(self.project.name(path))
+        overrides = self._overrides_for(path)
+        return bool(overrides.excluded) and overrides.excludes(self.project.name(path))
 
     def _problem(self, path: Path, error: Exception) -> None:
         self.problems.append(skipped(self.project.name(path), "refused", reason=describe(error)))

@@ -78,5 +78,5 @@ def original_of_conflict_copy(name: str) -> str | None:
 
 def is_audit_log(name: str) -> bool:
     """Return whether this names the audit log or an older part of it, such as `audit-log-2025.md`."""
-    words = words_of(name)
+    words = words_of(name) if "audit" in name.lower() else []
     return words[:2] == ["audit", "log"] and all(word == "local" or word.isdigit() for word in words[2:])

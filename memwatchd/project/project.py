@@ -37,7 +37,7 @@ class Project(NamedTuple):
     @property
     def is_personal(self) -> bool:
         """Whether this is the person's own memory, which is kept as a project of one file."""
-        return self.personal_file is not None and self.personal_file.parent == self.root
+        return self.personal_file is not None and self.personal_file.parts[:-1] == self.root.parts
 
     @property
     def main_or_self(self) -> "Project":

@@ -231,11 +231,11 @@ class Overrides:
     """Tells what `exclude` and `[roles]` say about a file, which is named as `Project.name` shows it."""
 
     def __init__(self, settings: Settings) -> None:
-        self._excluded = [Glob(pattern) for pattern in settings.exclude]
+        self.excluded = [Glob(pattern) for pattern in settings.exclude]
         self.roles = [(role, Glob(pattern)) for role, patterns in settings.roles for pattern in patterns]
 
     def excludes(self, name: str) -> bool:
-        return any(glob.matches(name) for glob in self._excluded)
+        return any(glob.matches(name) for glob in self.excluded)
 
     def rank(self, name: str) -> Rank | None:
         """Return the rank that the settings give. A file's exact name goes before a pattern."""
