@@ -1,9 +1,10 @@
 """`view` gathers what the page shows: the briefing, the findings, the timeline, the entries and the rules."""
 
 import webbrowser
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import click
 
@@ -37,7 +38,7 @@ from memwatchd.daemon.service import start_command
 from memwatchd.hooks.rulebook_compiler import RuleStatus
 from memwatchd.memory.document import Document
 from memwatchd.memory.selection import find_handoff
-from memwatchd.notes.briefing import BRIEFING_UNITS, GAP, Briefing, LeftOut, Part
+from memwatchd.notes.briefing import BRIEFING_UNITS, GAP, Briefing, Part
 from memwatchd.project.listing import Listing
 from memwatchd.project.locate import holds_home, is_registered, real_path
 from memwatchd.project.names import PROJECT_FILE
@@ -54,6 +55,8 @@ _MAX_FINDINGS_IN_OVERVIEW = 3
 _MAX_LINES_AT_FAULT = 40
 _CONFLICT_MARKS = (b"|||||||", b"=======", b">>>>>>>")
 
+_Item = TypeVar("_Item")
+
 
 class _Agents(NamedTuple):
     """Says which agents get the memory, and what to do if none does."""
@@ -65,15 +68,6 @@ class _Agents(NamedTuple):
     connect_commands: list[str | None]
 
 
-class _RuleRow(NamedTuple):
-    """Holds one rule, however many entries state it."""
-
-    kind: str
-    text: str
-    places: list[str]
-    stopped: int
-
-
 class _Segment(NamedTuple):
     """Places one part of the briefing on the bar that shows how its room is spent."""
 
@@ -82,16 +76,6 @@ class _Segment(NamedTuple):
     """The part's text with the blank line that follows it, so that the segments add up to the briefing."""
     start: int
     size: int
-
-
-class _Budget(NamedTuple):
-    """Says how the briefing spends its room, and what gets none."""
-
-    limit: int
-    used: int
-    segments: list[_Segment]
-    left_out: list[list[LeftOut]]
-    """What the agent is not given, in one list for each reason."""
 
 
 class _FindingCard(NamedTuple):
@@ -161,6 +145,7 @@ def _project_page(
     client = agents.connected[0].name if agents.connected else NAMES[0]
     briefing = briefing_for(dirs, project, client, with_personal=not is_shared)
     rows = entry_rows(documents.values(), {rule.entry for rule in status.rules}, briefing)
+    left_out = _grouped(briefing.left_out, lambda item: item.reason)
     roles_in_use = {row.role for row in rows}
     is_set_up = is_registered(dirs, project.root)
     return render(
@@ -172,9 +157,11 @@ def _project_page(
         agents=agents,
         is_registered=is_set_up,
         is_delivered=is_set_up and bool(agents.connected),
-        rules=_rule_rows(status),
+        rules=_distinct_rules(status),
         rules_off_in=_file_that_turns_rules_off(dirs, project),
-        budget=_budget(briefing),
+        room=BRIEFING_UNITS,
+        segments=_segments(briefing),
+        left_out=sorted(left_out, key=lambda items: -sum(len(item.lines) for item in items)),
         cards=_finding_cards(status.findings, documents),
         timeline=timeline(db, listing, documents.get(handoff.name) if handoff else None, is_shared=is_shared),
         rows=rows,
@@ -200,7 +187,7 @@ def _overview_page(db: Database, dirs: AppDirs, daemon: DaemonState, *, is_share
         agents=_agents(dirs, []),
         statuses=neediest_first(statuses),
         first_findings={status.root: _first_findings(db, status) for status in statuses},
-        rule_rows=_rule_rows,
+        distinct_rules=_distinct_rules,
     )
 
 
@@ -265,14 +252,16 @@ def _agents(dirs: AppDirs, roots: list[Path]) -> _Agents:
     return _Agents(connected, obstacles, commands or [command_line("connect --help")])
 
 
-def _rule_rows(status: ProjectStatus) -> list[_RuleRow]:
-    holders: dict[tuple[str, str], list[RuleStatus]] = {}
-    for rule in status.rules:
-        holders.setdefault((rule.kind, rule.text), []).append(rule)
-    return [
-        _RuleRow(kind, text, [rule.place for rule in rules], sum(rule.stopped for rule in rules))
-        for (kind, text), rules in holders.items()
-    ]
+def _distinct_rules(status: ProjectStatus) -> list[list[RuleStatus]]:
+    """Return a list for each rule, with every entry's statement of it."""
+    return _grouped(status.rules, lambda rule: (rule.kind, rule.text))
+
+
+def _grouped(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:
+    groups: dict[Hashable, list[_Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
 
 
 def _file_that_turns_rules_off(dirs: AppDirs, project: Project) -> str | None:
@@ -304,18 +293,14 @@ def _read_documents(db: Database, listing: Listing) -> dict[str, Document]:
     return documents
 
 
-def _budget(briefing: Briefing) -> _Budget:
+def _segments(briefing: Briefing) -> list[_Segment]:
     segments = []
     used = 0
     for part in briefing.parts:
         text = part.text if part is briefing.parts[-1] else part.text + GAP
         segments.append(_Segment(part, text, used, units(text)))
         used += units(text)
-    by_reason: dict[str, list[LeftOut]] = {}
-    for item in briefing.left_out:
-        by_reason.setdefault(item.reason, []).append(item)
-    left_out = sorted(by_reason.values(), key=lambda items: -sum(len(item.lines) for item in items))
-    return _Budget(BRIEFING_UNITS, used, segments, left_out)
+    return segments
 
 
 def _finding_cards(findings: list[Finding], documents: dict[str, Document]) -> list[_FindingCard]:
