@@ -3,7 +3,7 @@
 Each repository is cloned into a scratch folder, and is one column of the table. Nothing of its own is run.
 A figure is the median of up to 15 runs, with the daemon running and the search model loaded, so that must
 have been downloaded. Only the committed hook includes the shell that a client starts. `--cpu` counts children
-too, but not what the daemon does for a command or a hook.
+too, but not what the daemon does for a command or a hook. Commands and edits are held to 200 rules.
 """
 
 import argparse
@@ -42,9 +42,24 @@ from memwatchd.project.listing import Listing
 from memwatchd.project.project import load_project
 
 MAX_ROUNDS = 15
-SECONDS_A_ROW = 0.8  # No round starts after this long, so a slow feature is timed only once or twice.
+SECONDS_A_ROW = 0.6  # No round starts after this long, so a slow feature is timed only once or twice.
 NUMBERS = itertools.count()
 QUERIES = itertools.cycle(query["text"] for query in DATA["queries"])
+SUMMARY = (
+    "Hook: Before a command",
+    "Hook: A command denied by a committed hook",
+    "Hook: A prompt",
+    "Hook: The briefing",
+    "MCP: `recall`",
+    "MCP: `remember`",
+    "Daemon: A marked line moved",
+    "Merge driver: Two appends",
+    "Command: `status`",
+    "Command: `check`",
+    "Command: `check`, the first time",
+    "Command: `tidy`",
+    "Command: `view`",
+)
 
 
 class Row(NamedTuple):
@@ -120,9 +135,14 @@ def commands(clone):
     def stored():
         return json.loads(clone.cli("remember", "--json", new_note()))["id"]
 
-    reading = ["--help", "status", "check", "context", "rules", "rules --suggest", "history", "export"]
-    for line in [*reading, "fix", "prune --dry-run", "tidy --restart", "doctor"]:
+    def doubted():
+        return json.loads(clone.cli("tidy", "--restart", "--json").splitlines()[0])["id"]
+
+    reading = ["--help", "status", "check", "context", "history", "export", "prune --dry-run", "doctor"]
+    for line in [*reading, "fix", "rules", "rules --suggest", "rules --test ls"]:
         yield Row(f"`{line}`", lambda _, line=line: clone.cli(*line.split()))
+    yield Row("`tidy`", lambda _: clone.cli("tidy", "--restart"))
+    yield Row("`tidy --keep`", lambda claim: clone.cli("tidy", "--keep", claim), doubted)
     yield Row("`view`", lambda _: clone.cli("view", "--out", clone.folder / "page.html"))
     yield Row("`recall`", lambda _: clone.cli("recall", next(QUERIES)))
     yield Row("`remember`", lambda _: stored())
@@ -131,14 +151,20 @@ def commands(clone):
     yield Row("`undo`", lambda _: clone.cli("undo"), stored)
 
 
-def tools(call):
+def tools(clone, call):
+    def start(_):
+        with server(OURS, clone.root):
+            pass
+
     def stored():
         return re.search(r"#(\w{6})", call("remember", text=new_note()))[1]
 
+    yield Row("Starting and stopping the server", start)
     yield Row("`recall`", lambda _: call("recall", query=next(QUERIES)))
     yield Row("`briefing`", lambda _: call("briefing"))
     yield Row("`tidy`", lambda _: call("tidy"))
     yield Row("`remember`", lambda _: stored())
+    yield Row("`remember_personal`", lambda _: call("remember_personal", text=new_note()))
     yield Row("`forget`", lambda entry: call("forget", id=entry), stored)
 
 
@@ -178,9 +204,10 @@ def hooks(clone):
     yield Row("The briefing", briefing())
     yield Row("A prompt", lambda _: clone.hook("UserPromptSubmit", prompt=next(QUERIES)))
     yield Row("A `remember:` prompt", order)
+    yield Row("The end of a turn", lambda _: clone.hook("Stop"))
     yield Row("Before reading memory", on_file("PreToolUse", "Read", clone.notes))
     clone.compile_rules()
-    yield Row("After reading it", on_file("PostToolUse", "Read", clone.notes))
+    yield Row("After reading memory", on_file("PostToolUse", "Read", clone.notes))
 
     rules = (f"- Part {n} is shared.\n  Never run: `git task{n} --force`\n" for n in range(200))
     with open(clone.notes, "a") as file:
@@ -188,21 +215,21 @@ def hooks(clone):
     denied = {"line": "git task199 --force", "expect": "Part 199"}
     clone.cli("init", "--team", "--no-templates")
     clone.compile_rules()
-    yield Row("Before an edit, with 200 rules", on_file("PreToolUse", "Edit", "a.py"))
+    yield Row("Before an edit", on_file("PreToolUse", "Edit", "a.py"))
     yield Row("Before a command", shell("git status --short | head"))
-    yield Row("The same, denied", shell(**denied))
+    yield Row("A command denied", shell(**denied))
     for place in (".config", ".local/state"):  # It must find our folders itself, as it does for most people.
         (clone.folder / place).mkdir(parents=True, exist_ok=True)
         (clone.folder / place / "memwatchd").symlink_to(clone.folder / "state")
     committed = ["sh", "-c", "unset MEMWATCHD_HOME; " + posix_line("claude")]
-    yield Row("The same, as a committed hook", shell(**denied, command=committed))
-    yield Row("The same, after an edit of the memory", shell(**denied), clone.edit)
+    yield Row("A command denied by a committed hook", shell(**denied, command=committed))
+    yield Row("A command denied, just after an edit of the memory", shell(**denied), clone.edit)
 
     worktree = clone.folder / "worktree"
     git(clone.root, "worktree", "add", worktree)
     clone.compile_rules(worktree)
-    yield Row("The same, in a second worktree", shell(**denied, cwd=worktree))
-    yield Row("The briefing there", briefing(cwd=worktree))
+    yield Row("A command denied in a second worktree", shell(**denied, cwd=worktree))
+    yield Row("The briefing in a second worktree", briefing(cwd=worktree))
 
 
 def interfaces(clone):
@@ -221,7 +248,7 @@ def interfaces(clone):
         with server(OURS, clone.root) as (call, _, process):
             call("recall", query="load the model")
             await_rest(process)
-            yield "MCP", tools(call), process
+            yield "MCP", tools(clone, call), process
         await_rest(guard)
         yield "Daemon", repairs(clone), guard
         yield "Merge driver", merging(clone), None
@@ -248,8 +275,15 @@ def measure(clone, options):
     for interface, rows, serving in interfaces(clone):
         clock = partial(cpu_clock, serving) if options.cpu else time.perf_counter
         for row in rows:
-            if re.search(options.only, f"{interface} {row.name}"):
-                yield (interface, row.name), ratio(row, clock)
+            if re.search(options.only, label := f"{interface}: {row.name}"):
+                yield label, ratio(row, clock)
+
+
+def print_table(titles, rows):
+    print("\n| Feature |", " | ".join(titles), "|")
+    print("|---" * (1 + len(titles)) + "|")
+    for label, figures in rows:
+        print(f"| {label} | {' | '.join(figures)} |")
 
 
 def main():
@@ -265,12 +299,10 @@ def main():
             titles.append(clone.title)
             for label, figure in measure(clone, options):
                 table.setdefault(label, []).append(f"{figure:.1f}" if figure < 10 else f"{figure:.0f}")
-                print(clone.title, *label, table[label][-1], file=sys.stderr)
-    print("| Interface | Feature |", " | ".join(titles), "|")
-    print("|---" * (2 + len(titles)) + "|")
-    for interface, labels in itertools.groupby(table, key=lambda label: label[0]):
-        for number, label in enumerate(labels):
-            print("|", " | ".join([interface if number == 0 else "", label[1], *table[label]]), "|")
+                print(f"{clone.title}: {label}: {table[label][-1]}", file=sys.stderr)
+    print_table(titles, table.items())
+    if not options.only:
+        print_table(titles, [(label, table[label]) for label in SUMMARY])
 
 
 if __name__ == "__main__":
