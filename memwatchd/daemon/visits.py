@@ -14,7 +14,7 @@ from memwatchd.daemon.announcer import Announcer
 from memwatchd.daemon.roster import WatchedTree
 from memwatchd.daemon.scanner import ScanJob, Scanner
 from memwatchd.daemon.schedule import Agenda
-from memwatchd.guard import Guard, Outcome
+from memwatchd.guard import REST_SECONDS, Guard, Outcome
 from memwatchd.guard.handoff import observe
 from memwatchd.notes.index import index_path
 from memwatchd.notes.queries import request_work
@@ -111,6 +111,8 @@ class Visits:
         self._update_index(tree, file.path)
         if outcome.review_due:
             self._scanner.request(ScanJob(tree.root, file.path))
+        if outcome.pass_due:
+            self._agenda.add(file.path, REST_SECONDS)
         if any(finding.fixed for finding in outcome.findings):
             waiting_since = time.monotonic()
             self._count_change()
