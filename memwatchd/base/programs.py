@@ -19,11 +19,6 @@ else:
     NO_WINDOW = 0
 
 
-def thread_limits(count: int) -> dict[str, str]:
-    """Return the environment variables that limit the search model's threads, each of which costs memory."""
-    return dict.fromkeys(("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), str(count))
-
-
 def run_program(
     command: Sequence[str | Path],
     *,

@@ -11,7 +11,6 @@ import click
 from memwatchd.base.app_dirs import AppDirs, find_app_dirs
 from memwatchd.base.errors import Error, describe
 from memwatchd.base.messages import _
-from memwatchd.base.programs import thread_limits
 from memwatchd.cli.output import (
     UsageError,
     is_run_by_agent,
@@ -42,7 +41,8 @@ _KIND = click.Choice(KINDS, case_sensitive=False)
 _IMPORTANCE = click.Choice(IMPORTANCES, case_sensitive=False)
 _BEFORE_ANY_DAY = "0"
 _DAEMON_PATIENCE_SECONDS = 10
-_EMBEDDING_BATCH = 128
+_EMBEDDING_BATCH = 256
+_MAX_THREADS = 8  # Each takes about 5 MB.
 _MIN_ENTRIES_FOR_PROGRESS_BAR = 200
 
 
@@ -205,8 +205,9 @@ def index(directory: Path | None) -> None:
         waiting = searcher.index.unembedded()
         is_quick = waiting < _MIN_ENTRIES_FOR_PROGRESS_BAR
         label = translated(_("Embedding"))
+        threads = min(os.cpu_count() or 1, _MAX_THREADS)
         with click.progressbar(length=waiting, label=label, file=sys.stderr, hidden=is_quick) as bar:
-            while searcher.catch_up(_EMBEDDING_BATCH):  # The daemon may be doing some of them too.
+            while searcher.catch_up(_EMBEDDING_BATCH, threads):  # The daemon may be doing some of them too.
                 bar.update(waiting - searcher.index.unembedded() - bar.pos)
         say(_("Entries that can be searched by meaning and by keyword: {count:,}", count=count))
 
@@ -230,7 +231,6 @@ def mcp(directory: Path | None, plugin: bool) -> None:
     else:
         from memwatchd.hooks.mcp_server import serve
 
-    os.environ.update(thread_limits(2))
     serve(find_app_dirs(), (directory or Path.cwd()).resolve())
 
 

@@ -24,7 +24,7 @@ from memwatchd.base.app_dirs import FOLDER_MODE, AppDirs, find_app_dirs, replace
 from memwatchd.base.errors import Error
 from memwatchd.base.installation import carried_variables
 from memwatchd.base.messages import pack
-from memwatchd.base.programs import start_detached, thread_limits
+from memwatchd.base.programs import start_detached
 from memwatchd.notes.queries import Filters, address_file, requests_folder
 from memwatchd.project.project import Project, load_project
 
@@ -61,7 +61,7 @@ class ModelHolder:
                 self._child = start_detached(
                     [sys.executable, "-P", "-m", "memwatchd.daemon.model_holder"],
                     cwd=self._dirs.state,
-                    env=os.environ | carried_variables(self._dirs) | thread_limits(1),
+                    env=os.environ | carried_variables(self._dirs),
                 )
 
     def close(self) -> None:
