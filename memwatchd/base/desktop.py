@@ -56,9 +56,11 @@ def has_desktop() -> bool:
 
     DISPLAY tells nothing: WSL, `ssh -X` and development containers set it, and show no notifications.
     """
-    if sys.platform == "win32" or sys.platform == "darwin":
-        return "SSH_CONNECTION" not in os.environ
-    return bool(os.environ.get("XDG_CURRENT_DESKTOP")) or _is_server_running()
+    if sys.platform == "linux":
+        found = bool(os.environ.get("XDG_CURRENT_DESKTOP")) or _is_server_running()
+    else:
+        found = "SSH_CONNECTION" not in os.environ
+    return found
 
 
 # macOS

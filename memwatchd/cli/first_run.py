@@ -250,7 +250,7 @@ def _describe_gains(
 
 
 def _neediest(check: steps.FirstCheck) -> list[Finding]:
-    """Return the findings that the daemon will not repair by itself, one for each cause, the urgent first."""
+    """Return the findings that have no automatic repair, one for each cause, the urgent first."""
     findings = as_chores(finding for finding in check.findings if not steps.is_repaired_unasked(finding))
     return sorted(findings, key=lambda finding: not check_of(finding).is_urgent)
 
@@ -263,9 +263,7 @@ def _first_few(chores: list[Finding]) -> list[Finding]:
 def _say_findings(check: steps.FirstCheck) -> None:
     findings = _neediest(check)
     if repairs := sum(map(steps.is_repaired_unasked, check.findings)):
-        line = _(
-            "Faults that the daemon repairs by itself: {count:,}. `memwatchd history` lists its changes."
-        )
+        line = _("Faults that can be repaired: {count:,}. `memwatchd fix` does what the daemon does not.")
         say("  " + line.format(count=repairs))
     if findings:
         say(
@@ -276,7 +274,7 @@ def _say_findings(check: steps.FirstCheck) -> None:
             )
         )
         say_findings(_first_few(findings), indent="    ")
-    elif check.is_complete:
+    elif check.is_complete and not repairs:
         say("  " + _("Nothing in the notes needs you."))
     if not check.is_complete:
         say("  " + _("The daemon is checking the rest. `memwatchd status` will show what it finds."))

@@ -155,9 +155,9 @@ def disconnect(client: str) -> None:
 
 def roots_to_init(dirs: AppDirs, directories: tuple[Path, ...]) -> list[Path]:
     """Return the folders that are to become projects. Raise `Error` if one of them cannot."""
-    roots = [require_root(dirs, directory) for directory in directories] or [
-        _root_around_working_folder(dirs)
-    ]
+    roots = [require_root(dirs, directory) for directory in directories]
+    if not roots:
+        roots.append(_root_around_working_folder(dirs))
     for root in roots:
         refuse_home(root)
         if root == dirs.personal_file.parent:

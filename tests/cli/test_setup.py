@@ -127,7 +127,7 @@ def test_it_ends_with_what_was_gained_and_the_next_step(box, home, run_setup):
         "Rules that are enforced: 1",
         "could become rules: 1",
         "may have expired: 1",
-        "repairs by itself: 1",
+        "can be repaired: 1",
         "Findings that need you: 1",
         "memory/MEMORY.md:2",
         "Left for you to do:\n  Codex skips hooks",
