@@ -135,14 +135,11 @@ def commands(clone):
     def stored():
         return json.loads(clone.cli("remember", "--json", new_note()))["id"]
 
-    def doubted():
-        return json.loads(clone.cli("tidy", "--restart", "--json").splitlines()[0])["id"]
-
     reading = ["--help", "status", "check", "context", "history", "export", "prune --dry-run", "doctor"]
     for line in [*reading, "fix", "rules", "rules --suggest", "rules --test ls"]:
         yield Row(f"`{line}`", lambda _, line=line: clone.cli(*line.split()))
     yield Row("`tidy`", lambda _: clone.cli("tidy", "--restart"))
-    yield Row("`tidy --keep`", lambda claim: clone.cli("tidy", "--keep", claim), doubted)
+    yield Row("`tidy --keep`", lambda claim: clone.cli("tidy", "--keep", claim), stored)
     yield Row("`view`", lambda _: clone.cli("view", "--out", clone.folder / "page.html"))
     yield Row("`recall`", lambda _: clone.cli("recall", next(QUERIES)))
     yield Row("`remember`", lambda _: stored())
