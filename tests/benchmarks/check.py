@@ -1,6 +1,6 @@
 """How long a first `check`, with no state, takes beside another linter, in real repositories.
 
-    python tests/benchmarks/check.py "skillsaw lint --no-custom-rules --no-plugins" CLONE...
+    python tests/benchmarks/check.py "skillsaw lint --no-custom-rules" CLONE...
 
 The peer runs inside each clone, so give it the options that keep it from loading the clone's code.
 """

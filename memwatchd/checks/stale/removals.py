@@ -9,6 +9,7 @@ the name true. An uncommitted line is dated by its file's mtime.
 import posixpath
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from operator import attrgetter
 from typing import NamedTuple
@@ -78,6 +79,13 @@ class NameRemoval(NamedTuple):
     """The new name as the note would write it, if that is certain to be right there."""
 
 
+class _NoteText(NamedTuple):
+    """This is a line or a name in the note at `tracked_path`."""
+
+    tracked_path: str | None
+    raw: bytes
+
+
 class _UntrueClaims(NamedTuple):
     """These are the claims of one note that are not true of the newest commit."""
 
@@ -88,10 +96,18 @@ class _UntrueClaims(NamedTuple):
     folder: str
     """The folder of the repository from which the note's relative paths start."""
 
-    @property
-    def unseen(self) -> list[NameClaim]:
-        """Return the claims that the note did not make at the last scan."""
-        return [claim for claim in self.claims if claim.subject not in self.note.written_at]
+    def unseen_texts(self) -> list[tuple[NameClaim, _NoteText]]:
+        """Return each claim that the note did not make at the last scan, with its line and with its name.
+
+        Both count, because a line may be reworded long after it was written.
+        """
+        unseen = [claim for claim in self.claims if claim.subject not in self.note.written_at]
+        lines = self.note.document.text.split(b"\n") if unseen else []
+        return [
+            (claim, _NoteText(self.tracked_path, raw))
+            for claim in unseen
+            for raw in (lines[claim.line - 1].strip(), claim.written.encode())
+        ]
 
 
 class RemovalFinder:
@@ -110,11 +126,11 @@ class RemovalFinder:
         all_untrue = [self._untrue_claims(note) for note in notes]
         names = {claim.name for untrue in all_untrue for claim in untrue.claims if not claim.is_path}
         definitions = DefinitionTracer(self._history, self._cache, names)
-        note_history = _NoteHistory(self._history, self._cache, all_untrue)
+        first_commits = _first_commits(self._history, self._cache, all_untrue)
         ignored = self._ignored_candidates(all_untrue)
 
         for untrue in all_untrue:
-            note_history.update_written_at(untrue)
+            _update_written_at(self._history, untrue, first_commits)
             removals = {}
             for claim in untrue.claims:
                 written_at = untrue.note.written_at[claim.subject] or []
@@ -193,80 +209,61 @@ class RemovalFinder:
         return NameRemoval(commit, new_name, remedy)
 
 
-class _NoteHistory:
-    """This finds the commits at which notes came to make their claims.
+def _first_commits(history: GitHistory, cache: ScanCache, notes: list[_UntrueClaims]) -> dict[_NoteText, str]:
+    """Return the commit at which each note first held each text of its unseen claims, if one has.
 
-    Git is asked only about claims that are new, and only about the commits since the last scan.
+    Only the commits since a note's last scan are searched, and one reading of them serves every note.
     """
+    wanted: dict[str | None, dict[str, set[_NoteText]]] = defaultdict(lambda: defaultdict(set))
+    for untrue in notes:
+        if untrue.tracked_path and (texts := {text for _claim, text in untrue.unseen_texts()}):
+            for path in _paths_over_time(untrue.tracked_path, history.head_tree, cache):
+                wanted[untrue.note.last_head][path] |= texts
+    commits: dict[_NoteText, str] = {}
+    for since, by_path in wanted.items():
+        commits |= _search_versions(history, by_path, since if since and history.follows(since) else None)
+    return commits
 
-    def __init__(self, history: GitHistory, cache: ScanCache, all_untrue: list[_UntrueClaims]) -> None:
-        self._history = history
-        self._paths_of = {
-            untrue.tracked_path: _paths_over_time(untrue.tracked_path, history.head_tree, cache)
-            for untrue in all_untrue
-            if untrue.tracked_path and untrue.unseen
-        }
-        self._logs: dict[str | None, list[FileChange]] = {}
 
-    def update_written_at(self, untrue: _UntrueClaims) -> None:
-        """Bring a note's `written_at` up to the head, and save the note."""
-        note = untrue.note
-        known = dict(note.written_at)
-        if untrue.unseen:
-            known.update(self._first_written(note.document, untrue.unseen, self._versions(untrue)))
-        written_at: dict[str, list[str] | None] = dict.fromkeys(claim.subject for claim in note.claims)
-        for claim in untrue.claims:
-            commits = known[claim.subject]
-            written_at[claim.subject] = [str(note.last_head)] if commits is None else commits
-        note.record_scan(self._history.head, written_at)
+def _search_versions(
+    history: GitHistory, by_path: dict[str, set[_NoteText]], since: str | None
+) -> dict[_NoteText, str]:
+    """Return, for each text, the commit of the first version of its paths that holds it."""
+    # Files may share a blob, which is read only once, and so not always in its turn.
+    with_blob: dict[str, list[tuple[int, FileChange]]] = defaultdict(list)
+    for order, version in enumerate(history.versions(sorted(by_path), since)):
+        if version.new and version.path in by_path:
+            with_blob[version.new].append((order, version))
+    first: dict[_NoteText, tuple[int, str]] = {}
+    for blob, content in history.read(with_blob):
+        for order, version in with_blob[blob]:
+            for text in by_path[version.path]:
+                if (text not in first or order < first[text][0]) and text.raw in content:
+                    first[text] = order, version.commit
+    return {text: commit for text, (_order, commit) in first.items()}
 
-    def _versions(self, untrue: _UntrueClaims) -> list[FileChange]:
-        """Return the versions of a note that have been committed since its last scan, oldest first."""
-        if untrue.tracked_path is None:
-            return []
-        since = untrue.note.last_head
-        if since not in self._logs:  # One walk of the history serves every note.
-            paths = sorted(set().union(*self._paths_of.values()))
-            start = since if since and self._history.follows(since) else None
-            self._logs[since] = self._history.versions(paths, start)
-        own_paths = self._paths_of[untrue.tracked_path]
-        return [version for version in self._logs[since] if version.path in own_paths]
 
-    def _first_written(
-        self, document: Document, claims: list[NameClaim], versions: list[FileChange]
-    ) -> dict[str, list[str]]:
-        """Return, by subject, the commits that first had each claim's line, and that first had its name.
-
-        Both count, because a line may be reworded long after it was written.
-        """
-        lines = document.text.split(b"\n")
-        wanted: list[tuple[NameClaim, bytes]] = []
-        for claim in claims:
-            wanted.append((claim, lines[claim.line - 1].strip()))
-            wanted.append((claim, claim.written.encode()))
-        first_commits = self._first_commits({text for _claim, text in wanted}, versions, document.modified)
-        found: dict[str, list[str]] = {claim.subject: [] for claim in claims}
-        for claim, text in wanted:
-            commit = first_commits[text]
-            if commit and commit not in found[claim.subject]:
-                found[claim.subject].append(commit)
-        return found
-
-    def _first_commits(
-        self, texts: set[bytes], versions: list[FileChange], modified: float
-    ) -> dict[bytes, str | None]:
-        """Return the commit of the first version that holds each text."""
-        commit_of = {version.new: version.commit for version in reversed(versions)}
-        first: dict[bytes, str | None] = {}
-        pending = set(texts)
-        for blob, content in self._history.read(version.new for version in versions if version.new):
-            found = {text for text in pending if text in content}
-            first.update(dict.fromkeys(found, commit_of[blob]))
-            pending -= found
-            if not pending:
-                return first
-        # The rest are not committed, so all that is known is that they were written by the last save.
-        return first | dict.fromkeys(pending, self._history.head_at(modified))
+def _update_written_at(
+    history: GitHistory, untrue: _UntrueClaims, first_commits: dict[_NoteText, str]
+) -> None:
+    """Bring a note's `written_at` up to the head, and store it."""
+    note = untrue.note
+    texts = untrue.unseen_texts()
+    last_saved = None
+    if any(text not in first_commits for _claim, text in texts):
+        # All that is known of a text that is not committed is that it was written by the last save.
+        last_saved = history.head_at(note.document.modified)
+    found: dict[str, list[str]] = {claim.subject: [] for claim, _text in texts}
+    for claim, text in texts:
+        commit = first_commits.get(text, last_saved)
+        if commit and commit not in found[claim.subject]:
+            found[claim.subject].append(commit)
+    known = note.written_at | found
+    written_at: dict[str, list[str] | None] = dict.fromkeys(claim.subject for claim in note.claims)
+    for claim in untrue.claims:
+        commits = known[claim.subject]
+        written_at[claim.subject] = [str(note.last_head)] if commits is None else commits
+    note.record_scan(history.head, written_at)
 
 
 def _is_used_unlike(document: Document, claim: NameClaim, old: str, new: str) -> bool:

@@ -108,6 +108,34 @@ def test_the_remedy_is_spelled_as_the_note_spells(repo, line, old, new, mended):
     assert stale(repo) == []
 
 
+def test_a_note_is_dated_by_its_own_versions_though_another_had_the_same_text(repo):
+    line = "- Mail goes out through `InvoiceMailer`.\n"
+    note(repo, line, "facts.md")
+    remove(repo, "src/billing/invoice.py")
+    note(repo, line, "MEMORY.md")
+    assert [finding.path for finding in scan(repo).findings] == ["memory/facts.md"]
+
+
+def test_more_notes_about_removed_files_start_git_no_more_often(repo, monkeypatch):
+    def count_starts():
+        forget()
+        starts.clear()
+        found = len(stale(repo))
+        return found, sum("cat-file" in command or "ls-tree" in command for command in starts)
+
+    starts = []
+    note(repo, "- Start at `src/app.py`.\n")
+    remove(repo, "src/app.py")
+    run = subprocess.run
+    monkeypatch.setattr(
+        subprocess, "run", lambda args, **options: starts.append(args) or run(args, **options)
+    )
+    found, for_one = count_starts()
+    for topic in ("cats", "dogs", "fish"):
+        note(repo, f"- All about {topic} is in `src/app.py`.\n", f"{topic}.md")
+    assert (found, count_starts()) == (1, (4, for_one))
+
+
 def test_the_remedy_finds_its_line_again_and_is_refused_once_that_has_changed(repo):
     def mended(text):
         listing = repo.listing()
