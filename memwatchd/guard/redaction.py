@@ -39,13 +39,13 @@ class Redaction:
         others = other_worktrees(dirs, project) if is_whole else []
         self.listings = [Listing(each) for each in (project, *others)]
         """The project's own, and then each other memory that is searched."""
-        # Worktrees share what is known, so the last word on a value comes once all have been searched.
-        learnt = [learn_secrets(db, listing) for listing in self.listings * 2][len(self.listings) :]
-        self._harmless = {value for each in learnt for value in each.dismissed}
+        learnt = [learn_secrets(db, listing) for listing in self.listings]
         self._values = {value for each in learnt for value in each.known.values}
+        self._harmless = {value for each in learnt for value in each.dismissed} - self._values
         erased = {fingerprint for each in learnt for fingerprint in each.known.erased}
         self._known = KnownSecrets(self._values, erased=erased)
-        if is_whole and not project.is_personal and dirs.personal_file.exists():
+        has_any = self._values or erased
+        if is_whole and has_any and not project.is_personal and dirs.personal_file.exists():
             self.listings.append(Listing(personal_project(dirs)))
 
     def run(self, own: list[MemoryFile]) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from pathlib import Path
 
-from memwatchd.base.errors import Error
+from memwatchd.base.errors import Error, SettingsError
 from memwatchd.checks import lines_for_agent
 from memwatchd.clients import Reply
 from memwatchd.hooks.call import Call
@@ -99,7 +99,7 @@ def _by_memory(call: Call, paths: Iterable[Path]) -> Iterator[tuple[Listing, lis
         is_personal = path == call.dirs.personal_file
         roots.append(path.parent if is_personal else find_root(call.dirs, path.parent, set_up_only=True))
     for root in filter(None, dict.fromkeys(roots)):
-        if left:
+        with suppress(SettingsError):  # Another project's must not unmask this one's.
             listing = Listing(load_project(call.dirs, root).memory_owner)
             yield listing, [listing.files[path] for path in left if path in listing.files]
             left = [path for path in left if path not in listing.files]
