@@ -30,6 +30,8 @@ _ROWS_AT_ONCE = 4  # BLAS takes a third longer for 11 rows than for 12.
 _QUERIES_AT_ONCE = 64  # Attention's scores would otherwise take memory by the square of a text's length.
 
 # An entry is abridged, since the time goes by its tokens. Its keywords are still indexed whole.
+# Symbols are a fifth of real memory's tokens. With commits' subjects as queries for the entries that they
+# added, R@5 by meaning alone is 57.2 abridged and 58.0 whole. A shorter opening costs LoCoMo a point of R@5.
 _SYMBOLS = re.compile(
     r"""
     [*`_|~=<>()\[\]{}"/\\^@&]

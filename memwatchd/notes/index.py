@@ -50,9 +50,8 @@ _SCHEMA = f"""
     CREATE INDEX IF NOT EXISTS entries_by_meaning ON entries (meaning);
     CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(text, tokenize = 'porter unicode61');
     CREATE TABLE IF NOT EXISTS vectors (meaning TEXT PRIMARY KEY, vector BLOB NOT NULL);
-    -- The rows that have changed, so that a `Table` can follow, and the meanings that may now be unused.
+    -- The rows that have changed, so that a `Table` can follow.
     CREATE TABLE IF NOT EXISTS changes (id INTEGER PRIMARY KEY, row INTEGER);
-    CREATE TABLE IF NOT EXISTS dropped (meaning TEXT);
     CREATE TRIGGER IF NOT EXISTS added AFTER INSERT ON entries BEGIN
         INSERT INTO changes VALUES (NULL, new.row);
     END;
@@ -60,7 +59,7 @@ _SCHEMA = f"""
         INSERT INTO changes VALUES (NULL, new.row);
     END;
     CREATE TRIGGER IF NOT EXISTS removed AFTER DELETE ON entries BEGIN
-        INSERT INTO changes VALUES (NULL, old.row); INSERT INTO dropped VALUES (old.meaning);
+        INSERT INTO changes VALUES (NULL, old.row);
     END;
     CREATE TRIGGER IF NOT EXISTS embedded AFTER INSERT ON vectors BEGIN
         INSERT INTO changes SELECT NULL, row FROM entries WHERE meaning = new.meaning;
@@ -197,7 +196,8 @@ class Index:
             self._replace_rows(path, [], stamp=None)
         # Last, because text may only have moved from one file to another.
         if self.db.total_changes != changes_before and not outdated:
-            self._drop_unused_vectors()
+            self.db.execute("DELETE FROM vectors WHERE meaning NOT IN (SELECT meaning FROM entries)")
+            self.db.executescript("PRAGMA incremental_vacuum")
         return outdated
 
     def entry(self, row: int) -> tuple[Path, int, Content]:
@@ -274,15 +274,6 @@ class Index:
         key = self.db.execute(f"INSERT INTO entries VALUES ({_placeholders(len(values))})", values).lastrowid
         terms = index_terms(f"{content.heading} {content.text}")
         self.db.execute("INSERT INTO terms (rowid, text) VALUES (?, ?)", (key, terms))
-
-    def _drop_unused_vectors(self) -> None:
-        with transaction(self.db):
-            self.db.execute(
-                """DELETE FROM vectors WHERE meaning IN dropped
-                AND NOT EXISTS (SELECT 1 FROM entries WHERE meaning = vectors.meaning)"""
-            )
-            self.db.execute("DELETE FROM dropped")
-        self.db.executescript("PRAGMA incremental_vacuum")
 
 
 def index_terms(text: str) -> str:

@@ -75,8 +75,8 @@ def _using_index(
 class Searcher:
     """Searches one project's memory, and with it the person's own. Threads may share it.
 
-    A hook makes it without `by_meaning`. It then never loads the model, hardly waits for another process,
-    and leaves out changed files that would take too long to index.
+    The prompt hook makes it without `by_meaning`, for `relevant` alone. It then never loads the model, hardly
+    waits for another process, and leaves out changed files that would take too long to index.
     """
 
     def __init__(self, dirs: AppDirs, project: Project, *, by_meaning: bool = True) -> None:
@@ -146,12 +146,10 @@ class Searcher:
             hits = self._newest(limit, filters)
             return [(float((hit.date or "0").replace("-", "")), hit) for hit in hits], None
         with self._scoring(query) as (table, scores):
-            best = _best(scores.total, _passes(table, filters) & _matches(scores), limit)
-            closeness = dict(
-                zip(table.entries["row"][best].tolist(), scores.closeness[best].tolist(), strict=True)
-            )
-            hits_by_row = self._hits_by_row(table.entries[best])
-            return [(closeness[row], hit) for row, hit in hits_by_row.items()], self._keyword_remark(table)
+            matches = (scores.cosine != 0) | (scores.coverage > 0)
+            best = _best(scores.total, _passes(table, filters) & matches, limit)
+            ranked = zip(scores.closeness[best].tolist(), self._hits(table.entries[best]), strict=True)
+            return list(ranked), self._keyword_remark(table)
 
     def _personal_searcher(self) -> "Searcher | None":
         """Return the personal memory's searcher. Use it first, as a search sets which secrets are masked."""
@@ -187,11 +185,11 @@ class Searcher:
         generic = generic_vectors(encoder, self._dirs.state) if encoder else None
         # What a client has noted on other projects is never volunteered.
         folders = self.project.client_folders
-        shared_folders = [folder.path for folder in folders if folder.loaded and folder.loaded.spans_projects]
+        shared_folders = {folder.path for folder in folders if folder.loaded and folder.loaded.spans_projects}
         personal = self._personal_searcher()
         others = personal.relevant(prompt)[:_UNPROMPTED_PERSONAL_HITS] if personal else []
         with self._scoring(prompt) as (table, scores):
-            among = _passes(table, Filters()) & ~table.within(shared_folders)
+            among = _passes(table, Filters()) & ~table.within(shared_folders | self._outdated_files)
             relevant = find_relevant(table, prompt, scores, among, generic)
             best = _best(scores.total, relevant, _UNPROMPTED_HITS - len(others))
             return self._hits(table.entries[best]) + others
@@ -232,23 +230,15 @@ class Searcher:
 
     def _hits(self, entries: NDArray[np.void]) -> list[Hit]:
         """Return some of the table's entries as hits, with a warning on each line that is stale."""
-        return list(self._hits_by_row(entries).values())
-
-    def _hits_by_row(self, entries: NDArray[np.void]) -> dict[int, Hit]:
-        if not len(entries):
-            return {}
         warnings = StaleWarnings(self._history, self.project)
-        hits = {}
+        hits = []
         for row in entries["row"].tolist():
             path, line, content = self.index.entry(row)
-            if path in self._outdated_files:
-                continue
             name = self.project.name(path)
             importance = IMPORTANCES[content.importance]
             text = warnings.on_text(name, content.text)
-            hits[row] = Hit(
-                name, line, content.date, content.id, content.kind, importance, content.title, text
-            )
+            hit = Hit(name, line, content.date, content.id, content.kind, importance, content.title, text)
+            hits.append(hit)
         return hits
 
     def _keyword_remark(self, table: Table) -> str | None:
@@ -291,12 +281,6 @@ def _passes(table: Table, filters: Filters) -> Flags:
     if filters.until:
         passes &= entries["date"] <= filters.until.encode()
     return passes
-
-
-def _matches(scores: Scores) -> Flags:
-    """Return whether each entry could be compared by meaning, or has one of the query's terms."""
-    matches: Flags = (scores.cosine != 0) | (scores.coverage > 0)
-    return matches
 
 
 def _best(score: Floats, among: Flags, limit: int) -> NDArray[np.intp]:

@@ -5,12 +5,15 @@ import os
 import signal
 import stat
 import sys
+from contextlib import closing
 
 import pytest
 from client import converse, real_client, tool
+from filelock import FileLock
 from support import Sandbox, linux_only, wait_for
 
 from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.base.daemon_status import lock_file
 from memwatchd.notes.index import index_path
 from memwatchd.notes.queries import Filters, address_file
 from memwatchd.notes.search import Searcher
@@ -84,6 +87,17 @@ class TestKeywords:
         assert "by keyword only" in output
         assert "index: 4 entries" in box.cli("status", expect=1)
 
+    def test_an_older_index_is_rebuilt(self, searcher, box):
+        searcher.refresh()
+        searcher.index.db.executescript("UPDATE entries SET text = 'debris'; PRAGMA user_version = 3")
+        searcher.close()
+        with closing(Searcher(find_app_dirs(), box.load())) as newer:
+            assert newer.search("pnpm", 5, Filters()).hits[0].text == "We use pnpm as the package manager."
+
+    def test_it_says_that_the_model_is_on_its_way(self, searcher):
+        with FileLock(lock_file(find_app_dirs(), "download")):
+            assert "being downloaded" in searcher.search("pnpm", 5, Filters()).remark
+
     def test_it_reclaims_its_space(self, box):
         sizes = []
         for count in (5000, 5):
@@ -136,6 +150,13 @@ class TestUnprompted:
         )
         assert "memory/notes.md:4" in prompted(agent, "When is the staging database wiped?")
         assert "notes.md:4" not in prompted(agent, "When is the staging database wiped?")
+
+    def test_a_changed_file_that_is_too_large_for_the_hook_is_left_out(self, searcher, box):
+        prompt = "When is the staging database wiped?"
+        with closing(Searcher(find_app_dirs(), box.load(), by_meaning=False)) as quick:
+            assert [hit.id for hit in quick.relevant(prompt)] == ["dd"]
+            box.write("notes.md", "- Something else.\n" * 30_000)
+            assert quick.relevant(prompt) == []
 
     def test_the_warm_model_answers_over_a_private_channel(self, model, agent, start):
         agent.box.write("notes.md", NOTES)
