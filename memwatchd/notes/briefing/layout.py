@@ -27,7 +27,8 @@ _OLD_DAYS = 2
 _LAGGING_DAYS = 14
 _LAGGING_COMMITS = 20
 _SUBJECTS_SHOWN = 2
-# Every line of ours that says where text comes from begins with `==`, so no line of a note may.
+# Every line of ours that says where text comes from begins with `==`.
+# A note's line that does so gets a backslash, so that it cannot pass for one of them.
 _LIKE_OUR_TITLES = r"(?m)^(?=[^\w\n=＝═]*+[=＝═]{2}[^\w\n]*+\w)"
 
 

@@ -1,4 +1,8 @@
-"""Apply a batch of verdicts, so that one `undo` reverses them all. What the agent may not do has to wait."""
+"""Apply a batch of verdicts, so that one `undo` reverses them all. What the agent may not do has to wait.
+
+A verdict is refused, and the rest of its batch applied, if the claim's words have changed, if it is marked
+`always`, or if the mark would hide more or less than the claim.
+"""
 
 import re
 from collections import defaultdict
