@@ -8,12 +8,13 @@ from memwatchd.notes.briefing.cues import cues_in_title
 from memwatchd.notes.briefing.layout import Draft
 from memwatchd.notes.briefing.ranking import WORTH_GIVING, Candidate
 from memwatchd.notes.briefing.sources import Memory
-from memwatchd.project.roles import SERIES
+from memwatchd.project.roles import MAIN, SERIES, Policy
 from memwatchd.text.dates import find_date
 
 _STATE_SHARE = 0.35  # The state is served first, up to this much of the room.
 _RULES_SHARE = 0.55  # Then the rules, up to this much of what is left. Both compete for the rest.
 _NEARLY_SMALL = 1.3  # A memory of up to this many times the room fills all of it.
+_MAIN_FILES_SHARE = 0.1
 _LONG_UNITS = {"state": 2500, "rules": 800}  # An entry this long counts half. The state takes more telling.
 _FILE_UNITS = 10_000  # Once a file has given this much, its other entries count half.
 _SHORT_ENTRY = 24
@@ -30,17 +31,31 @@ def choose(memory: Memory, candidates: list[Candidate], draft: Draft) -> None:
     is_nearly_small = sum(each.entry.end - each.entry.start for each in central) <= _NEARLY_SMALL * draft.room
     floor = 0 if is_nearly_small else draft.room // 2
     draft.add_all(central)
+    _add_best_of_main_files(draft, plain)
     given: Counter[str] = Counter()
     _add_useful(draft, candidates, given)
-    # Spare room goes to files that fit whole, and then to facts and to rules that are weakly marked.
+    # Spare room goes to files that fit whole, and then to facts. An overview of the project helps an agent
+    # little and ages unseen, so only the facts of a file that is kept up from day to day get all of it.
     for _name, of_file in groupby(plain, lambda candidate: candidate.source.name):
         draft.add_all(list(of_file), floor)
-    _fill(draft, [candidate for candidate in candidates if candidate.is_standing], 0, given)
-    if is_nearly_small:
-        _fill(draft, plain, 0, given)
+    facts = [candidate for candidate in candidates if candidate.is_fact]
+    _fill(draft, plain if is_nearly_small else facts, floor, given)
+    _fill(draft, [each for each in facts if _is_kept_up(each.source.file.policy)], 0, given)
     for candidate in candidates:
         if candidate not in draft:
             memory.leave_out(candidate.source.file, _reason(candidate), [candidate.entry])
+
+
+def _add_best_of_main_files(draft: Draft, candidates: list[Candidate]) -> None:
+    """Give one entry of each main file, which people keep to be read, however plain its words are."""
+    floor = int(draft.room * (1 - _MAIN_FILES_SHARE))
+    for file, of_file in groupby(candidates, lambda candidate: candidate.source.file):
+        if file.tier == MAIN and not file.policy.is_record:
+            draft.add(max(of_file, key=lambda candidate: _value(candidate, draft.cost(candidate))), floor)
+
+
+def _is_kept_up(policy: Policy) -> bool:
+    return policy.holds_state or policy.is_journal
 
 
 def _add_useful(draft: Draft, candidates: list[Candidate], given: Counter[str]) -> None:
@@ -60,8 +75,7 @@ def _fill(draft: Draft, candidates: list[Candidate], floor: int, given: Counter[
     """
 
     def value(candidate: Candidate, cost: int) -> float:
-        tiring = 1 + given[candidate.kind + candidate.source.name] / _FILE_UNITS
-        return candidate.weight / (1 + cost / _LONG_UNITS[candidate.kind]) / tiring
+        return _value(candidate, cost) / (1 + given[candidate.kind + candidate.source.name] / _FILE_UNITS)
 
     if draft.room - floor <= _SHORT_ENTRY:
         return
@@ -69,7 +83,7 @@ def _fill(draft: Draft, candidates: list[Candidate], floor: int, given: Counter[
     queue = [(-value(candidate, len(candidate.text)), at) for at, candidate in enumerate(waiting)]
     heapq.heapify(queue)
     while queue and draft.room - floor > _SHORT_ENTRY:
-        _value, index = heapq.heappop(queue)
+        index = heapq.heappop(queue)[1]
         candidate = waiting[index]
         current = value(candidate, draft.cost(candidate))
         if queue and current < -queue[0][0]:
@@ -79,6 +93,11 @@ def _fill(draft: Draft, candidates: list[Candidate], floor: int, given: Counter[
         if not draft.add(candidate, floor) and not draft.has_kind(candidate.kind):
             draft.add_start(candidate, (draft.room - floor) // 2)
         given[candidate.kind + candidate.source.name] += before - draft.room
+
+
+def _value(candidate: Candidate, cost: int) -> float:
+    """Return an entry's weight for the room that it takes."""
+    return candidate.weight / (1 + cost / _LONG_UNITS[candidate.kind])
 
 
 def _reason(candidate: Candidate) -> str:

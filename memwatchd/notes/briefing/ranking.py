@@ -5,10 +5,10 @@ The weight comes from the entry's file, its titles, its own words and, for the s
 
 import re
 import time
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from functools import lru_cache
 from math import sqrt
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from memwatchd.memory.entries import Entry, is_newest_first
@@ -33,10 +33,12 @@ _STATE_TITLES = {"open": 2.2, "current": 1.7}
 _TAGGED_KINDS = {"convention": 6.0, "preference": 6.0, "decision": 1.5}
 _STANDING_FACT = 0.5  # Of any entry in a file that is there to be read at every start.
 _LATEST_PROGRESS = 8.0
-_SERIES_STANDINGS = (1.0, 0.7, 0.6, 0.5)  # Of the newest daily notes, or handoffs.
+_DAY_STANDINGS = (1.0, 0.7, 0.6, 0.5)  # The newest day may be trivial, with the open items in those before.
+_HANDOFF_STANDINGS = (1.0, 0.3)  # Each takes the place of the last.
 _FILES_DATED_BY_LINE = 2
 _HALF_LIFE_DAYS = 14
 _HALF_LIFE_COMMITS = 20
+_HALF_LIFE_BLOCKS = 3  # A busy day's log may hold many, and each has its own "Next steps".
 _MAX_HANDOFF_LAG = 1  # However old the handoff is, its lead is worth giving, with its age.
 _LEAD_BYTES = 2000
 _TOP_OF_SECTION_BYTES = 700
@@ -59,8 +61,8 @@ class Candidate(NamedTuple):
     is_finished: bool
     is_central: bool
     """It is given if the memory is small, as an old day's note is not."""
-    is_standing: bool
-    """It is a rule or a lasting fact, however weakly marked, and so deserves any room that is spare."""
+    is_fact: bool
+    """It reads as lasting, however weakly it is marked, and so deserves any room that is spare."""
 
     @property
     def is_insisted(self) -> bool:
@@ -94,10 +96,6 @@ class _Weigher:
         self._pointed_to = _pointed_to(records[:_FILES_DATED_BY_LINE], sources)
         self._standings.update(dict.fromkeys(self._pointed_to, 0.8))
         self._lessons = {source.file.path for source in sources if source.file.policy.holds_lessons}
-        self._indexed: set[Path | None] = set()
-        for source in sources:
-            if source.file.tier == MAIN:
-                self._indexed.update(map(linked_note, source.entries))
 
     def weigh(self, source: Source) -> list[Candidate]:
         """Return a candidate for each of a file's entries."""
@@ -111,10 +109,11 @@ class _Weigher:
         text = entry.text
         tags = read_tags(text)
         near, is_under_finished = _read_titles(entry.sections)
-        cues = _cues_of(entry, text)
+        is_unticked = "[ ]" in text and _UNTICKED.search(text) is not None
+        cues = cues_in_text(text) + ["open"] * is_unticked
         state = self._as_state(source, entry, cues, near, lead) * freshness
         rule = self._as_rule(source, entry, cues, near, lead) + _TAGGED_KINDS.get(tags.kind or "", 0)
-        is_finished = _is_finished(text, is_under_finished)
+        is_finished = not is_unticked and (is_under_finished or _TICKED.match(text) is not None)
         if is_finished:
             # What was finished last tells where the work stands, unless it is a list of ticks.
             state *= 0.1 if _TICKED.match(text) else 0.25 + 0.45 * lead**8
@@ -123,14 +122,11 @@ class _Weigher:
         is_in_record = source.file.policy.is_record
         is_state = state > rule if weight >= WORTH_GIVING else is_in_record
         kind: Kind = "state" if is_state else "rules"
-        is_old_day = is_in_record and self._standings[source.name] < _SERIES_STANDINGS[1]
+        is_old_day = is_in_record and self._standings[source.name] < _DAY_STANDINGS[1]
         is_central = not is_old_day and not source.is_script_output
         is_passing = is_finished or (is_in_record and entry.date) or near & _STATE_TITLES.keys()
-        is_note = not is_passing and not source.is_script_output
-        is_standing = rule > state and weight >= _STANDING_FACT and is_note
-        return Candidate(
-            source, entry, text, tags, kind, weight, age, cues, is_finished, is_central, is_standing
-        )
+        is_fact = source.file.tier != SERIES and rule > state and not is_passing and weight >= _STANDING_FACT
+        return Candidate(source, entry, text, tags, kind, weight, age, cues, is_finished, is_central, is_fact)
 
     def _as_state(
         self, source: Source, entry: Entry, cues: list[str], near: frozenset[str], lead: float
@@ -138,8 +134,8 @@ class _Weigher:
         standing = self._standings[source.name]
         weight = 0.3 + _by_title(entry, near, _STATE_TITLES)
         if "open" in cues:
-            weight += 2 / (1 + cues.count("done") / 2)  # A report of much that is done leaves little open.
-        if source.file.policy.is_record or source.name in self._pointed_to or "open" in source.name_cues:
+            weight += 2
+        if source.file.policy.is_record or source.name in self._pointed_to:
             weight += 2.7 * lead * min(1, standing) ** 2
         return weight * standing
 
@@ -153,10 +149,9 @@ class _Weigher:
         if file.policy.holds_lessons:
             # The first lessons are often the chief ones, and the last are the newest.
             weight += max(titled, 2) + 0.5 + max(lead, 2 * _nearness(entry.start, _LEAD_BYTES))
-            # The line of an index says as much in less room.
-            return weight * (0.4 if file.path in self._indexed else 1) / source.depth
+            return weight / source.depth
         weight += max(titled, 1 if source.name_cues & _RULE_TITLES.keys() else 0)
-        if self._lessons and linked_note(entry) in self._lessons:
+        if self._lessons and linked_note(entry) in self._lessons:  # An index says as much in less room.
             weight += 2
         if file.policy.holds_days:
             return weight * 0.65
@@ -178,9 +173,10 @@ class _Weigher:
                 standings[source.name] = 0
                 if (file.date or "") <= self._today and not source.is_script_output:
                     series[file.policy.holds_days].append(source)
-        for members in series.values():
+        for holds_days, members in series.items():
             members.sort(key=_place_in_series, reverse=True)
-            standings.update(zip((source.name for source in members), _SERIES_STANDINGS, strict=False))
+            by_age = _DAY_STANDINGS if holds_days else _HANDOFF_STANDINGS
+            standings.update(zip((source.name for source in members), by_age, strict=False))
         if self._memory.handoff:
             standings[self._memory.name(self._memory.handoff)] = 1.2
         return standings
@@ -194,10 +190,14 @@ class _Weigher:
             (lag for lag, entry in zip(lags, source.entries, strict=True) if entry.date), default=0
         )
         base = min(of_file, _MAX_HANDOFF_LAG) if source.file == self._memory.handoff else of_file
+        block_days = _days_of_blocks(source.entries)
         freshnesses = []
         for entry, lag in zip(source.entries, lags, strict=True):
-            # An entry with no date has been carried through each later change of its file.
-            within_file = lag - of_newest_day if entry.date else 0.4 * sqrt(max(0, lag - of_file))
+            if entry.date:
+                later_blocks = bisect_right(block_days, self._today) - bisect_right(block_days, entry.date)
+                within_file = max(lag - of_newest_day, later_blocks / _HALF_LIFE_BLOCKS)
+            else:  # It has been carried through each later change of its file.
+                within_file = 0.4 * sqrt(max(0, lag - of_file))
             freshnesses.append(1 / (1 + base + max(0, within_file)))
         return freshnesses
 
@@ -243,6 +243,15 @@ class _Weigher:
         return leads
 
 
+def _days_of_blocks(entries: list[Entry]) -> list[str]:
+    """Return, in order, the day of each section that has a date of its own."""
+    days = {}
+    for entry in entries:
+        if block := next((section for section in entry.sections if section.date == entry.date), None):
+            days[block.start] = block.date
+    return sorted(filter(None, days.values()))
+
+
 def _by_title(entry: Entry, near: frozenset[str], weights: dict[str, float]) -> float:
     """Return the weight of an entry's strongest title. People put first under it what matters most."""
     if near.isdisjoint(weights):
@@ -256,26 +265,12 @@ def _nearness(distance: int, reach: int) -> float:
     return 1 / (1 + (distance / reach) ** 2)
 
 
-def _cues_of(entry: Entry, text: str) -> list[str]:
-    """Return the cues in an entry, and those for rules in a label such as "Never touch:" above it."""
-    cues = cues_in_text(text)
-    if entry.sections and entry.sections[-1].is_label:
-        of_label = cues_in_text(entry.sections[-1].name)
-        if "open" not in of_label:  # "TODO (you must do these):" heads tasks.
-            cues += [cue for cue in of_label if cue in _RULE_WORDS]
-    if "[ ]" in text and _UNTICKED.search(text):
-        cues.append("open")
-    return cues
-
-
 def _with_latest_progress(candidates: list[Candidate]) -> list[Candidate]:
     """Make the latest note of progress the state, and count the earlier ones as finished."""
     progress = [at for at, candidate in enumerate(candidates) if candidate.tags.kind == "progress"]
     progress.sort(key=lambda at: candidates[at].entry.date or "")
     for at in progress[:-1]:
-        candidates[at] = candidates[at]._replace(
-            weight=0, is_finished=True, is_central=False, is_standing=False
-        )
+        candidates[at] = candidates[at]._replace(weight=0, is_finished=True, is_central=False, is_fact=False)
     for at in progress[-1:]:
         candidates[at] = candidates[at]._replace(kind="state", weight=_LATEST_PROGRESS)
     return candidates
@@ -299,27 +294,18 @@ def _read_titles(sections: tuple[Section, ...]) -> tuple[frozenset[str], bool]:
     """Return the cues of the last two titles, and whether the last that says anything says "finished"."""
     titles = [cues_in_title(section.name) for section in sections if section.title.syntax != "table"]
     near = frozenset().union(*titles[-2:])
-    if "decisions" in near or (titles and "rules" in titles[-1]):  # As in "Active decisions".
-        near -= {"current"}
     for cues in reversed(titles):
-        if cues & {"open", "rules"}:
+        if "open" in cues:
             break
         if "finished" in cues:
             return near, True
     return near, False
 
 
-def _is_finished(text: str, is_under_finished: bool) -> bool:
-    """Return whether an entry is ticked off or stands among finished work, with no box left to tick."""
-    if "[ ]" in text and _UNTICKED.search(text):
-        return False
-    return is_under_finished or _TICKED.match(text) is not None
-
-
 def _share_that_counts(source: Source, entry: Entry, near: frozenset[str]) -> float:
     """Return how much of its weight an entry keeps, since code, ticks and lists for reference say little."""
     idle = len([line for line in entry.lines[1:] if line.syntax in CODE or _TICKED.match(line.text)])
-    share = 0.7 if entry.lines[0].syntax == "table" else 1 - 0.7 * idle / len(entry.lines)
+    share = 1 - 0.7 * idle / len(entry.lines)
     if "reference" in near and not near & {"open", "rules"}:
         share *= 0.4
     return share * 0.2 if source.is_script_output else share

@@ -48,7 +48,7 @@ REASONS = {
 MAX_TITLE_CHARACTERS = 300
 
 _MAX_FILE_BYTES = 16_000_000
-_MAX_SERIES_BYTES = 600_000  # Of topics and days, which can run to thousands of files.
+_MAX_SERIES_BYTES = 300_000  # Of topics and days, which can run to thousands of files.
 _BYTES_A_SECOND = 500_000  # What a slow machine reads and ranks.
 _MAX_FORM_BYTES = 1500  # A longer topic or day is not parsed a second time to see if it is a blank form.
 _HURRIED_BYTES = 100_000

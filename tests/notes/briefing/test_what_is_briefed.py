@@ -131,6 +131,20 @@ def test_an_older_twin_is_not_current_but_another_subject_is(box):
     assert [n for n in range(3) if f"Item {n}" in text] == [1, 2]
 
 
+def test_the_next_steps_of_long_past_sessions_are_not_the_state(box):
+    block = "## Session ({:%Y-%m-%d})\n{}\n### Next steps\n- Task {}.\n".format
+    days = [date(2026, 3, 20) - timedelta(n // 3) for n in range(21)]
+    box.write("HANDOFF.md", "".join(block(day, f"{n} {'word ' * 200}", n) for n, day in enumerate(days)))
+    text = briefing(box)
+    assert [n for n in (0, 3, 15, 20) if f"Task {n}." in text] == [0, 3]
+
+
+def test_a_main_file_of_plain_words_is_not_crowded_out(box):
+    box.write("MEMORY.md", "# Index\n\n- [Layout](layout.md): where the packages are\n")
+    box.write("mistakes.md", long_note("cache").replace("- The", "- Never forget that the"))
+    assert "where the packages are" in briefing(box)
+
+
 def test_an_abandoned_second_bank_is_not_given(box):
     create(box.root, {"cline_docs/activeContext.md": "- On SQLite.\n", "cline_docs/progress.md": "- Half.\n"})
     box.commit(when=noon(1, 5))
