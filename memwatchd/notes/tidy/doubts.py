@@ -1,7 +1,6 @@
 """Rank a project's claims: by how soon their words expire, how surely they reach the agent, and evidence."""
 
 import time
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -10,11 +9,12 @@ from memwatchd.base.errors import Error
 from memwatchd.checks import lines_for_agent
 from memwatchd.checks.stale import StaleWarnings
 from memwatchd.memory.document import Document
-from memwatchd.memory.entries import Entry, is_newest_first
+from memwatchd.memory.entries import Entry
 from memwatchd.memory.marks import read_marks
 from memwatchd.notes.ages import DAY, Age, Ages
 from memwatchd.notes.briefing import BRIEFING_UNITS
 from memwatchd.notes.briefing.choice import choose
+from memwatchd.notes.briefing.cues import cues_in_title
 from memwatchd.notes.briefing.layout import Draft
 from memwatchd.notes.briefing.ranking import rank
 from memwatchd.notes.briefing.sources import REASONS, Memory
@@ -28,14 +28,16 @@ from memwatchd.project.roles import MAIN, SERIES
 from memwatchd.store.database import Database
 from memwatchd.store.files import read
 from memwatchd.store.secrets import learn_secrets
+from memwatchd.text.dates import find_date
 
 _FILES_DATED_BY_LINE = 10  # Each costs a `git blame`.
 _CLAIMS_LOOKED_INTO = 500
 _LONGEST_CLAIM = 5000  # A longer one is judged through its section or its file.
 _USUAL_CHARACTERS = 300
 _LENGTH_PENALTY = 0.35
+_NEW_SHARE = 0.3  # Of a claim so new that nothing can have overtaken it. Otherwise age tells nothing.
 _NEAR_BYTES = 12_000
-_OPENING_BYTES = 400
+_STAMP_CHARACTERS = 40  # "Last updated: ..." is what tells a reader that the rest is old.
 _NEWEST_DAYS = 2
 _MIN_DOUBT = 1.5
 
@@ -48,6 +50,7 @@ class Doubt(NamedTuple):
     evidence: list[Evidence]
     """All that was found, the strongest first."""
     score: float
+    is_record: bool
 
 
 class Survey:
@@ -91,7 +94,8 @@ class Survey:
             length = len(note.claim.text)
             if passed_over.isdisjoint(self._ids_over(note.claim)) and length <= _LONGEST_CLAIM:
                 cost = (1 + length / _USUAL_CHARACTERS) ** _LENGTH_PENALTY
-                weighed.append((reach * _staleness(note.age) / cost, note))
+                is_new = not note.age.commits and time.time() - note.age.written < DAY
+                weighed.append((reach * (_NEW_SHARE if is_new else 1) / cost, note))
         weighed.sort(key=lambda pair: -pair[0] * (pair[1].wording.doubt + 1 + 4 * bool(pair[1].warnings)))
         doubts = []
         looked_into = 0
@@ -104,11 +108,12 @@ class Survey:
                 continue
             looked_into += 1
             strength = evidence[0].strength if evidence else 0
-            doubt = note.wording.doubt + _is_opening(note.claim)
-            doubt += (1 if note.wording.is_finished else 4) * strength
+            doubt = note.wording.doubt + 4 * strength
+            if note.is_record:  # Its wording alone is no reason to ask.
+                doubt *= strength
             if doubt >= _MIN_DOUBT:
-                doubts.append(Doubt(note.claim, note.age, evidence, weight * doubt))
-        return _varied(doubts)
+                doubts.append(Doubt(note.claim, note.age, evidence, weight * doubt, note.is_record))
+        return sorted(doubts, key=lambda doubt: -doubt.score)
 
     def evidence_keys(self, claim: Claim) -> list[str]:
         """Return the keys of today's evidence about a claim, or about the entries within it."""
@@ -131,7 +136,7 @@ class Survey:
         ages = self._ages[_is_loaded(file)]
         of_file = ages.of_file(document)
         warnings = self._warnings(document)
-        is_fresh_at_end = file.policy.is_journal and not is_newest_first(document.entries)
+        last_day = _last_day(document)
         previous_sections = None
         for entry, claim in _current_claims(self.files[file.name]):
             age = ages.of_lines(document, claim.lines) if is_dated_by_line else of_file
@@ -142,9 +147,15 @@ class Survey:
             if (file.name, entry.number) in self._outdated and entry.sections != previous_sections:
                 proved.append(REASONS["outdated"])
             previous_sections = entry.sections
-            self.notes.append(WeighedNote(claim, read_wording(entry), age, proved))
-            distance = len(document.text) - entry.end if is_fresh_at_end else entry.start
-            self._reaches.append(self._reach_of_entry(entry, distance))
+            wording = read_wording(entry)
+            is_briefed = (file.name, entry.start) in self._briefed
+            is_past = wording.is_finished or _is_dated_record(claim, last_day)
+            is_record = is_past and not (is_briefed and wording.is_open)
+            self.notes.append(WeighedNote(claim, wording, age, proved, is_record))
+            reach = self._reach_of(file)
+            if not _is_loaded(file) and not file.policy.is_journal:  # An agent often reads only the top.
+                reach *= 0.5 + 0.5 / (1 + entry.start / _NEAR_BYTES)
+            self._reaches.append(max(reach, 0.5) + 0.15 if is_briefed else reach)
 
     def _warnings(self, document: Document) -> dict[int, str]:
         """Return the words that the briefing adds to each stale line, by the line's offset."""
@@ -153,15 +164,6 @@ class Survey:
         return {
             old.start: new.text[len(old.text.rstrip()) :].strip()[1:-1] for old, new in pairs if new != old
         }
-
-    def _reach_of_entry(self, entry: Entry, distance: int) -> float:
-        """Return how surely an agent reads an entry that lies so many bytes from its file's fresh end."""
-        reach = self._reach_of(entry.file)
-        if not _is_loaded(entry.file):
-            reach *= 0.5 + 0.5 / (1 + distance / _NEAR_BYTES)
-        if (entry.file.name, entry.start) in self._briefed:
-            return max(reach, 0.5) + 0.15
-        return reach
 
     def _reach_of(self, file: MemoryFile) -> float:
         """Return how surely an agent reads a file, from 0 to 1."""
@@ -200,33 +202,37 @@ def _current_claims(claims: FileClaims) -> Iterator[tuple[Entry, Claim]]:
 
 
 def _is_worth_judging(entry: Entry, claim: Claim, document: Document) -> bool:
-    """Return False for a comment, a bare heading, and the words that lead in to a list or a table."""
+    """Return False for a comment, a bare heading, a date stamp, and the lead-in to a list or a table."""
     if document.agent_outline.is_commented(entry.lines[0]):
         return False
     if claim.extent == "section":
         return entry.lines[0].syntax == "heading" and len(entry.lines) > 1
-    return len(entry.lines) > 1 or not claim.text.rstrip("*_").endswith((":", "："))
+    if len(entry.lines) > 1:
+        return True
+    is_stamp = (
+        entry.lines[0].syntax != "item" and len(claim.text) <= _STAMP_CHARACTERS and find_date(claim.text)
+    )
+    return not is_stamp and not claim.text.rstrip("*_").endswith((":", "："))
 
 
-def _is_opening(claim: Claim) -> bool:
-    """Return whether a claim opens a main file, where it sums up the project and is seldom revised."""
-    return claim.document.file.tier != SERIES and claim.start < _OPENING_BYTES
+def _last_day(document: Document) -> str:
+    """Return the newest day that a heading of a file gives, unless it lies in the future."""
+    today = time.strftime("%Y-%m-%d")
+    days = (section.date or "" for section in document.agent_outline.sections)
+    return max((day for day in days if day <= today), default="")
 
 
-def _staleness(age: Age) -> float:
-    """Return less than 1 for what was written so lately that nothing can have overtaken it."""
-    if age.commits or time.time() - age.written > DAY:
-        return 0.85 + 0.15 * min(1, age.commits / 10)
-    return 0.3
+def _is_dated_record(claim: Claim, last_day: str) -> bool:
+    """Return whether a claim is in a diary, or under a dated heading that is not a handoff's newest.
 
-
-def _varied(doubts: list[Doubt]) -> list[Doubt]:
-    """Sort by score, with each further claim of a section or file counting less, so none fills a page."""
-    taken: Counter[tuple[str, int]] = Counter()
-    varied = []
-    for doubt in sorted(doubts, key=lambda doubt: -doubt.score):
-        section = doubt.claim.path, doubt.claim.sections[-1].start if doubt.claim.sections else 0
-        file = doubt.claim.path, -1
-        varied.append(doubt._replace(score=doubt.score / (1 + 0.04 * taken[section] + 0.01 * taken[file])))
-        taken.update([section, file])
-    return sorted(varied, key=lambda doubt: -doubt.score)
+    An old "Current state" or "Next steps" is no record, though it has a date: it still claims the present.
+    """
+    policy = claim.document.file.policy
+    if policy.holds_days:
+        return True
+    dated = next((section for section in claim.sections if section.date), None)
+    if dated is None or (dated.date == last_day and (policy.holds_state or dated.level == 1)):
+        return False
+    if (dated.date or "") > last_day:  # It is a plan for a day to come.
+        return False
+    return not cues_in_title(dated.name) & {"current", "open"}

@@ -16,7 +16,6 @@ from memwatchd.text.display import excerpt
 from memwatchd.text.formatting import plural
 
 _MIN_LIKENESS = 0.33
-_CLOSE_LIKENESS = 0.55
 _RARE = 0.55
 _FEW_COMMITS = 8
 _MATCHES_KEPT = 4
@@ -60,6 +59,8 @@ class WeighedNote(NamedTuple):
     age: Age
     warnings: list[str]
     """What the briefing, or the last scan for stale notes, has against it."""
+    is_record: bool
+    """It tells of its own day or of finished work, and the agent is not given it as work to do."""
 
 
 class Witness:
@@ -115,6 +116,8 @@ class Witness:
         """Yield each file that a claim names, and that has since been added, moved or deleted."""
         for written in list(dict.fromkeys(re.findall(_FILE, note.claim.text)))[:_MAX_NAMES]:
             name = written.rpartition("/")[2]
+            if any(name in warning for warning in note.warnings):
+                continue
             ending = "/" + written.lstrip("./")
             present = self._facts.paths_by_name.get(name, [])
             changes = [
@@ -158,11 +161,8 @@ class Witness:
             commit = self._facts.commits[position]
             if likeness < _MIN_LIKENESS:
                 return
-            if commit.time > note.age.written:
-                if note.wording.is_open or _reverses(commit.subject, note):
-                    yield _cited(commit, likeness)
-                elif note.wording.is_current:
-                    yield _cited(commit, likeness / 2)
+            if commit.time > note.age.written and (note.wording.is_open or _reverses(commit.subject, note)):
+                yield _cited(commit, likeness)
 
     def _removals(self, note: WeighedNote) -> Iterator[Evidence]:
         """Yield each later commit that says it removes or replaces something that the claim names."""
@@ -190,9 +190,7 @@ class Witness:
             text = f"{other.claim.path}:{number} {other.age.day}: {words}"
             if _reverses(words, note) or (is_done and note.wording.is_open):
                 yield Evidence(text, likeness, key_of(words))
-            elif (is_done and note.wording.is_current) or (
-                likeness > _CLOSE_LIKENESS and _figures_differ(words, note.claim.text)
-            ):
+            elif is_done and note.wording.is_current:
                 yield Evidence(text, likeness / 2, key_of(words))
 
     @cached_property
@@ -240,12 +238,6 @@ def _reverses(words: str, note: WeighedNote) -> bool:
     """Return whether some words tell of a removal or a change that the note does not tell of itself."""
     text = note.claim.text.lower()
     return any(match[0].lower() not in text for match in _REVERSAL.finditer(words))
-
-
-def _figures_differ(first: str, second: str) -> bool:
-    """Return whether each text has a number that the other lacks."""
-    ours, theirs = ({word for word in keywords_in(text) if word[0].isdigit()} for text in (first, second))
-    return bool(ours - theirs and theirs - ours)
 
 
 def _cited(commit: LoggedCommit, strength: float) -> Evidence:

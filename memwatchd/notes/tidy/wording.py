@@ -6,7 +6,6 @@ from typing import NamedTuple
 from memwatchd.checks.stale.git_claims import MENTIONS_GIT_STATE
 from memwatchd.memory.entries import Entry
 from memwatchd.notes.briefing.cues import cues_in_text, cues_in_title
-from memwatchd.text.markdown import CODE
 
 _GIT_STATE = re.compile(
     rf"{MENTIONS_GIT_STATE}"
@@ -21,11 +20,9 @@ _UNFINISHED = re.compile(
     r"|缺失|缺少|暂时|暂未|暂不|临时|还没|还未|未实现|未开始|计划|待[^\W\d]"
 )
 _PRESENT = re.compile(r"\b(?:current|active|latest)\b")
-_FIGURE = re.compile(r"(?<![\w.,#/:-])~?\d[\d,]*+\+? ?(?:[a-z]+ )?(?:[a-z]{3,}s\b|[个张条项])")
 _UNTICKED = re.compile(r"(?m)^[ \t\d.*+)-]*+\[ \]")
 _TICKED = re.compile(r"[ \t\d.*+)|-]*+(?:\[[xX]\]|~~|✅|✓|✔)")
 _TICKED_CELL = re.compile(r"\| *+(?:✅|✓|✔)")
-_PAST_TENSE = re.compile(r"[ \t\d.*+)|-]*+(?:[A-Z][a-z]{2,}+(?<=[^e]ed) |已|新增)")
 _CHECKLIST = re.compile(r"(?i)checklist|检查清单|自检")
 _RULE_CUES = ("ban", "order", "prohibition", "obligation", "person")
 
@@ -67,21 +64,12 @@ def read_wording(entry: Entry) -> Wording:
     doubt += 0.7 * _weight_of("current", nearest, near)
     doubt += unfinished
     doubt += 1.2 * says_now
-    doubt += 0.5 * bool(_FIGURE.search(lowered))
-    doubt *= _share_that_expires(entry, cues, is_rule=is_rule, is_record=is_finished and not is_about_git)
+    if is_rule:  # Rules mostly stay true.
+        doubt *= 0.4
+    elif any(cue in cues for cue in _RULE_CUES):
+        doubt *= 0.7
     is_open = unfinished > 0 and not is_finished and not is_rule
     return Wording(doubt, is_open, "current" in nearest or says_now, is_about_git, is_finished)
-
-
-def _share_that_expires(entry: Entry, cues: list[str], *, is_rule: bool, is_record: bool) -> float:
-    """Return how much of its doubt an entry keeps, since records, rules and code mostly stay true."""
-    code = sum(line.syntax in CODE for line in entry.lines)
-    share = 1 - 0.5 * code / len(entry.lines)
-    if is_record:
-        share *= 0.3
-    if is_rule:
-        return share * 0.4
-    return share * 0.7 if any(cue in cues for cue in _RULE_CUES) else share
 
 
 def _cues_of_title(name: str) -> frozenset[str]:
@@ -102,6 +90,6 @@ def _is_finished(text: str, cues: list[str], titles: frozenset[str]) -> bool:
     """Return whether an entry only records what was done, which stays true."""
     if "open" in cues or _UNTICKED.search(text):
         return False
-    if _TICKED.match(text) or _TICKED_CELL.search(text) or _PAST_TENSE.match(text):
+    if _TICKED.match(text) or _TICKED_CELL.search(text):
         return True
     return "finished" in titles and not titles & {"open", "current"}
