@@ -10,7 +10,7 @@ from memwatchd.base.messages import _
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import Entry
 from memwatchd.memory.marks import read_marks
-from memwatchd.memory.retired import write_mark
+from memwatchd.memory.retired import write_coverage, write_mark
 from memwatchd.memory.tags import read_tags, write_tag
 from memwatchd.notes.remember import indented
 from memwatchd.notes.tidy.claims import Claim
@@ -20,8 +20,8 @@ from memwatchd.text.markdown import LEAD, Line
 
 def retiring_edits(claim: Claim, why: str) -> list[Edit]:
     """Return the edit that marks a claim as retired today."""
-    mark = write_mark(date.today().isoformat(), why)
     document = claim.document
+    mark = write_mark(date.today().isoformat(), why) + write_coverage(document.agent_outline, claim.lines)
     first = claim.lines[0]
     if claim.extent == "row":
         return [_insert_in(document, first, first.text.index("|") + 1, f" {mark}")]
