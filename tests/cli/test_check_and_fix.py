@@ -88,8 +88,10 @@ def test_a_file_outside_any_project_gets_a_log_beside_it(tmp_path):
 
 
 def test_no_project_is_a_usage_error(tmp_path):
-    assert "memwatchd init" in memwatchd("check", cwd=tmp_path, expect=2)
-    assert "memwatchd init" in memwatchd("check", tmp_path, expect=2)
+    (empty := tmp_path / "empty").mkdir()
+    assert "memwatchd init" in memwatchd("check", cwd=empty, expect=2)
+    assert "memwatchd init" in memwatchd("check", empty, expect=2)
+    assert "whole home folder" in memwatchd("check", tmp_path, expect=2)
 
 
 class TestGit:
