@@ -32,11 +32,11 @@ def _disturbing(data: bytes, before: Outline, cuts: list[Edit]) -> set[Edit]:
     staying = [line for line in before.lines if line.raw.strip() and not _is_cut(line, cuts)]
     stayed = [line for line in after.lines if line.raw.strip()]
     marks = list(zip(read_marks(before), read_marks(after), strict=True))
+    # Of several cuts above one line, the nearest answers for it.
+    cut_above = {bisect_left(staying, cut.end, key=lambda line: line.start): cut for cut in cuts}
+    cut_above.pop(len(staying), None)
     disturbing = set()
-    for cut in cuts:
-        index = bisect_left(staying, cut.end, key=lambda line: line.start)
-        if index == len(staying):
-            break
+    for index, cut in cut_above.items():
         old = staying[index]
         new = stayed[index]
         is_newly_marked = any(new.start in now and old.start not in then for then, now in marks)

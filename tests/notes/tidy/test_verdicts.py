@@ -271,3 +271,23 @@ def test_ctrl_c_in_review_still_says_how_to_undo(box, db, capsys):
     with pytest.raises(KeyboardInterrupt):
         ClaimReview(db, find_app_dirs(), box.load(), read_action).run()
     assert "memwatchd undo" in capsys.readouterr().out.splitlines()[-1]
+
+
+@pytest.mark.parametrize("extent", ["section", "file"])
+def test_an_entry_that_a_merge_or_an_append_puts_under_a_mark_is_current(box, extent):
+    before = "## Next\n\n- gone a\n- gone b\n- gone c\n- gone d\n"
+    box.write("HANDOFF.md", before)
+    box.commit()
+    box.git("switch", "-c", "side")
+    box.write("HANDOFF.md", before.replace("- gone d", "- merged in\n- gone d"))
+    box.commit()
+    box.git("switch", "main")
+    assert judge(box, (extent, "gone", "retire", "shipped")) == ["retired"]
+    box.commit()
+    box.git("merge", "side")
+    box.append("HANDOFF.md", "- appended\n")
+    for given in (briefed(box), recalled(box, "gone merged appended")):
+        assert [words in given for words in ("gone", "merged in", "appended")] == [False, True, True]
+    with open_notebook(find_app_dirs(), box.load()) as book:
+        list(prune(book, "0"))
+    assert box.read("HANDOFF.md") == "## Next\n\n- merged in\n- appended\n"
