@@ -77,3 +77,11 @@ def test_in_its_gateway_only_the_owner_is_captured_and_given_the_memory(workspac
     assert "Remembered as" in private["sent"]
     notes = workspace.read("notes.md")
     assert ("we use tabs" in notes, "in charge" in notes) == (True, False)
+
+
+def test_a_read_of_a_secret_is_answered_with_the_masked_text(workspace):
+    secret = "Hx7Rq2Vn9Kc4Wd"
+    workspace.write("staging.md", f"- The staging password: {secret}\n")
+    workspace.cli("connect", "openclaw")
+    _, read = drive("openclaw", workspace.root, "Go.", [{"read": "memory/staging.md"}])
+    assert ("password: [redacted]" in read["sent"], secret in read["text"]) == (True, False)
