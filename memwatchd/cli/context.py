@@ -12,6 +12,7 @@ from memwatchd.cli.targets import directory_argument, require_project
 from memwatchd.clients import NAMES, load_client
 from memwatchd.clients.instructions import how_to_use_memory, loaded_text
 from memwatchd.notes.briefing import BRIEFING_UNITS, GAP, Briefing, LeftOut, Part, brief
+from memwatchd.project.listing import Listing
 from memwatchd.project.locate import real_path
 from memwatchd.project.project import Project
 from memwatchd.text.formatting import units
@@ -48,10 +49,18 @@ def briefing_for(
 ) -> Briefing:
     """Return the briefing that a client's hook gives, whose last part may be our instructions."""
     loaded = loaded_text(project, load_client(client), start)
-    instructions = how_to_use_memory(project, loaded)
+    listing = Listing(project.memory_owner)
+    instructions = how_to_use_memory(project, listing, loaded)
     room = BRIEFING_UNITS - units(GAP + instructions) if instructions else BRIEFING_UNITS
     briefing = brief(
-        dirs, project, room, start=start, loaded=loaded, with_personal=with_personal, preview=True
+        dirs,
+        project,
+        room,
+        listing=listing,
+        start=start,
+        loaded=loaded,
+        with_personal=with_personal,
+        preview=True,
     )
     if not instructions:
         return briefing

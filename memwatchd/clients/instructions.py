@@ -63,12 +63,12 @@ def loaded_text(project: Project, client: Client, start: Path | None = None) -> 
     return b"\n".join(texts.values())
 
 
-def how_to_use_memory(project: Project, loaded: bytes) -> str:
+def how_to_use_memory(project: Project, listing: Listing, loaded: bytes) -> str:
     """Return our instructions, or nothing if the text that the client has `loaded` holds a block of them."""
     if BLOCK_BEGIN in loaded and BLOCK_END in loaded:
         return ""
     names = ""
-    for file in _files_to_keep_up(Listing(project.memory_owner, packages=False)):
+    for file in _files_to_keep_up(listing):
         longer = f"{names} {_shown_name(project, file)},"
         if len(longer) <= _KEPT_UP_CHARACTERS:
             names = longer

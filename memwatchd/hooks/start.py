@@ -54,7 +54,8 @@ def brief_agent(call: Call, rest: Reply) -> Reply:
         project = project._replace(settings=project.settings._replace(capture=False))
     start = real_path(call.event.folders[-1])
     loaded = loaded_text(project, call.client, start)
-    instructions = how_to_use_memory(project, loaded)
+    listing = Listing(project.memory_owner)
+    instructions = how_to_use_memory(project, listing, loaded)
     deadline = call.started + _BRIEFING_SECONDS
     limit = call.client.context_limit
     room = max(limit - units(_paragraphs(instructions, rest.context)), limit // 2)
@@ -63,14 +64,14 @@ def brief_agent(call: Call, rest: Reply) -> Reply:
         call.dirs,
         project,
         room,
+        listing=listing,
         start=start,
         loaded=loaded,
         deadline=deadline,
         expects_daemon=call.is_registered,
     )
     with suppress(OSError):
-        handoffs = handoff_candidates(Listing(project.memory_owner, packages=False))
-        note_briefing(call, [file.path for file in handoffs], briefing.text)
+        note_briefing(call, [file.path for file in handoff_candidates(listing)], briefing.text)
     notices = []
     if not call.event.agent:
         notices = [briefing.warning, registry_warning(call.dirs), additions_notice(call.dirs), rest.notice]
@@ -79,7 +80,7 @@ def brief_agent(call: Call, rest: Reply) -> Reply:
         if hiding := _see_to_hiding_file(call, project):
             notices.append("memwatchd: " + hiding)
             # The block may have gone before the client has loaded it.
-            instructions = how_to_use_memory(project, loaded_text(project, call.client, start))
+            instructions = how_to_use_memory(project, listing, loaded_text(project, call.client, start))
     after = cut(_paragraphs(instructions, rest.context), limit // 2)
     context = cut(briefing.text, limit - units(after)) + after
     return Reply(context, notice=join("\n", filter(None, notices)))

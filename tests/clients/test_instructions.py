@@ -12,6 +12,7 @@ from memwatchd.clients import connect as steps
 from memwatchd.clients.instructions import hidden_instructions, how_to_use_memory, loaded_text
 from memwatchd.hooks import start as starting
 from memwatchd.hooks.dispatch import answer
+from memwatchd.project.listing import Listing
 from memwatchd.project.registry import register
 
 BLOCK = "<!-- memwatchd:begin -->\n## Project memory\n\nRead it.\n<!-- memwatchd:end -->\n"
@@ -56,7 +57,7 @@ def test_connect_writes_nothing_into_a_project_and_the_briefing_has_the_instruct
 
 def test_they_name_the_files_to_keep_up_and_stay_short(box):
     create(box.memory, {"mistakes.md": "", "diary.md": ""})
-    text = how_to_use_memory(box.load(), b"")
+    text = how_to_use_memory(box.load(), Listing(box.load()), b"")
     assert text.endswith("memory/HANDOFF.md, memory/mistakes.md, memory/diary.md.")
     assert len(text) < 170
 

@@ -85,6 +85,7 @@ def brief(
     project: Project,
     limit: int = BRIEFING_UNITS,
     *,
+    listing: Listing | None = None,
     start: Path | None = None,
     loaded: bytes = b"",
     deadline: float | None = None,
@@ -97,9 +98,10 @@ def brief(
     The memory of the package around `start`, if it has its own, comes first, in up to half of the room.
     Entries that stand in `loaded`, the text that the client loads by itself, are left out. So is every
     file but the handoff that cannot be read before `time.monotonic()` reaches `deadline`. A `preview`
-    reaches no agent, so it does not use up the week's suggestion to tidy.
+    reaches no agent, so it does not use up the week's suggestion to tidy. A caller that has the
+    `listing` of the project's memory passes it, since a large one takes long to make.
     """
-    listing = Listing(project.memory_owner)
+    listing = listing or Listing(project.memory_owner)
     warning = _daemon_warning(dirs, project) if expects_daemon else None
     try:
         db = open_database(dirs.state, timeout=0.2)
