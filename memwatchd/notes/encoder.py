@@ -31,7 +31,8 @@ _QUERIES_AT_ONCE = 64  # Attention's scores would otherwise take memory by the s
 
 # An entry is abridged, since the time goes by its tokens. Its keywords are still indexed whole.
 # Symbols are a fifth of real memory's tokens. With commits' subjects as queries for the entries that they
-# added, R@5 by meaning alone is 57.2 abridged and 58.0 whole. A shorter opening costs LoCoMo a point of R@5.
+# added, R@5 by meaning alone is 57.2 abridged and 58.0 whole. An opening of 32 costs LoCoMo a point of R@5,
+# and dropping or pooling tokens between the layers costs more.
 _SYMBOLS = re.compile(
     r"""
     [*`_|~=<>()\[\]{}"/\\^@&]
@@ -118,7 +119,7 @@ class Encoder:
             for token in tokens:
                 file.seek(self._vocabulary_offset + token * row_bytes)
                 rows.append(file.read(row_bytes))
-        return _from_bfloat16(b"".join(rows)).reshape(len(tokens), -1)
+        return _from_bfloat16(np.frombuffer(b"".join(rows), "<u2")).reshape(len(tokens), -1)
 
     def _run_layer(
         self, name: str, states: Floats, texts: list[slice], context: Floats, context_texts: list[slice]
@@ -200,16 +201,15 @@ def _read_weights(path: Path) -> tuple[dict[str, Floats], int]:
             if name.startswith(("embeddings.", "encoder.")):
                 start, end = tensor["data_offsets"]
                 file.seek(data_offset + start)
-                weight = _from_bfloat16(file.read(end - start)).reshape(tensor["shape"])
+                halves = np.frombuffer(file.read(end - start), "<u2").reshape(tensor["shape"])
                 # A layer's matrix is kept as (input, output), which makes a query a fifth faster.
-                weights[name] = np.ascontiguousarray(weight.T) if name.startswith("encoder.") else weight
+                weights[name] = _from_bfloat16(halves.T if name.startswith("encoder.") else halves)
     return weights, vocabulary_offset
 
 
-def _from_bfloat16(data: bytes) -> Floats:
+def _from_bfloat16(halves: NDArray[np.uint16]) -> Floats:
     """Return bfloat16 numbers as float32, of which they are the upper half."""
-    halves: NDArray[np.uint16] = np.frombuffer(data, "<u2")
-    return np.left_shift(halves, 16, dtype=np.uint32).view(np.float32)
+    return np.left_shift(halves, 16, dtype=np.uint32, order="C").view(np.float32)
 
 
 def _split_heads(states: Floats, head_count: int) -> Floats:
