@@ -1,7 +1,7 @@
 """Time every feature through each interface on real memory, as a multiple of `python -c "import json"`.
 
 Each repository is cloned into a scratch folder, and is one column of the table. Nothing of its own is run.
-A figure is the median of up to 15 runs, with the daemon running and the search model loaded, so that must
+A figure is the median of 3 to 15 runs, with the daemon running and the search model loaded, so that must
 have been downloaded. Only the committed hook includes the shell that a client starts. `--cpu` counts children
 too, but not what the daemon does for a command or a hook. Commands and edits are held to 200 rules.
 """
@@ -41,8 +41,8 @@ from memwatchd.merge.driver import CLEAN
 from memwatchd.project.listing import Listing
 from memwatchd.project.project import load_project
 
-MAX_ROUNDS = 15
-SECONDS_A_ROW = 0.6  # No round starts after this long, so a slow feature is timed only once or twice.
+MIN_ROUNDS, MAX_ROUNDS = 3, 15
+SECONDS_A_ROW = 0.6
 NUMBERS = itertools.count()
 QUERIES = itertools.cycle(query["text"] for query in DATA["queries"])
 SUMMARY = (
@@ -138,6 +138,7 @@ def commands(clone):
     reading = ["--help", "status", "check", "context", "history", "export", "prune --dry-run", "doctor"]
     for line in [*reading, "fix", "rules", "rules --suggest", "rules --test ls"]:
         yield Row(f"`{line}`", lambda _, line=line: clone.cli(*line.split()))
+    yield Row("`setup --dry-run`", lambda _: clone.cli("setup", "--dry-run"))
     yield Row("`tidy`", lambda _: clone.cli("tidy", "--restart"))
     yield Row("`tidy --keep`", lambda claim: clone.cli("tidy", "--keep", claim), stored)
     yield Row("`view`", lambda _: clone.cli("view", "--out", clone.folder / "page.html"))
@@ -212,7 +213,7 @@ def hooks(clone):
     denied = {"line": "git task199 --force", "expect": "Part 199"}
     clone.cli("init", "--team", "--no-templates")
     clone.compile_rules()
-    yield Row("Before an edit", on_file("PreToolUse", "Edit", "a.py"))
+    yield Row("An edit, which the read gate denies", on_file("PreToolUse", "Edit", "a.py"))
     yield Row("Before a command", shell("git status --short | head"))
     yield Row("A command denied", shell(**denied))
     for place in (".config", ".local/state"):  # It must find our folders itself, as it does for most people.
@@ -255,7 +256,7 @@ def interfaces(clone):
 def ratio(row, clock):
     """Return a row's median time over that of Python, which runs in turn with it."""
     ours, bare, deadline = [], [], time.monotonic() + SECONDS_A_ROW
-    while not ours or (len(ours) < MAX_ROUNDS and time.monotonic() < deadline):
+    while len(ours) < MIN_ROUNDS or (len(ours) < MAX_ROUNDS and time.monotonic() < deadline):
         prepared = row.prepare()
         start = clock()
         row.action(prepared)
