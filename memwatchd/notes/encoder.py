@@ -31,7 +31,7 @@ _QUERIES_AT_ONCE = 64  # Attention's scores would otherwise take memory by the s
 
 # An entry is abridged, since the time goes by its tokens. Its keywords are still indexed whole.
 # Symbols are a fifth of real memory's tokens. With commits' subjects as queries for the entries that they
-# added, R@5 by meaning alone is 57.2 abridged and 58.0 whole. An opening of 32 costs LoCoMo a point of R@5,
+# added, R@5 by meaning alone is 57.0 abridged and 58.0 whole. An opening of 32 costs LoCoMo a point of R@5,
 # and dropping or pooling tokens between the layers costs more.
 _SYMBOLS = re.compile(
     r"""

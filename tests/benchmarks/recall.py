@@ -5,7 +5,7 @@ Code does. The peer is given the same entries, and the two take turns at the sam
 asked twice, since a server may keep its vector. For a repository they are the first words of its entries.
 The documented peer is mcp-memory-service 12.4.0 with its default model, which knows only English.
 
-Indexing is the whole `index` command from empty state, in the repositories of 1,000 entries or more.
+Indexing is the whole `index` command from empty state, so start-up weighs heavily in a small repository.
 
 `devnotes.json` has 120 notes in English and Chinese, and 40 questions that share few words with them. It is
 model-labelled, as are the prompts of `prompts.json`. The documented 300 unrelated prompts are real ones from
@@ -117,7 +117,7 @@ def seconds_to_index(command, root, state):
 def indexing(root, before):
     seconds, count = seconds_to_index(MEMWATCHD, root, os.environ["MEMWATCHD_HOME"])
     print(f"{root.name}: {count:,} entries indexed in {seconds:.1f} s, {count / seconds:.0f} a second")
-    if before and count >= 1000:
+    if before:
         old_seconds, old_count = seconds_to_index(before, root, tempfile.mkdtemp(dir=root.parent))
         ratio = (count / seconds) / (old_count / old_seconds)
         print(f"    before: {old_count:,} in {old_seconds:.1f} s")
