@@ -42,6 +42,8 @@ MENDED = {
     "metadata": {
         'Sender (untrusted metadata):\n{\n  "id": "42"\n}\nA': "A",
         'Sender (untrusted metadata):\n\n```json\n{"id": "42"}\n```\nA': "A",
+        'Thread starter (untrusted, for context):\n```json\n[\n  {"id": 4}\n]\n```\nA': "A",
+        'Sender (untrusted metadata): {"a": {"b": 1}} never push ${main}': " never push ${main}",
         "[message_id: om_42]\nA": "A",
         "A\n<environment_details>\n# Open tabs\na.py\n</environment_details>": "A",
         "A\n<system-reminder>The list is empty.</system-reminder>": "A",
@@ -155,6 +157,9 @@ HEALTHY = [
     "<tool_use>\nPrefer the search tool.\n</tool_use>\n<success_criteria>\nIt runs.\n</success_criteria>",
     "| Qwen | <|im_end|> |",
     "<system-reminder> opens one.\n- A note.\n- It ends with </system-reminder>",
+    "<system-reminder>A</system-reminder> Never push. <system-reminder>B</system-reminder>",
+    'Webhook body (untrusted input):\n```json\n{"id": 1}\n```\n## Uploads (untrusted):',
+    "- Best run [score=0.91 lr=3e-4 seed=7]\n- Range: <start_of_month>..<end_of_month>",
     "- In PowerShell `n is a line end, and so is `r`n.",
     "- Use `n` for the count, `n - 1` for the last and `npm`.\n- 第`n`个和第`n-1`个",
     "- Write ``\"a`n- b\"`` or `printf 'a\\n- b'`, or printf 'a\\n- b'.",
@@ -220,8 +225,17 @@ def test_a_sentence_about_tokens_stays_whole_beside_real_ones():
     assert [line.text for line in lines_for_agent(parsed)] == [about, "- Done."]
 
 
-def test_an_envelope_that_was_cut_short_takes_no_note_with_it():
-    parsed = document(f'Sender (untrusted metadata):\n{{\n  "id": \n{NOTE}}}\n')
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'Sender (untrusted metadata):\n{{\n  "id": \n{NOTE}}}\n',
+        f'Sender (untrusted metadata):\n```json\n{{\n  "id": \n{NOTE}\n```\nmake\n```\n',
+        f"<system-reminder>\nThe list\n{NOTE}<system-reminder>\nIt is empty.\n</system-reminder>\n",
+    ],
+    ids=["bare", "fenced", "a client's block"],
+)
+def test_metadata_that_was_cut_short_takes_no_note_with_it(text):
+    parsed = document(text)
     assert NOTE.encode() in [line.raw for line in lines_for_agent(parsed)]
 
 

@@ -16,7 +16,7 @@ _ROLE = "(?:system|developer|user|human|assistant|model|tool|ipython|analysis|co
 # Any name between bars is a token. The other families have no such mark, and are known by name.
 _TOKEN = (
     r"</?(?:\||｜)[A-Za-z](?:[\w:-]|▁|(?!)){1,40}+(?:(?:\||｜)(?:\w++(?: [^<>]*+)?)?)?>|<\w{3,30}+\|>"
-    r"|<(?:(?:start|end)_of_\w++|[be]os)>|<</?SYS>>|◁/?think▷"
+    r"|<(?:(?:start|end)_of_(?:turn|text|image|audio|thought)|[be]os)>|<</?SYS>>|◁/?think▷"
     r"|<s> ?\[INST\]|\[/?(?:INST|TOOL_(?:CALL|RESULT)S?)\]"
     r"|</?(?:\w++:)?(?:think|final|tool_(?:calls?|response)|function_(?:calls|results)|arg_(?:key|value))>"
     r"|<(?:\w++:)?(?:invoke|parameter|function|tool_call)(?: name=\"[\w.-]++\"[^<>]*+|=[\w.-]++)>"
@@ -53,13 +53,18 @@ _AFTER_A_NOUN = (
     r"[,.:;)/]|，|。|：|）|、|”|」| (?:is|are|means|marks|ends|opens|closes|starts)\b| ?(?:是|表示|和)"
 ).encode()
 
-_ENVELOPE = rb"(?:\b[A-Z][\w ]{2,30} )?\(untrusted[\w ,]{0,30}+\):(?= *+(?:```|\{|\r?$))"
-_CLIENT_BLOCK = (
-    rb"\s*+<(system[-_]reminder|environment_(?:details|context)|relevant[-_]memories)>(?:.*</\1>)?\s*+$"
+# "Uploads (untrusted input):" is a person's own warning.
+_ENVELOPE = rb"(?:\b[A-Z][\w ]{2,30} )?\(untrusted[\w ,]{1,20}(?:metadata|context)[\w ,]{0,20}+\):"
+_JSON_IN_LINE = rb" *+(?:```\w*+ *+)?\{(?:[^{}]|\{[^{}]*+\})*?\}(?: *+```)?"
+# Each of these must be whole, since the notes below one that was cut short would be taken for its rest.
+_JSON_BELOW = (
+    rb'\s*+(?:```\w*+\s++(?:[\[\]{}"][^\n]*+\s++)+?```|\{[^\n]*\}|\{\s*?\n(?:[ \t"][^\n]*+\n)*?\})[ \t\r]*+$'
 )
+_CLIENT_TAG = rb"\s*+<(system[-_]reminder|environment_(?:details|context)|relevant[-_]memories)>"
+_CLIENT_BLOCK = _CLIENT_TAG + rb"(?=\s*?\n|.*</\1>)(?s:(?!</?\1>).)*?</\1>[ \t\r]*+$"
 _LONGEST_BLOCK = 200  # lines
 _FRAGMENT = rb"\s*+- Candidate: .{0,60}?(?i:\b(?:user|assistant|system): |\(untrusted)"
-_STAMP = rb" ?\[score=[\d.]++ (?:\w++=[^\s\]]++ ?|(?!))++\]|^\[message_id: [\w-]++\]\s*+"
+_STAMP = rb" ?\[score=(?=[^\[\]]*? (?:recalls|source)=)[^\[\]]*+\]|^\[message_id: [\w-]++\]\s*+"
 
 
 def find_markup(lines: list[Line]) -> Iterator[Fault]:
@@ -146,35 +151,20 @@ def find_metadata(lines: list[Line]) -> Iterator[Fault]:
             yield Fault.whole_line(line) if re.match(_FRAGMENT, prose) else Fault(line, *stamp.span())
         elif envelope and not line.raw[envelope.end() :].strip():
             yield _envelope_fault(line, envelope.start(), len(line.raw.rstrip()))
-            end = _end_of_json_block(lines, index + 1)
+            end = _end_of_block(lines, index + 1, _JSON_BELOW)
             yield from map(Fault.whole_line, lines[index + 1 : end])
-        elif envelope and b"}" in prose:
-            yield _envelope_fault(line, envelope.start(), _end_of_json(line.raw))
-        elif block := re.match(_CLIENT_BLOCK, prose):
-            end = _end_of_block(lines, index, rb".*</%b>\s*+$" % block[1])
+        elif envelope and (fields := re.match(_JSON_IN_LINE, line.raw[envelope.end() :])):
+            yield _envelope_fault(line, envelope.start(), envelope.end() + fields.end())
+        elif re.match(_CLIENT_TAG, prose):
+            end = _end_of_block(lines, index, _CLIENT_BLOCK)
             yield from map(Fault.whole_line, lines[index:end])
 
 
-def _end_of_json_block(lines: list[Line], start: int) -> int:
-    """Return the index past the JSON, fenced or bare, that follows from `start`, or else `start`."""
-    for index, line in enumerate(lines[start : start + 2], start):
-        if line.syntax == "fence" and b"```" in line.raw:
-            return _end_of_block(lines, index + 1, rb"\s*+```\s*+$")
-        if line.raw.startswith(b"{"):
-            end = _end_of_block(lines, index, rb"(?:\{.*)?\}\s*+$")
-            is_whole = all(inner.raw.startswith((b" ", b"\t", b'"')) for inner in lines[index + 1 : end - 1])
-            return end if is_whole else start
-        if line.syntax != "blank":
-            break
-    return start
-
-
-def _end_of_block(lines: list[Line], start: int, last_line: bytes) -> int:
-    """Return the index past the first line from `start` on that matches `last_line`, or else `start`."""
-    for index, line in enumerate(lines[start : start + _LONGEST_BLOCK], start):
-        if re.match(last_line, line.raw):
-            return index + 1
-    return start
+def _end_of_block(lines: list[Line], start: int, pattern: bytes) -> int:
+    """Return the index past the lines from `start` on that match a pattern, or else `start`."""
+    text = b"".join([line.raw for line in lines[start : start + _LONGEST_BLOCK]])
+    block = re.match(pattern, text, re.MULTILINE)
+    return start + len(block[0].splitlines()) if block else start
 
 
 def _envelope_fault(line: Line, start: int, end: int) -> Fault:
@@ -183,11 +173,3 @@ def _envelope_fault(line: Line, start: int, end: int) -> Fault:
     if re.sub(rb"(?i)[\s*:-]++|candidate(?:: user)?", b"", rest):
         return Fault(line, start, end)
     return Fault.whole_line(line)
-
-
-def _end_of_json(raw: bytes) -> int:
-    """Return the offset past a line's last brace, and past any fence that closes there."""
-    end = raw.rindex(b"}") + 1
-    if fence := re.match(rb" *+```", raw[end:]):
-        end += fence.end()
-    return end

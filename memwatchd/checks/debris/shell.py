@@ -43,6 +43,7 @@ _UNEXPANDED_HEADING = rb"#{1,6} ++[`(]date \+[^`)]++[`)]\s*+$"
 
 _LETTERS = {b"\a": b"a", b"\b": b"b", b"\x1b": b"e", b"\f": b"f", b"\v": b"v", b"\t": b"t", b"\r": b"r"}
 _EATEN_ESCAPE = rb"[\a\x08\v](?=[a-z\d])|(?:[\f\x1b]|(?<=\S )[\t\r])(?=[a-z][a-z_.\W])"
+_TABS_THAT_LINE_UP = rb"\t\s|\s\s\t|(?::|^\s*+[-*+]|\d\.) \t"
 
 _COLOUR_CODE = r"(?:\\(?:e|0?33|x1[bB]|u001[bB])|\^\[|←|␛)?\[\d{1,2}(?:;\d{1,3}){0,9}m".encode()
 _COLOURED_TEXT = rb"\[[\d;]{1,20}m\S[^\[]{0,200}?(?<!\s)%b(?<=\[0m|39m|22m)" % _COLOUR_CODE
@@ -143,6 +144,8 @@ def find_eaten_escapes(lines: list[Line]) -> Iterator[Fault]:
         text = line.raw
         if following and text.endswith(b" \r"):  # A lone CR has ended the line in the middle of a word.
             text += following.raw[:2]
+        if re.search(_TABS_THAT_LINE_UP, text):
+            text = text.replace(b"\t", b" ")
         for match in re.finditer(_EATEN_ESCAPE, text):
             if letter := _eaten_letter(line.raw, match):
                 yield Fault(line, *match.span(), letter)
@@ -153,8 +156,6 @@ def _eaten_letter(raw: bytes, control: re.Match[bytes]) -> bytes | None:
     before = raw[max(0, control.start() - 1) : control.start()]
     after = raw[control.end() : control.end() + 1]
     if control[0] == b"\b" and before in (b"_", after):  # A manual page underlines and emboldens so.
-        return None
-    if control[0] == b"\t" and re.search(rb"\t\s|\s\s\t|(?::|^\s*+[-*+]|\d\.) \t", raw):  # It lines up text.
         return None
     is_in_path = before.isalnum() or before in (b":", b".")
     letter = _LETTERS[control[0]]
