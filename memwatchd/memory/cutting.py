@@ -27,21 +27,21 @@ def harmless_cuts(data: bytes, cuts: list[Edit]) -> list[Edit]:
 
 
 def _disturbing(data: bytes, before: Outline, cuts: list[Edit]) -> set[Edit]:
-    """Return the cuts after which the next written line is read in another way, or gains a mark."""
+    """Return the cuts after which the next written line is read in another way, or any gains a mark."""
     after = read_outline(apply(data, "", cuts)[0])
     staying = [line for line in before.lines if line.raw.strip() and not _is_cut(line, cuts)]
     stayed = [line for line in after.lines if line.raw.strip()]
     marks = list(zip(read_marks(before), read_marks(after), strict=True))
     # Of several cuts above one line, the nearest answers for it.
     cut_above = {bisect_left(staying, cut.end, key=lambda line: line.start): cut for cut in cuts}
-    cut_above.pop(len(staying), None)
     disturbing = set()
-    for index, cut in cut_above.items():
-        old = staying[index]
-        new = stayed[index]
-        is_newly_marked = any(new.start in now and old.start not in then for then, now in marks)
-        if is_newly_marked or _reading(before, old) != _reading(after, new):
-            disturbing.add(cut)
+    nearest = None
+    for index, (old, new) in enumerate(zip(staying, stayed, strict=True)):
+        nearest = cut_above.get(index, nearest)
+        # A paragraph that comes to open its section may retire all of it. A heading follows its text.
+        is_marked = not old.level and any(new.start in now and old.start not in then for then, now in marks)
+        if nearest and (is_marked or (index in cut_above and _reading(before, old) != _reading(after, new))):
+            disturbing.add(nearest)
     return disturbing
 
 

@@ -28,8 +28,9 @@ def forget_gone(box):
         "Always run:\n- make test\n\nNever run, or it is gone:\n- make nuke\n",
         "**Always run**\r\n\r\nIt is gone.\r\n\r\n- make nuke",
         "- first\n\n<!-- memwatchd: never -->\n- gone\n- stays\n",
+        "## API\n\nIt is gone.\n\nDeprecated: version 1.\n\n- stays\n",
     ],
-    ids=["a paragraph between lists", "a label", "under a bold line", "under a comment"],
+    ids=["a paragraph between lists", "a label", "under a bold line", "under a comment", "above a mark"],
 )
 def test_forget_refuses_what_the_text_below_needs(box, text):
     box.write("MEMORY.md", text)
