@@ -12,6 +12,7 @@ from memwatchd.hooks.call import Call
 from memwatchd.hooks.handoff import overwritten_files
 from memwatchd.memory.document import Document
 from memwatchd.memory.templates import note_lines
+from memwatchd.project.folders import read_head
 from memwatchd.project.listing import Listing, MemoryFile
 from memwatchd.project.locate import find_root
 from memwatchd.project.project import load_project
@@ -19,9 +20,10 @@ from memwatchd.store.database import Database, open_database
 from memwatchd.store.files import read
 from memwatchd.store.secrets import learn_more_secrets, learn_secrets, values_in
 from memwatchd.text.display import printable, without_controls
-from memwatchd.text.secrets import mask, mask_bytes
+from memwatchd.text.secrets import mask, mask_bytes, secrets_in_use
 
 _DATABASE_SECONDS = 0.5
+_MAX_WRITTEN_BYTES = 200_000  # No agent writes more back in one call.
 
 EDITING_ADVICE = (
     "Each [redacted] stands for a secret that is still in the file. Edit only the text around it: "
@@ -29,33 +31,33 @@ EDITING_ADVICE = (
 )
 
 
-def mask_files(call: Call, shown: list[Path]) -> Reply | None:
-    """Return a reply that masks a tool's output, if a file that it shows is memory with a secret."""
+def mask_output(call: Call, shown: list[Path], *, is_search: bool) -> Reply | None:
+    """Return a reply that masks a tool's output, if it is a search or shows memory that has a secret."""
     if documents_with_secrets(call, shown):
         advice = "" if call.client.takes_context_before_tool else f"memwatchd: {EDITING_ADVICE}"
         return Reply(advice, mask_output=mask)
-    return None
+    return Reply(mask_output=_mask_found_lines) if is_search else None
 
 
-def mask_search(call: Call) -> Reply:
-    """Return a reply that masks the memory's known values, and nothing else, in what a search has found."""
-    with _history(call) as db:
-        known = learn_secrets(db, Listing(load_project(call.dirs, call.root).memory_owner)).known
-
-    def erase(text: str) -> str:
-        return known.erase(text.encode(errors="surrogatepass")).decode(errors="surrogatepass")
-
-    return Reply(mask_output=erase)
+def _mask_found_lines(text: str) -> str:
+    """Mask the memory's known values, and nothing else, in what a search has found in any file."""
+    masked = secrets_in_use().erase(text.encode(errors="surrogatepass")).decode(errors="surrogatepass")
+    return text if masked == text else f"{masked}\nmemwatchd: {EDITING_ADVICE}"
 
 
 def check_write(call: Call) -> Reply | None:
     """Return a denial if a text that holds a mask would replace a file, and leave out a secret's line."""
     new_text = call.event.new_text or call.event.command
-    for document in documents_with_secrets(call, overwritten_files(call)):
-        pairs = zip(document.text.splitlines(), mask_bytes(document.text).splitlines(), strict=False)
+    paths = overwritten_files(call)
+    memory = {document.file.path: document.text for document in documents_with_secrets(call, paths)}
+    for path in paths:
+        text = memory.get(path) or read_head(path, _MAX_WRITTEN_BYTES)
+        # A search masks the memory's values in every file, such as `.env`.
+        shown = mask_bytes(text) if path in memory else secrets_in_use().erase(text)
+        pairs = zip(text.splitlines(), shown.splitlines(), strict=False)
         secret_lines = [line.decode("utf-8-sig", "replace") for line, masked in pairs if line != masked]
         if any(line.strip() not in new_text for line in secret_lines):
-            name = printable(document.file.name)
+            name = printable(path.name)
             return Reply(
                 denial=f"memwatchd: this would write [redacted] over a secret in {name}, so nothing in this "
                 "call was run. The real value is still in the file. Edit only the lines that must change, "
@@ -78,7 +80,10 @@ def lines_as_shown(call: Call, path: Path, wanted: set[str]) -> str:
 
 
 def documents_with_secrets(call: Call, paths: Iterable[Path]) -> list[Document]:
-    """Return the memory files among these that hold a secret or a copy of one, unless it is dismissed."""
+    """Return the memory files among these that hold a secret or a copy of one, unless it is dismissed.
+
+    The project's values are masked from then on, even if there are no paths.
+    """
     documents = []
     with _history(call) as db:
         for listing, files in _by_memory(call, paths):

@@ -18,8 +18,7 @@ from memwatchd.project.names import MARKDOWN_SUFFIXES
 from memwatchd.text.shell import Command
 
 _MAX_CHECKED_BYTES = 16_000_000
-# These show lines of files that need not be named. No other output is masked: an agent that got a whole
-# `.env` with a mask in it might write that back.
+# These show lines of files that need not be named. To mask all output would slow every command.
 _SEARCHING_PROGRAMS = ("grep", "egrep", "fgrep", "rg", "ag", "ack", "awk", "findstr", "select-string", "sls")
 _SHOWING_GIT_COMMANDS = {"diff", "show", "log", "grep", "blame"}
 
@@ -76,9 +75,9 @@ def _mask_output(call: Call) -> Reply | None:
         return None
     if not _current_rulebook(call).has_secrets and call.dirs.personal_file not in shown:
         return None
-    from memwatchd.hooks.masking import mask_files, mask_search
+    from memwatchd.hooks.masking import mask_output
 
-    return mask_files(call, shown) or (mask_search(call) if is_search else None)
+    return mask_output(call, shown, is_search=is_search)
 
 
 def _is_search(command: Command) -> bool:

@@ -5,6 +5,7 @@ from client import FOUR, Conversation, InProcessAgent, converse, tool
 from support import create, linux_only
 
 from memwatchd.clients import NAMES, load_client
+from memwatchd.hooks.masking import EDITING_ADVICE
 
 VALUE = "Uq7vT2mXp9Lk4RbW"
 FACTS = f"# Facts\n\n- The staging password is {VALUE}\n- We use pnpm.\n"
@@ -69,7 +70,17 @@ def test_a_search_loses_the_memorys_values_and_no_others(box, command, is_masked
     printed = f"a.md:3:{VALUE}\nb.py:1:password = '{VALUE[::-1]}'\n"
     call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_response": {"stdout": printed}}
     given = InProcessAgent(box).send("PostToolUse", **call).get("updatedToolOutput", {"stdout": printed})
-    assert given["stdout"] == (printed.replace(VALUE, "[redacted]") if is_masked else printed)
+    masked = f"{printed.replace(VALUE, '[redacted]')}\nmemwatchd: {EDITING_ADVICE}"
+    assert given["stdout"] == (masked if is_masked else printed)
+
+
+def test_a_mask_from_a_search_is_not_written_over_the_value_in_any_file(box):
+    box.write("MEMORY.md", FACTS)
+    create(box.root, {".env": f"PORT=1\nDB={VALUE}\n", "sample.env": f"password={VALUE[::-1]}\n"})
+    agent = InProcessAgent(box)
+    agent.read(*FOUR)
+    assert "over a secret in .env" in agent.denial("Write", file_path=box.root / ".env", content="[redacted]")
+    assert not agent.denial("Write", file_path=box.root / "sample.env", content="[redacted]")
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if not load_client(name).replaces_output])
