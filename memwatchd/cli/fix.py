@@ -183,14 +183,16 @@ def _fix_paths(db: Database, dirs: AppDirs, paths: tuple[Path, ...], *, redactin
         targets = Targets(db, dirs, paths)  # The pass may have created the audit log.
         unreadable = {finding.path for finding in findings if check_of(finding).means_unguarded}
         findings = [finding for finding in findings if not check_of(finding).is_redacted]
-        findings += _redact(db, dirs, targets, unreadable)
+        findings += _redact(db, dirs, targets, unreadable, names_files=not all(map(Path.is_dir, paths)))
     findings += stale_findings(db, dirs, targets)  # Last, because a repair moves the lines.
     if any(finding.fixed for finding in findings):
         events.drop_expired(db)
     return PassResult(findings, len(targets.files))
 
 
-def _redact(db: Database, dirs: AppDirs, targets: Targets, unreadable: set[str]) -> list[Finding]:
+def _redact(
+    db: Database, dirs: AppDirs, targets: Targets, unreadable: set[str], *, names_files: bool
+) -> list[Finding]:
     """Mask the secrets in the files and the history, and delete whatever else holds their text."""
     readable = []
     for project, file in targets.files:
@@ -198,7 +200,7 @@ def _redact(db: Database, dirs: AppDirs, targets: Targets, unreadable: set[str])
             readable.append((project, file))
     findings: list[Finding] = []
     for root, listing in targets.listings.items():
-        is_whole = set(listing.files.values()) <= set(targets.files_in(root))
+        is_whole = not names_files and set(listing.files.values()) <= set(targets.files_in(root))
         redaction = Redaction(db, dirs, listing.project, is_whole=is_whole)
         findings += redaction.run([file for project, file in readable if project.root == root])
         for searched in redaction.listings:

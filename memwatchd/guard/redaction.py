@@ -109,7 +109,10 @@ class Redaction:
         state = self._dirs.state
         known = KnownSecrets(self._values)
         for root in {listing.project.main_or_self.root for listing in self.listings}:
-            scrub(self._db, root, paths, self._values, self._harmless)
+            if root == self._project.main_or_self.root or root != self._dirs.personal_file.parent:
+                scrub(self._db, root, paths, self._values, self._harmless)
+            else:
+                scrub(self._db, root, [], self._values, only_known=True)
             for path in state.glob(f"stops/{name_for(root)}.*"):
                 records = path.read_bytes()
                 if known.find(records):

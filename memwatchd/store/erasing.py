@@ -24,24 +24,27 @@ def scrub(
     paths: Iterable[Path],
     known: Set[bytes],
     harmless: Set[bytes] = frozenset(),
+    *,
+    only_known: bool = False,
 ) -> None:
-    """Mask the known values, and any other secret, in the project's history, and keep only their hashes.
+    """Mask the known values, and unless `only_known` any other secret, in a history. Keep only hashes.
 
-    `paths` are its files, which may lie outside its folder. No copy is left in the database's
+    `paths` are the project's files, which may lie outside its folder. No copy is left in the database's
     files. Raises `Error` if another process keeps one there.
     """
     rows = _ProjectRows(db, project, paths)
     # Searching is the slow part, so it is done before the transaction, for which the daemon would wait.
-    eraser = KnownSecrets({*known, *_stored_secrets(db, rows)} - harmless)
+    eraser = KnownSecrets((known if only_known else known | _stored_secrets(db, rows)) - harmless)
+    mask = eraser.erase if only_known else mask_bytes
 
     def clean(text: bytes) -> bytes:
-        return eraser.erase(mask_bytes(text))
+        return eraser.erase(mask(text))
 
     with transaction(db, durable=True):
         for column in ("old", "new"):
             rows.edit("traces", column, clean)
         for column in ("above", "below"):
-            rows.edit("traces", column, lambda text: eraser.erase_fragment(mask_bytes(text)))
+            rows.edit("traces", column, lambda text: eraser.erase_fragment(mask(text)))
         rows.edit("spared", "text", clean)
         for path in rows.stored_files():
             texts.edit_all_versions(db, path, clean)

@@ -153,3 +153,23 @@ def test_a_named_file_is_the_only_one_that_changes(box, home):
         box.write(name, f"{NOTES}- the staging password is {VALUE}\n")
     box.cli("fix", "--redact", "memory/a.md")
     assert (copies(box.root), copies(home / "state")) == (["b.md"], ["personal.md"])
+
+
+def test_naming_a_projects_only_file_changes_no_other_memory(box, home):
+    for path in box.memory.glob("*.md"):
+        path.unlink()
+    create(home, {"state/personal.md": f"- I log in with {VALUE}.\n"})
+    box.write("MEMORY.md", f"- the staging password is {VALUE}\n")
+    box.cli("fix", "--redact", "memory/MEMORY.md")
+    assert (copies(box.root), copies(home / "state")) == ([], ["personal.md"])
+
+
+def test_the_personal_history_can_still_bring_back_a_secret_of_its_own(box, home):
+    before = f"- I like tea.\n- my vault password is {VALUE[::-1]}\n"
+    for text in (before, "- I like tea.\n"):
+        create(home, {"state/personal.md": text})
+        memwatchd("fix", cwd=home / "state", expect=1)
+    box.write("diary.md", f"{NOTES}- the staging password is {VALUE}\n")
+    box.cli("fix", "--redact")
+    memwatchd("undo", "1", cwd=home / "state")
+    assert (home / "state/personal.md").read_text() == before
