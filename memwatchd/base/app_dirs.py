@@ -64,13 +64,7 @@ def find_app_dirs() -> AppDirs:
     if home := os.environ.get("MEMWATCHD_HOME"):
         folder = Path(home).expanduser().absolute()
         return AppDirs(folder, folder, folder)
-    home = os.environ.get("HOME") or "."
-    config = Path(os.environ.get("XDG_CONFIG_HOME", f"{home}/.config"), "memwatchd")
-    state = Path(os.environ.get("XDG_STATE_HOME", f"{home}/.local/state"), "memwatchd")
-    if sys.platform == "linux" and config.is_absolute() and state.is_absolute():
-        # There platformdirs imports tempfile, which would make a committed hook a fifth slower.
-        return AppDirs(config, state, state / "log")
-    from platformdirs import PlatformDirs
+    from platformdirs import PlatformDirs  # A hook that is told its folders never loads this.
 
     folders = PlatformDirs("memwatchd", appauthor=False)
     return AppDirs(folders.user_config_path, folders.user_state_path, folders.user_log_path)
