@@ -1,7 +1,7 @@
 """Time every feature through each interface on real memory, as a multiple of `python -c "import json"`.
 
 Each repository is cloned into a scratch folder, and is one column of the table. Nothing of its own is run.
-A figure is the median of 3 to 15 runs, with the daemon running and the search model loaded, so that must
+A figure is the median of 2 to 15 runs, with the daemon running and the search model loaded, so that must
 have been downloaded. Only the committed hook includes the shell that a client starts. `--cpu` counts children
 too, but not what the daemon does for a command or a hook. Commands and edits are held to 200 rules.
 """
@@ -18,7 +18,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import median_low
 from typing import NamedTuple
 
 from recall import DATA, OURS, fill_index, server
@@ -41,7 +41,7 @@ from memwatchd.merge.driver import CLEAN
 from memwatchd.project.listing import Listing
 from memwatchd.project.project import load_project
 
-MIN_ROUNDS, MAX_ROUNDS = 3, 15
+MIN_ROUNDS, MAX_ROUNDS = 2, 15
 SECONDS_A_ROW = 0.6
 NUMBERS = itertools.count()
 QUERIES = itertools.cycle(query["text"] for query in DATA["queries"])
@@ -266,7 +266,7 @@ def ratio(row, clock):
             start = clock()
             subprocess.run([sys.executable, "-c", "import json"], check=True)
             bare.append(clock() - start)
-    return median(ours) / median(bare)
+    return median_low(ours) / median_low(bare)
 
 
 def measure(clone, options):
