@@ -71,6 +71,8 @@ _BAN = re.compile(
     rf"(?m)(?i:{_SENTENCE_START}(?:never|do \**not|don['’]t|always|avoid))\b|NEVER|ALWAYS|MUST|[Oo] NOT"
 )
 _ORDER = re.compile(rf"(?im){_SENTENCE_START}(?:{_IN_TEXT['verb'].replace(', ', '|')}) ")
+_TICKED = re.compile(r"[-+*|\s\d.)]*+(?:\[[xX]\]|~~|✅|✓|✔)")
+_UNTICKED = re.compile(r"(?m)^[-+* \t\d.)]*+\[ \]")
 _TITLE_CHARACTERS = 60
 _SEPARATORS = bytes.maketrans(
     string.punctuation.replace("'", "").encode() + bytes(range(128, 256)), b" " * (31 + 128)
@@ -110,8 +112,16 @@ _TITLE_TABLE = _Table(_IN_TITLES)
 
 
 def cues_in_text(text: str) -> list[str]:
-    """Return a cue for each different phrase in an entry, with "ban" and "order" for imperatives."""
+    """Return a cue for each different phrase in an entry.
+
+    An imperative adds "ban" or "order". A box that is left to tick adds "unticked" and "open", and an entry
+    that is ticked off or struck through "ticked".
+    """
     cues = _TEXT_TABLE.find(text)
+    if "[ ]" in text and _UNTICKED.search(text):
+        cues += ["unticked", "open"]
+    elif _TICKED.match(text):
+        cues.append("ticked")
     if ("prohibition" in cues or "obligation" in cues) and _BAN.search(text):
         cues.append("ban")
     if "verb" in cues and _ORDER.search(text):

@@ -20,7 +20,6 @@ from memwatchd.notes.briefing.sources import Memory, Source, linked_note
 from memwatchd.project.listing import is_days_own_note
 from memwatchd.project.roles import MAIN, SERIES
 from memwatchd.text.dates import MONTH_NAME, find_date
-from memwatchd.text.markdown import CODE
 
 Kind = Literal["state", "rules"]
 
@@ -42,8 +41,6 @@ _HALF_LIFE_BLOCKS = 3  # A busy day's log may hold many, and each has its own "N
 _MAX_HANDOFF_LAG = 1  # However old the handoff is, its lead is worth giving, with its age.
 _LEAD_BYTES = 2000
 _TOP_OF_SECTION_BYTES = 700
-_TICKED = re.compile(r"[-+*\s\d.)]*+(?:\[[xX]\]|~~|✅|✓|✔)")
-_UNTICKED = re.compile(r"(?m)^[-+*\s\d.)]*+\[ \]")
 _NUMBERING = r"(?i)[(（][^()（）]*\d[^()（）]*[)）]|\b(?:session|day|round|update)\W*\d+|\d\d?:\d\d"
 
 
@@ -109,16 +106,17 @@ class _Weigher:
         text = entry.text
         tags = read_tags(text)
         near, is_under_finished = _read_titles(entry.sections)
-        is_unticked = "[ ]" in text and _UNTICKED.search(text) is not None
-        cues = cues_in_text(text) + ["open"] * is_unticked
+        cues = cues_in_text(text)
         state = self._as_state(source, entry, cues, near, lead) * freshness
         rule = self._as_rule(source, entry, cues, near, lead) + _TAGGED_KINDS.get(tags.kind or "", 0)
-        is_finished = not is_unticked and (is_under_finished or _TICKED.match(text) is not None)
+        is_finished = "unticked" not in cues and (is_under_finished or "ticked" in cues)
         if is_finished:
             # What was finished last tells where the work stands, unless it is a list of ticks.
-            state *= 0.1 if _TICKED.match(text) else 0.25 + 0.45 * lead**8
+            state *= 0.1 if "ticked" in cues else 0.25 + 0.45 * lead**8
             rule *= 0.5
-        weight = max(state, rule) * _share_that_counts(source, entry, near)
+        weight = max(state, rule) * (0.2 if source.is_script_output else 1)
+        if "reference" in near and not near & {"open", "rules"}:  # File trees, metrics, lists of the stack.
+            weight *= 0.4
         is_in_record = source.file.policy.is_record
         is_state = state > rule if weight >= WORTH_GIVING else is_in_record
         kind: Kind = "state" if is_state else "rules"
@@ -292,7 +290,7 @@ def _place_in_series(source: Source) -> tuple[str, bool, list[int]]:
 
 def _read_titles(sections: tuple[Section, ...]) -> tuple[frozenset[str], bool]:
     """Return the cues of the last two titles, and whether the last that says anything says "finished"."""
-    titles = [cues_in_title(section.name) for section in sections if section.title.syntax != "table"]
+    titles = [cues_in_title(section.name) for section in sections]
     near = frozenset().union(*titles[-2:])
     for cues in reversed(titles):
         if "open" in cues:
@@ -300,15 +298,6 @@ def _read_titles(sections: tuple[Section, ...]) -> tuple[frozenset[str], bool]:
         if "finished" in cues:
             return near, True
     return near, False
-
-
-def _share_that_counts(source: Source, entry: Entry, near: frozenset[str]) -> float:
-    """Return how much of its weight an entry keeps, since code, ticks and lists for reference say little."""
-    idle = len([line for line in entry.lines[1:] if line.syntax in CODE or _TICKED.match(line.text)])
-    share = 1 - 0.7 * idle / len(entry.lines)
-    if "reference" in near and not near & {"open", "rules"}:
-        share *= 0.4
-    return share * 0.2 if source.is_script_output else share
 
 
 def _without_older_twins(memory: Memory, candidates: list[Candidate]) -> list[Candidate]:

@@ -77,7 +77,6 @@ class Survey:
         self._newest_days = sorted(days)[-_NEWEST_DAYS:]
 
         self.notes: list[WeighedNote] = []
-        self._reaches: list[float] = []
         by_reach = sorted(documents, key=lambda document: -self._reach_of(document.file))
         for position, document in enumerate(by_reach):
             self._add(document, is_dated_by_line=position < _FILES_DATED_BY_LINE)
@@ -90,12 +89,12 @@ class Survey:
         `kept` has the keys of the evidence against which a claim was found to hold, by the claim's id.
         """
         weighed = []
-        for note, reach in zip(self.notes, self._reaches, strict=True):
+        for note in self.notes:
             length = len(note.claim.text)
             if passed_over.isdisjoint(self._ids_over(note.claim)) and length <= _LONGEST_CLAIM:
                 cost = (1 + length / _USUAL_CHARACTERS) ** _LENGTH_PENALTY
                 is_new = not note.age.commits and time.time() - note.age.written < DAY
-                weighed.append((reach * (_NEW_SHARE if is_new else 1) / cost, note))
+                weighed.append((note.reach * (_NEW_SHARE if is_new else 1) / cost, note))
         weighed.sort(key=lambda pair: -pair[0] * (pair[1].wording.doubt + 1 + 4 * bool(pair[1].warnings)))
         doubts = []
         looked_into = 0
@@ -151,11 +150,12 @@ class Survey:
             is_briefed = (file.name, entry.start) in self._briefed
             is_past = wording.is_finished or _is_dated_record(claim, last_day)
             is_record = is_past and not (is_briefed and wording.is_open)
-            self.notes.append(WeighedNote(claim, wording, age, proved, is_record))
             reach = self._reach_of(file)
             if not _is_loaded(file) and not file.policy.is_journal:  # An agent often reads only the top.
                 reach *= 0.5 + 0.5 / (1 + entry.start / _NEAR_BYTES)
-            self._reaches.append(max(reach, 0.5) + 0.15 if is_briefed else reach)
+            if is_briefed:
+                reach = max(reach, 0.5) + 0.15
+            self.notes.append(WeighedNote(claim, wording, age, proved, is_record, reach))
 
     def _warnings(self, document: Document) -> dict[int, str]:
         """Return the words that the briefing adds to each stale line, by the line's offset."""

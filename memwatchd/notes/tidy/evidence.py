@@ -61,6 +61,8 @@ class WeighedNote(NamedTuple):
     """What the briefing, or the last scan for stale notes, has against it."""
     is_record: bool
     """It tells of its own day or of finished work, and the agent is not given it as work to do."""
+    reach: float
+    """How surely an agent reads it, from 0 to about 1."""
 
 
 class Witness:

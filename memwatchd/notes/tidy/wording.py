@@ -20,8 +20,6 @@ _UNFINISHED = re.compile(
     r"|缺失|缺少|暂时|暂未|暂不|临时|还没|还未|未实现|未开始|计划|待[^\W\d]"
 )
 _PRESENT = re.compile(r"\b(?:current|active|latest)\b")
-_UNTICKED = re.compile(r"(?m)^[ \t\d.*+)-]*+\[ \]")
-_TICKED = re.compile(r"[ \t\d.*+)|-]*+(?:\[[xX]\]|~~|✅|✓|✔)")
 _TICKED_CELL = re.compile(r"\| *+(?:✅|✓|✔)")
 _CHECKLIST = re.compile(r"(?i)checklist|检查清单|自检")
 _RULE_CUES = ("ban", "order", "prohibition", "obligation", "person")
@@ -53,7 +51,7 @@ def read_wording(entry: Entry) -> Wording:
     is_rule = "rules" in nearest or entry.file.policy.holds_lessons or "ban" in cues
     is_about_git = not is_rule and any(_GIT_STATE.search(each.lower()) for each in (text, *names[-1:]))
     unfinished = max(
-        2.5 * bool(_UNTICKED.search(text) or "open" in cues),
+        2.5 * ("open" in cues),
         _weight_of("open", nearest, near),
         1.5 * bool(_UNFINISHED.search(lowered)),
     )
@@ -88,8 +86,8 @@ def _weight_of(cue: str, nearest: frozenset[str], near: frozenset[str]) -> float
 
 def _is_finished(text: str, cues: list[str], titles: frozenset[str]) -> bool:
     """Return whether an entry only records what was done, which stays true."""
-    if "open" in cues or _UNTICKED.search(text):
+    if "open" in cues:
         return False
-    if _TICKED.match(text) or _TICKED_CELL.search(text):
+    if "ticked" in cues or _TICKED_CELL.search(text):
         return True
     return "finished" in titles and not titles & {"open", "current"}
