@@ -71,7 +71,7 @@ _BAN = re.compile(
     rf"(?m)(?i:{_SENTENCE_START}(?:never|do \**not|don['’]t|always|avoid))\b|NEVER|ALWAYS|MUST|[Oo] NOT"
 )
 _ORDER = re.compile(rf"(?im){_SENTENCE_START}(?:{_IN_TEXT['verb'].replace(', ', '|')}) ")
-_TICKED = re.compile(r"[-+*|\s\d.)]*+(?:\[[xX]\]|~~|✅|✓|✔)")
+TICKED = re.compile(r"[-+*|\s\d.)]*+(?:\[[xX]\]|~~|✅|✓|✔)")
 _UNTICKED = re.compile(r"(?m)^[-+* \t\d.)]*+\[ \]")
 _TITLE_CHARACTERS = 60
 _SEPARATORS = bytes.maketrans(
@@ -120,7 +120,7 @@ def cues_in_text(text: str) -> list[str]:
     cues = _TEXT_TABLE.find(text)
     if "[ ]" in text and _UNTICKED.search(text):
         cues += ["unticked", "open"]
-    elif _TICKED.match(text):
+    elif TICKED.match(text):
         cues.append("ticked")
     if ("prohibition" in cues or "obligation" in cues) and _BAN.search(text):
         cues.append("ban")

@@ -15,11 +15,12 @@ from memwatchd.memory.entries import Entry, is_newest_first
 from memwatchd.memory.outline import Section
 from memwatchd.memory.tags import Tags, read_tags
 from memwatchd.notes.ages import DAY, Age
-from memwatchd.notes.briefing.cues import cues_in_text, cues_in_title
+from memwatchd.notes.briefing.cues import TICKED, cues_in_text, cues_in_title
 from memwatchd.notes.briefing.sources import Memory, Source, linked_note
 from memwatchd.project.listing import is_days_own_note
 from memwatchd.project.roles import MAIN, SERIES
 from memwatchd.text.dates import MONTH_NAME, find_date
+from memwatchd.text.markdown import CODE
 
 Kind = Literal["state", "rules"]
 
@@ -114,9 +115,7 @@ class _Weigher:
             # What was finished last tells where the work stands, unless it is a list of ticks.
             state *= 0.1 if "ticked" in cues else 0.25 + 0.45 * lead**8
             rule *= 0.5
-        weight = max(state, rule) * (0.2 if source.is_script_output else 1)
-        if "reference" in near and not near & {"open", "rules"}:  # File trees, metrics, lists of the stack.
-            weight *= 0.4
+        weight = max(state, rule) * _share_that_counts(source, entry, near)
         is_in_record = source.file.policy.is_record
         is_state = state > rule if weight >= WORTH_GIVING else is_in_record
         kind: Kind = "state" if is_state else "rules"
@@ -298,6 +297,15 @@ def _read_titles(sections: tuple[Section, ...]) -> tuple[frozenset[str], bool]:
         if "finished" in cues:
             return near, True
     return near, False
+
+
+def _share_that_counts(source: Source, entry: Entry, near: frozenset[str]) -> float:
+    """Return how much of its weight an entry keeps, since code, ticks and lists for reference say little."""
+    idle = len([line for line in entry.lines[1:] if line.syntax in CODE or TICKED.match(line.text)])
+    share = 1 - 0.7 * idle / len(entry.lines)
+    if "reference" in near and not near & {"open", "rules"}:
+        share *= 0.4
+    return share * 0.2 if source.is_script_output else share
 
 
 def _without_older_twins(memory: Memory, candidates: list[Candidate]) -> list[Candidate]:
