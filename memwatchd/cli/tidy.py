@@ -20,9 +20,9 @@ from memwatchd.store.verdicts import Verdict
 
 _SITTING_SECONDS = 3600  # After so long a pause, the list starts again.
 _HOW_TO_JUDGE = """\
-Give all your verdicts in one command, repeating the options. A file's or a section's id judges all of it.
+Give all your verdicts in one command, repeating the options.
 memwatchd tidy --retire ID --why 'what shows it' --replace ID 'what is true now' --keep ID,ID
-Replace what is partly true, and leave what you cannot tell."""
+Where a whole section or file has expired, give its id."""
 _COLOURS = {"refused": "red", "waiting": "yellow"}
 
 

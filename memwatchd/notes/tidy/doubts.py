@@ -1,7 +1,11 @@
-"""Rank a project's claims: by how soon their words expire, how surely they reach the agent, and evidence."""
+"""Rank a project's claims: by how soon their words expire, how surely they reach the agent, and evidence.
+
+A record of the past is never a claim, only evidence: it stays true of its day, and retiring it would hide
+history from `recall`. Where such lines were listed, six in seven verdicts on them were judged wrong.
+"""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -38,8 +42,7 @@ _LENGTH_PENALTY = 0.35
 _NEW_SHARE = 0.3  # Of a claim so new that nothing can have overtaken it. Otherwise age tells nothing.
 _NEAR_BYTES = 12_000
 _STAMP_CHARACTERS = 40  # "Last updated: ..." is what tells a reader that the rest is old.
-_NEWEST_DAYS = 2
-_MIN_DOUBT = 1.5
+_MIN_DOUBT = 1.25  # A plain statement has 1.
 
 
 class Doubt(NamedTuple):
@@ -50,7 +53,6 @@ class Doubt(NamedTuple):
     evidence: list[Evidence]
     """All that was found, the strongest first."""
     score: float
-    is_record: bool
 
 
 class Survey:
@@ -73,8 +75,8 @@ class Survey:
                 documents.append(read(listing.project, file, db))
         self.files = {document.file.name: FileClaims(document) for document in documents}
         self._ages = {False: memory.ages, True: Ages(listing.project, [file.path for file in loaded])}
-        days = {document.file.date for document in documents if document.file.date}
-        self._newest_days = sorted(days)[-_NEWEST_DAYS:]
+        diaries = (document for document in documents if document.file.policy.holds_days)
+        self._newest_day = _last_day(entry.date for diary in diaries for entry in diary.entries)
 
         self.notes: list[WeighedNote] = []
         by_reach = sorted(documents, key=lambda document: -self._reach_of(document.file))
@@ -91,7 +93,8 @@ class Survey:
         weighed = []
         for note in self.notes:
             length = len(note.claim.text)
-            if passed_over.isdisjoint(self._ids_over(note.claim)) and length <= _LONGEST_CLAIM:
+            is_claim = not note.is_record and length <= _LONGEST_CLAIM
+            if is_claim and passed_over.isdisjoint(self._ids_over(note.claim)):
                 cost = (1 + length / _USUAL_CHARACTERS) ** _LENGTH_PENALTY
                 is_new = not note.age.commits and time.time() - note.age.written < DAY
                 weighed.append((note.reach * (_NEW_SHARE if is_new else 1) / cost, note))
@@ -108,10 +111,8 @@ class Survey:
             looked_into += 1
             strength = evidence[0].strength if evidence else 0
             doubt = note.wording.doubt + 4 * strength
-            if note.is_record:  # Its wording alone is no reason to ask.
-                doubt *= strength
             if doubt >= _MIN_DOUBT:
-                doubts.append(Doubt(note.claim, note.age, evidence, weight * doubt, note.is_record))
+                doubts.append(Doubt(note.claim, note.age, evidence, weight * doubt))
         return sorted(doubts, key=lambda doubt: -doubt.score)
 
     def evidence_keys(self, claim: Claim) -> list[str]:
@@ -135,7 +136,7 @@ class Survey:
         ages = self._ages[_is_loaded(file)]
         of_file = ages.of_file(document)
         warnings = self._warnings(document)
-        last_day = _last_day(document)
+        last_day = _last_day(section.date for section in document.agent_outline.sections)
         previous_sections = None
         for entry, claim in _current_claims(self.files[file.name]):
             age = ages.of_lines(document, claim.lines) if is_dated_by_line else of_file
@@ -147,15 +148,28 @@ class Survey:
                 proved.append(REASONS["outdated"])
             previous_sections = entry.sections
             wording = read_wording(entry)
-            is_briefed = (file.name, entry.start) in self._briefed
-            is_past = wording.is_finished or _is_dated_record(claim, last_day)
-            is_record = is_past and not (is_briefed and wording.is_open)
+            is_record = wording.is_finished or self._is_past(claim, last_day)
             reach = self._reach_of(file)
             if not _is_loaded(file) and not file.policy.is_journal:  # An agent often reads only the top.
                 reach *= 0.5 + 0.5 / (1 + entry.start / _NEAR_BYTES)
-            if is_briefed:
+            if (file.name, entry.start) in self._briefed:
                 reach = max(reach, 0.5) + 0.15
             self.notes.append(WeighedNote(claim, wording, age, proved, is_record, reach))
+
+    def _is_past(self, claim: Claim, last_day: str) -> bool:
+        """Return whether a claim is in a diary or under a dated heading, and does not read as the present.
+
+        A diary's newest day does, as does a handoff's `last_day`, and a "Current state" however old.
+        """
+        policy = claim.document.file.policy
+        if policy.holds_days:
+            return claim.date != self._newest_day
+        dated = next((section for section in claim.sections if section.date), None)
+        if dated is None or (dated.date or "") > last_day:
+            return False
+        if dated.date == last_day and (policy.holds_state or dated.level == 1):
+            return False
+        return not cues_in_title(dated.name) & {"current", "open"}
 
     def _warnings(self, document: Document) -> dict[int, str]:
         """Return the words that the briefing adds to each stale line, by the line's offset."""
@@ -172,7 +186,7 @@ class Survey:
         if file.tier != SERIES:
             return 1 if file.tier == MAIN else 0.85
         if file.date:
-            return 0.75 if file.date in self._newest_days else 0.2
+            return 0.75 if file.date >= self._newest_day else 0.2
         return 0.4 if file.memory_folder and file.path.parent == file.memory_folder.path else 0.2
 
 
@@ -215,24 +229,7 @@ def _is_worth_judging(entry: Entry, claim: Claim, document: Document) -> bool:
     return not is_stamp and not claim.text.rstrip("*_").endswith((":", "："))
 
 
-def _last_day(document: Document) -> str:
-    """Return the newest day that a heading of a file gives, unless it lies in the future."""
+def _last_day(days: Iterable[str | None]) -> str:
+    """Return the newest of the days that do not lie in the future, or nothing."""
     today = time.strftime("%Y-%m-%d")
-    days = (section.date or "" for section in document.agent_outline.sections)
-    return max((day for day in days if day <= today), default="")
-
-
-def _is_dated_record(claim: Claim, last_day: str) -> bool:
-    """Return whether a claim is in a diary, or under a dated heading that is not a handoff's newest.
-
-    An old "Current state" or "Next steps" is no record, though it has a date: it still claims the present.
-    """
-    policy = claim.document.file.policy
-    if policy.holds_days:
-        return True
-    dated = next((section for section in claim.sections if section.date), None)
-    if dated is None or (dated.date == last_day and (policy.holds_state or dated.level == 1)):
-        return False
-    if (dated.date or "") > last_day:  # It is a plan for a day to come.
-        return False
-    return not cues_in_title(dated.name) & {"current", "open"}
+    return max((day for day in days if day and day <= today), default="")

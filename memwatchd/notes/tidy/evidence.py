@@ -60,7 +60,7 @@ class WeighedNote(NamedTuple):
     warnings: list[str]
     """What the briefing, or the last scan for stale notes, has against it."""
     is_record: bool
-    """It tells of its own day or of finished work, and the agent is not given it as work to do."""
+    """It tells of a day gone by or of finished work, so it is only evidence."""
     reach: float
     """How surely an agent reads it, from 0 to about 1."""
 

@@ -88,17 +88,20 @@ def test_an_older_twin_of_the_current_block_is_told_so(box, db):
     assert ("newer block" in found["- Phase 2"], found["- Phase 9"]) == (True, "")
 
 
-def test_a_record_is_listed_only_with_evidence_against_it_and_is_marked(box, db):
-    step = "## Step {0} (2026-03-{0})\nIt took {0} {1}\n### Next\n- Task {0}\n".format
-    days = (step(day, "long " * 200) for day in range(28, 10, -1))
-    old = "## Step 1 (2026-03-01)\n### Next\n- Add CSV export for invoices\n"
-    box.write("HANDOFF.md", "".join(days) + old + "## Current state (2026-01-05)\n- Phase 2\n")
+def test_a_record_is_not_listed_unless_it_reads_as_the_present(box, db):
+    steps = "".join(f"## Step {day} (2026-03-0{day})\n### Next\n- Export {day} as CSV\n" for day in (9, 5))
+    box.write("HANDOFF.md", f"{steps}## Current state (2026-01-05)\n- Phase 2\n## Next\n- Undated\n")
+    box.write("decisions.md", "## 2026-03-01 Queues\n### Next\n- Compare two\n")
+    for day in (3, 4):
+        box.write(f"2026-03-0{day}.md", f"- TODO: call {day}, which is not pushed yet\n")
     box.commit("plan", when=LONG_AGO)
-    box.commit("Export invoices as CSV")
-    page = next_page(db, box.load(), set())
-    records = {claim["text"]: claim["is_dated_record"] for claim in page.claims}
-    assert (records["- Task 28"], records["- Phase 2"], "- Task 11" in records) == (False, False, False)
-    assert " record | - Add CSV export for invoices" in page.text
+    box.commit("Export as CSV")
+    assert listed(db, box).keys() == {
+        "- Export 9 as CSV",
+        "- Phase 2",
+        "- Undated",
+        "- TODO: call 4, which is not pushed yet",
+    }
 
 
 def test_a_ticked_item_and_a_date_stamp_are_not_in_doubt(box, db):
