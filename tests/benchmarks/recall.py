@@ -98,9 +98,10 @@ def indexed(root, texts):
 
 
 def entry_texts(root):
+    """Without those that differ only in letter case, which the peer refuses."""
     with closing(sqlite3.connect(index_path(find_app_dirs(), root))) as db:
-        query = "SELECT DISTINCT text FROM entries WHERE kind != ? ORDER BY row"
-        return [text for (text,) in db.execute(query, (INSTRUCTIONS,))]
+        query = "SELECT text FROM entries WHERE kind != ? ORDER BY row"
+        return list({text.lower(): text for (text,) in db.execute(query, (INSTRUCTIONS,))}.values())
 
 
 def seconds_to_index(command, root, state):
