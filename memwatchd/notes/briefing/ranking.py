@@ -119,7 +119,8 @@ class _Weigher:
         is_in_record = source.file.policy.is_record
         is_state = state > rule if weight >= WORTH_GIVING else is_in_record
         kind: Kind = "state" if is_state else "rules"
-        is_old_day = is_in_record and self._standings[source.name] < _DAY_STANDINGS[1]
+        of_second = (_DAY_STANDINGS if source.file.policy.holds_days else _HANDOFF_STANDINGS)[1]
+        is_old_day = is_in_record and self._standings[source.name] < of_second
         is_central = not is_old_day and not source.is_script_output
         is_passing = is_finished or (is_in_record and entry.date) or near & _STATE_TITLES.keys()
         is_fact = source.file.tier != SERIES and rule > state and not is_passing and weight >= _STANDING_FACT

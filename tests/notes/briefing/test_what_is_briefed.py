@@ -145,6 +145,18 @@ def test_a_main_file_of_plain_words_is_not_crowded_out(box):
     assert "where the packages are" in briefing(box)
 
 
+def test_a_small_memory_gives_the_two_newest_of_its_handoffs(box):
+    for day in range(1, 4):
+        box.write(f"handoffs/2026-03-0{day}.md", f"- Part {day} is built.\n")
+    assert re.findall(r"Part (\d)", briefing(box)) == ["3", "2"]
+
+
+@pytest.mark.parametrize("label", ["Avoid:", "Never touch:", "**不要做：**"])
+def test_a_label_that_forbids_makes_rules_of_its_items(box, label):
+    box.write("billing.md", f"{long_note('invoice')}\n{label}\n- The ledger.\n")
+    assert "- The ledger." in briefing(box)
+
+
 def test_an_abandoned_second_bank_is_not_given(box):
     create(box.root, {"cline_docs/activeContext.md": "- On SQLite.\n", "cline_docs/progress.md": "- Half.\n"})
     box.commit(when=noon(1, 5))
