@@ -255,6 +255,7 @@ class _Tree:
         self._comment: Comment | None = None
         self._depth_outside_comment = 0
         self._build()
+        del self._outline  # A cycle would keep every parsed file in memory until the next collection.
 
     def _build(self) -> None:
         lines = self._lines
