@@ -6,7 +6,7 @@ The search, and numpy with it, is loaded by the first tool that needs it, so tha
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from sqlite3 import Error as DatabaseError
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -28,6 +28,7 @@ from memwatchd.notes.queries import Filters, describe_found
 from memwatchd.notes.remember import Note, describe_remembered, store_note
 from memwatchd.notes.tidy.pages import next_page
 from memwatchd.notes.tidy.verdicts import Bench, describe_batch
+from memwatchd.project.git import find_repository
 from memwatchd.project.locate import find_root, real_path
 from memwatchd.project.project import Project, load_project, personal_project
 from memwatchd.project.worktrees import follow_agent
@@ -66,13 +67,15 @@ _ASKS_EVERY_TIME = {"anthropic/requiresUserInteraction": True}  # Whatever Claud
 _READ_ONLY = ToolAnnotations(read_only_hint=True)
 
 
-async def _ask_for_roots(context: Context) -> ListRoots | None:
-    """Ask where the agent is working, if the client can say. It may have moved to a worktree, unannounced.
+async def _ask_for_roots(context: Context[Path]) -> ListRoots | None:
+    """Ask where the agent is working, if the client can say and it may have moved to another worktree.
 
     It is a coroutine only because the SDK would hand a plain function to another thread.
     """
-    capabilities = context.client_capabilities
-    return ListRoots() if capabilities and capabilities.roots else None
+    if not (context.client_capabilities and context.client_capabilities.roots):
+        return None
+    repository = find_repository(context.request_context.lifespan_context)
+    return ListRoots() if repository and (repository.common / "worktrees").exists() else None
 
 
 _Roots = Annotated[ListRootsResult | None, Resolve(_ask_for_roots)]
@@ -81,7 +84,13 @@ _Roots = Annotated[ListRootsResult | None, Resolve(_ask_for_roots)]
 def serve(dirs: AppDirs, start: Path) -> None:
     """Speak MCP on stdin and stdout, for the project around `start`, until stdin closes."""
     tools = _Tools(dirs, start)
-    server = MCPServer("memwatchd", version=__version__, instructions=_INSTRUCTIONS, log_level="WARNING")
+    server = MCPServer(
+        "memwatchd",
+        version=__version__,
+        instructions=_INSTRUCTIONS,
+        log_level="WARNING",
+        lifespan=lambda _server: nullcontext(start),
+    )
     server.add_tool(tools.recall, annotations=_READ_ONLY, structured_output=False)
     server.add_tool(tools.remember, structured_output=False)
     server.add_tool(tools.remember_personal, meta=_ASKS_EVERY_TIME, structured_output=False)
@@ -214,7 +223,9 @@ class _Tools:
 
     def _folder(self, roots: ListRootsResult | None) -> Path:
         """Return the folder in which the agent is working."""
-        paths = [urlsplit(str(root.uri)).path for root in roots.roots] if roots else []
+        if roots is None:
+            return self._start
+        paths = [urlsplit(str(root.uri)).path for root in roots.roots]
         return follow_agent(self._start, [real_path(url2pathname(path)) for path in paths])
 
     @contextmanager

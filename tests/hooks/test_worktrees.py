@@ -328,6 +328,27 @@ class TestWhereNotesGo:
         assert ("pnpm" in box.read("notes.md"), "Kestrel" in box.read("notes.md")) == (True, False)
         assert "Kestrel" in tree.read("notes.md")
 
+    def test_the_server_asks_for_roots_only_once_there_is_a_worktree(self, agent):
+        need_sdk()
+        from mcp.types import ListRootsResult
+
+        agent.box.commit()
+        asked = []
+
+        async def list_roots(_context):
+            asked.append(True)
+            return ListRootsResult(roots=[])
+
+        async def session():
+            async with connect(agent.box, list_roots_callback=list_roots) as client:
+                assert not (await client.call_tool("briefing", {})).is_error
+                assert not asked
+                add_worktree(agent.box, "later")
+                await client.call_tool("briefing", {})
+                assert asked
+
+        asyncio.run(session())
+
 
 @linux_only
 @pytest.mark.slow
