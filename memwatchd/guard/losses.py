@@ -105,7 +105,7 @@ class Losses:
         repository = find_repository(target.path.parent)
         if repository and (_is_writing(repository) or _is_gits_doing(repository, target.path, seen, data)):
             return []
-        if self._is_expected(target, seen, data or b""):
+        if self._is_expected(target, seen, None if data is None else text):
             return []
         code = "just-deleted" if data is None else "just-emptied"
         return [Finding(target.file.name, 0, "wiped", code, key=key_of("wiped", seen))]
@@ -127,7 +127,7 @@ class Losses:
     def _keep_wiped(self, target: Target, seen: bytes, data: bytes | None, text: bytes) -> bool:
         """Keep the old version, and return whether it counts as wiped: git or a move may explain it."""
         repository = _repository_that_replaced(target, seen, data)
-        if not repository and not self._is_expected(target, seen, text):
+        if not repository and not self._is_expected(target, seen, None if data is None else text):
             what = _("was deleted") if data is None else _("lost most of its text")
             _keep_version(target, seen, "wiped", what)
             return True
@@ -149,12 +149,12 @@ class Losses:
             summary = _("lost entries that were meant to last; the text is kept here")
         target.record_loss("dropped", summary, [step._replace(traces=traces)])
 
-    def _is_expected(self, target: Target, seen: bytes, text: bytes) -> bool:
-        """Return whether the file is meant to be rewritten, as a handoff is, or its text has only moved."""
-        if not target.file.policy.reports_wipes and not target.file.is_audit_log:
+    def _is_expected(self, target: Target, seen: bytes, text: bytes | None) -> bool:
+        """Return whether the file is meant to be replaced like this, or its text has only moved."""
+        if _is_routine(target.file, text):
             return True
         alike = _is_log if _is_log(target.file) else _is_not_log
-        return is_mostly_in(seen, text, self._lines_in(_Scope(target.project, alike), target.path))
+        return is_mostly_in(seen, text or b"", self._lines_in(_Scope(target.project, alike), target.path))
 
     def _lines_in(self, scope: "_Scope", loser: Path) -> "Elsewhere":
         """Return the lines of some files, as they have stood since the file `loser` lost its text."""
@@ -194,6 +194,16 @@ class Elsewhere:
         return scope == self._scope and last_changed(path) < self._started <= time.time() < self._expires
 
 
+def _is_routine(file: MemoryFile, text: bytes | None) -> bool:
+    """Return whether such a file is replaced by `text`, or deleted if that is None, as a matter of course.
+
+    A handoff is rewritten, or deleted once read. An empty one is what a write that failed leaves.
+    """
+    if file.policy.holds_state and text is not None:
+        return any(note_lines(text))
+    return not file.policy.reports_wipes and not file.is_audit_log
+
+
 def _is_read_by_agents(file: MemoryFile) -> bool:
     return file.policy.read_by_agents
 
@@ -216,7 +226,7 @@ def _finding_for(target: Target, event: HistoryEvent, text: bytes | None) -> Fin
     version = events.version_in(steps)
     if event.kind == "conflict":
         code = "collision"
-    elif not loses_most(version, text or b""):
+    elif _is_routine(target.file, text) or not loses_most(version, text or b""):
         return None
     elif text is None:
         code = "deleted"

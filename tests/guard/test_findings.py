@@ -72,6 +72,25 @@ class TestWiped:
             assert kinds(box, "fix") == []
         assert CHINESE in box.cli("history", 1)
 
+    @pytest.mark.parametrize("nothing", [b"", b"\n", "\r\n".encode("utf-16")])
+    def test_an_emptied_handoff_is_reported_and_undo_brings_it_back(self, box, nothing):
+        box.write("handoff.md", NOTES)
+        box.cli("fix")
+        box.write("handoff.md", nothing)
+        assert "wiped" in kinds(box)
+        assert "wiped" in kinds(box, "fix")
+        box.cli("undo")
+        assert box.read("handoff.md").strip() == NOTES.strip()
+
+    @pytest.mark.parametrize("new", ["All new today.\n", None])
+    def test_an_emptied_handoff_is_reported_only_while_it_is_empty(self, box, new):
+        box.write("handoff.md", NOTES)
+        box.cli("fix")
+        path = box.write("handoff.md", "")
+        assert kinds(box, "fix") == ["wiped"]
+        box.write("handoff.md", new) if new else path.unlink()
+        assert kinds(box) == kinds(box, "fix") == []
+
     def test_a_rename_and_a_new_marker_are_not_losses(self, seen):
         (seen.memory / "a.md").rename(seen.memory / "b.md")
         assert kinds(seen, "fix") == []
