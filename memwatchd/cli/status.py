@@ -15,9 +15,9 @@ from memwatchd.base.daemon_status import ProjectReport, is_running, is_stalled, 
 from memwatchd.base.errors import SettingsError
 from memwatchd.base.findings import Finding
 from memwatchd.base.messages import _, join
-from memwatchd.checks import check_of, describe_at_place
+from memwatchd.checks import check_of, describe_at_line, describe_at_place
 from memwatchd.checks.setting import find_in_settings
-from memwatchd.cli.history import describe_event, event_fields
+from memwatchd.cli.history import describe_event, event_fields, event_file_name
 from memwatchd.cli.output import finding_fields, json_option, say, say_findings, say_json, translated
 from memwatchd.cli.targets import notice_move
 from memwatchd.daemon.service import replace_advice, restart_advice, start_command
@@ -255,7 +255,10 @@ def _index_status(path: Path) -> IndexStatus | None:
         if path.exists():
             index = Index(path)
             entries = index.count()  # It leaves out the lines of instructions, which are embedded too.
-            return IndexStatus(str(path), entries, path.stat().st_size, min(index.unembedded(), entries))
+            # The newest pages are in the write-ahead log, so the file's own size is too small.
+            query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            (size,) = index.db.execute(query).fetchone()
+            return IndexStatus(str(path), entries, size, min(index.unembedded(), entries))
     return None
 
 
@@ -448,5 +451,7 @@ def _say_activity(project: ProjectStatus) -> None:
     for problem in project.problems:
         say("  " + problem, "red")
     say_findings(project.findings, indent="  ")
+    just_said = {(finding.path, describe_at_line(finding)) for finding in project.findings}
     for event in project.latest_events:
-        say("  " + describe_event(event, relative=True))
+        if (event_file_name(event), event.summary) not in just_said:
+            say("  " + describe_event(event, relative=True))
