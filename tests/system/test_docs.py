@@ -113,6 +113,13 @@ def test_every_command_and_option_that_is_named_exists(page):
             assert named <= options[name], span
 
 
+def test_every_script_and_module_that_is_named_exists():
+    named = [span for span in code_spans("docs/development.md") if span.endswith(".py")]
+    folders = [CHECKOUT, CHECKOUT / "memwatchd", CHECKOUT / "tests/benchmarks"]
+    assert named
+    assert [name for name in named if not any((folder / name).exists() for folder in folders)] == []
+
+
 @pytest.mark.parametrize(
     ("page", "header", "names"),
     [
