@@ -125,6 +125,9 @@ def is_unfilled(head: bytes) -> bool:
     lines = list(note_lines(b"".join(line.raw for line in outline.lines if not outline.is_commented(line))))
     headings = [line for line in lines if line.startswith("#")]
     body = [line for line in lines if not line.startswith(("#", "```")) and line.strip("-*_=|:`~ ")]
+    # `<next>` with its `</next>` marks a part of the file, as a heading does. Alone, it is a placeholder.
+    end_tags = {line for line in body if line.startswith("</")}
+    body = [line for line in body if line not in end_tags and line.replace("<", "</", 1) not in end_tags]
     # A long heading says something by itself.
     statements = len(body) + sum(len(heading.encode()) > _LONGEST_TITLE for heading in headings)
     placeholders = sum(map(_is_placeholder, body))
