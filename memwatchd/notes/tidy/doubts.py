@@ -1,7 +1,7 @@
 """Rank a project's claims: by how soon their words expire, how surely they reach the agent, and evidence.
 
-A record of the past is never a claim, only evidence: it stays true of its day, and retiring it would hide
-history from `recall`. Where such lines were listed, six in seven verdicts on them were judged wrong.
+A record of the past is only evidence: it stays true of its day, and retiring it would hide history from
+`recall`. But an agent reads a main file whole, so there an old line that reads as the present is a claim.
 """
 
 import time
@@ -18,7 +18,7 @@ from memwatchd.memory.marks import read_marks
 from memwatchd.notes.ages import DAY, Age, Ages
 from memwatchd.notes.briefing import BRIEFING_UNITS
 from memwatchd.notes.briefing.choice import choose
-from memwatchd.notes.briefing.cues import cues_in_title
+from memwatchd.notes.briefing.cues import TICKED, cues_in_title
 from memwatchd.notes.briefing.layout import Draft
 from memwatchd.notes.briefing.ranking import rank
 from memwatchd.notes.briefing.sources import REASONS, Memory
@@ -149,6 +149,8 @@ class Survey:
             previous_sections = entry.sections
             wording = read_wording(entry)
             is_record = wording.is_finished or self._is_past(claim, last_day)
+            if file.tier != SERIES and not file.date and (wording.is_open or wording.is_current):
+                is_record = TICKED.match(claim.text) is not None
             reach = self._reach_of(file)
             if not _is_loaded(file) and not file.policy.is_journal:  # An agent often reads only the top.
                 reach *= 0.5 + 0.5 / (1 + entry.start / _NEAR_BYTES)

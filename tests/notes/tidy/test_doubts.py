@@ -90,14 +90,18 @@ def test_an_older_twin_of_the_current_block_is_told_so(box, db):
 
 def test_a_record_is_not_listed_unless_it_reads_as_the_present(box, db):
     steps = "".join(f"## Step {day} (2026-03-0{day})\n### Next\n- Export {day} as CSV\n" for day in (9, 5))
+    steps += "## Step 1 (2026-03-01)\n- Exports are in `src/old.py`, as CSV\n"
+    create(box.root, ["src/old.py"])
     box.write("HANDOFF.md", f"{steps}## Current state (2026-01-05)\n- Phase 2\n## Next\n- Undated\n")
-    box.write("decisions.md", "## 2026-03-01 Queues\n### Next\n- Compare two\n")
+    box.write("queues.md", "## 2026-03-01 Queues\n### Next\n- Compare two\n")
     for day in (3, 4):
         box.write(f"2026-03-0{day}.md", f"- TODO: call {day}, which is not pushed yet\n")
     box.commit("plan", when=LONG_AGO)
+    (box.root / "src/old.py").unlink()
     box.commit("Export as CSV")
     assert listed(db, box).keys() == {
         "- Export 9 as CSV",
+        "- Export 5 as CSV",
         "- Phase 2",
         "- Undated",
         "- TODO: call 4, which is not pushed yet",
