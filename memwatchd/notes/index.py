@@ -37,7 +37,7 @@ from memwatchd.text.dates import find_date, find_time
 INSTRUCTIONS = "instructions"
 """The kind of CLAUDE.md's lines. They are compared with new entries, but not recalled."""
 
-_VERSION = 4  # Covers the schema, the entries, the terms and the model. Any other is rebuilt.
+_VERSION = 5  # Covers the schema, the entries, the terms and the model. Any other is rebuilt.
 _SCHEMA = f"""
     PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;
     CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT NOT NULL);
@@ -71,6 +71,8 @@ _SCHEMA = f"""
 """
 _CONTENT = "id, kind, importance, date, unspaced, asks, meaning, heading, title, text"
 _MAX_HEADING_CHARACTERS = 300
+# A line that only opens or closes a part of its file, such as `</tasks>` or `<task type="auto">`.
+_BARE_TAG = r'</?[A-Za-z][\w-]*+(?: [\w-]++="[\w,.-]{0,24}+")*+>'
 # A second write this soon after the first can leave the same size and timestamp.
 _RACY_SECONDS = 0.05
 _READ_AGAIN = ""  # A stamp that matches no file.
@@ -377,7 +379,8 @@ def _entries_for_agent(document: Document) -> Iterator[Entry]:
     for entry in document.entries:
         lines = [shown[line.start] for line in entry.lines if line.start in shown]
         key = tuple(line.raw.strip() for line in (*entry.titles, *lines))
-        if lines and key not in seen:
+        has_words = not all(re.fullmatch(_BARE_TAG, line.text.strip()) for line in lines)
+        if has_words and key not in seen:
             seen.add(key)
             headings = tuple(shown.get(heading.start, heading) for heading in entry.headings)
             yield entry._replace(lines=lines, headings=headings)

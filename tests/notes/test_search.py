@@ -87,6 +87,12 @@ class TestKeywords:
         assert "by keyword only" in output
         assert "index: 4 entries" in box.cli("status", expect=1)
 
+    def test_a_bare_tag_is_no_hit(self, searcher, box):
+        box.write("notes.md", '<tasks>\n\n<task type="auto">\n\n- Add a task\n\n</task>\n</tasks>\n')
+        box.write("more.md", "<Never skip a task>\n")
+        hits = searcher.search("task", 5, Filters()).hits
+        assert {hit.text for hit in hits} == {"Add a task", "<Never skip a task>"}
+
     def test_an_older_index_is_rebuilt(self, searcher, box):
         searcher.refresh()
         searcher.index.db.executescript("UPDATE entries SET text = 'debris'; PRAGMA user_version = 3")
