@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, pairwise
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from memwatchd.base.errors import Error
 from memwatchd.base.messages import _
 
 Floats = NDArray[np.float32]
+_Number = TypeVar("_Number", bound=np.generic)
 
 _VOCABULARY = "embeddings.word_embeddings.weight"
 _START_TOKEN = 0
@@ -27,6 +29,9 @@ _MAX_CHARACTERS = 8000  # More than 512 tokens can cover.
 _MAX_HEADER_BYTES = 1 << 20
 _BATCH_TOKENS = 256  # More are no faster, and take more memory.
 _ROWS_AT_ONCE = 4  # BLAS takes a third longer for 11 rows than for 12.
+# A layer's matrix is kept in strips. BLAS copies a whole matrix before it multiplies, which is half of a
+# query's time, but with AVX-512 it multiplies a small one where it lies.
+_STRIP_COLUMNS = 64
 _QUERIES_AT_ONCE = 64  # Attention's scores would otherwise take memory by the square of a text's length.
 
 # An entry is abridged, since the time goes by its tokens. Its keywords are still indexed whole.
@@ -142,9 +147,9 @@ class Encoder:
     def _attend(self, queries: Floats, keys: Floats, values: Floats) -> Floats:
         """Apply multi-head attention within one text."""
         head_count = self._config["num_attention_heads"]
-        queries = _split_heads(queries, head_count)
-        keys = _split_heads(keys, head_count)
-        values = _split_heads(values, head_count)
+        queries = _split_columns(queries, head_count)
+        keys = _split_columns(keys, head_count)
+        values = _split_columns(values, head_count)
         # The keys come first, because numpy sums over the first axis much faster than over a short last one.
         scores = np.empty((keys.shape[1], head_count, queries.shape[1]), np.float32)
         np.matmul(keys, queries.transpose(0, 2, 1) * keys.shape[-1] ** -0.5, out=scores.transpose(1, 0, 2))
@@ -155,7 +160,9 @@ class Encoder:
         return attended.transpose(1, 0, 2).reshape(queries.shape[1], -1)
 
     def _linear(self, states: Floats, name: str) -> Floats:
-        result: Floats = states @ self._weights[f"{name}.weight"]
+        strips = self._weights[f"{name}.weight"]
+        result = np.empty((len(states), len(strips) * _STRIP_COLUMNS), np.float32)
+        np.matmul(states, strips, out=_split_columns(result, len(strips)))
         result += self._weights[f"{name}.bias"]
         return result
 
@@ -202,8 +209,9 @@ def _read_weights(path: Path) -> tuple[dict[str, Floats], int]:
                 start, end = tensor["data_offsets"]
                 file.seek(data_offset + start)
                 halves = np.frombuffer(file.read(end - start), "<u2").reshape(tensor["shape"])
-                # A layer's matrix is kept as (input, output), which makes a query a fifth faster.
-                weights[name] = _from_bfloat16(halves.T if name.startswith("encoder.") else halves)
+                if name.startswith("encoder.") and halves.ndim == 2:
+                    halves = _split_columns(halves.T, len(halves) // _STRIP_COLUMNS)
+                weights[name] = _from_bfloat16(halves)
     return weights, vocabulary_offset
 
 
@@ -212,9 +220,9 @@ def _from_bfloat16(halves: NDArray[np.uint16]) -> Floats:
     return np.left_shift(halves, 16, dtype=np.uint32, order="C").view(np.float32)
 
 
-def _split_heads(states: Floats, head_count: int) -> Floats:
-    """Reshape (token, feature) into (head, token, feature)."""
-    return states.reshape(len(states), head_count, -1).transpose(1, 0, 2)
+def _split_columns(matrix: NDArray[_Number], count: int) -> NDArray[_Number]:
+    """Return a view of (row, column) as (part, row, column), with a part for each head or each strip."""
+    return matrix.reshape(len(matrix), count, -1).transpose(1, 0, 2)
 
 
 def _gelu(x: Floats) -> Floats:
