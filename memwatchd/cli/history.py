@@ -16,6 +16,7 @@ from memwatchd.cli.targets import notice_move, project_here, project_or_personal
 from memwatchd.project.git import find_repository
 from memwatchd.project.listing import Listing
 from memwatchd.project.locate import find_root
+from memwatchd.project.names import ARCHIVE
 from memwatchd.project.project import Project, load_project
 from memwatchd.store import events
 from memwatchd.store.database import Database, open_database
@@ -98,6 +99,8 @@ def undo(event_id: int | None) -> None:
                 raise
             warn("memwatchd: " + str(error))
             is_complete = False
+            if any(other.path.name == ARCHIVE for other in changes):  # What is left may be the only copy.
+                break
             continue
         first_reversal = first_reversal or reversal
         if len(changes) > 1:

@@ -80,21 +80,16 @@ class Notebook:
         return list(guard.visit_all([(self.project, file)], patience=GUARD_SECONDS))
 
     def change(
-        self,
-        file: MemoryFile,
-        kind: EventKind,
-        summary: str,
-        edits: Callable[[Document], list[Edit]],
-        log: Callable[[], None] = lambda: None,
+        self, file: MemoryFile, kind: EventKind, summary: str, edits: Callable[[Document], list[Edit]]
     ) -> int | None:
         """Edit a memory file, and return the change's id in the history, or None if nothing changed.
 
-        `edits` is given the file as it is once held. `log` can save elsewhere what is about to be removed.
+        `edits` is given the file as it is once held.
         """
         # The guard goes first, so that this is an edit of clean text and hides no earlier loss.
         self.guard(file)
         self.match_privacy(file.path)
-        return rewrite(self.target(file), kind, summary, lambda data: edits(self.read(file, data)), log)
+        return rewrite(self.target(file), kind, summary, lambda data: edits(self.read(file, data)))
 
     def match_privacy(self, path: Path) -> None:
         """Have git ignore a file that is about to be created, if it ignores the memory beside it."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from pathlib import Path
+from functools import partial
 
 from memwatchd.base.errors import Error, Refused
 from memwatchd.base.messages import _
@@ -13,9 +13,12 @@ from memwatchd.memory.retired import read_retirements
 from memwatchd.notes.notebook import Notebook, removal_edits
 from memwatchd.project.listing import MemoryFile
 from memwatchd.project.names import ARCHIVE
-from memwatchd.store.changes import append_durably
+from memwatchd.store import events
+from memwatchd.store.changes import rewrite
 from memwatchd.store.events import EventKind
-from memwatchd.store.rewrite import read_file
+from memwatchd.store.texts import read_journal
+from memwatchd.store.undo import undo
+from memwatchd.store.verdicts import add_to_batch
 from memwatchd.text.edits import Edit, is_terminated, line_end
 
 
@@ -41,11 +44,14 @@ def move_to_archive(
     summary: str,
     choose: Callable[[Document], tuple[list[Edit], list[bytes]]],
 ) -> int | None:
-    """Make the removals that `choose` returns, once the archive has its texts. Return the change's id."""
-    archive = book.file_at(book.listing.layout.own_file(ARCHIVE)).path
-    archive.parent.mkdir(parents=True, exist_ok=True)
-    book.match_privacy(archive)
-    if is_private(book.project, file.path) and not keep_private(archive):
+    """Make the removals that `choose` returns, once the archive has its texts. Return the change's id.
+
+    The copy and the removal are one batch. That is undone newest first, so the text is always in some file.
+    """
+    archive = book.target(book.file_at(book.listing.layout.own_file(ARCHIVE)))
+    archive.path.parent.mkdir(parents=True, exist_ok=True)
+    book.match_privacy(archive.path)
+    if is_private(book.project, file.path) and not keep_private(archive.path):
         raise Error(
             _(
                 "git ignores {name} but tracks {archive}, so its entries were not moved there.",
@@ -53,13 +59,28 @@ def move_to_archive(
                 archive=ARCHIVE,
             )
         )
-    moved: list[bytes] = []
+    book.guard(file)
+    _removals, moved = choose(book.read(file))
+    copy = rewrite(archive, kind, _("took in entries of {name}", name=file.name), partial(_appending, moved))
+    if copy is None:
+        return None
 
     def edits(document: Document) -> list[Edit]:
-        removals, moved[:] = choose(document)
+        removals, texts = choose(document)
+        if texts != moved:
+            raise Refused(_("it is still being written"))
         return removals
 
-    return book.change(file, kind, summary, edits, log=lambda: _append_entries(archive, moved))
+    try:
+        change = book.change(file, kind, summary, edits)
+    except Error:
+        # A write that was cut short may yet be finished, and then the copy is needed.
+        if not read_journal(book.db, file.path) and (event := events.get(book.db, copy)):
+            undo(archive, event)
+        raise
+    for member in filter(None, (copy, change)):
+        add_to_batch(book.db, member, copy)
+    return change
 
 
 def _prune_file(book: Notebook, file: MemoryFile, before: str) -> str:
@@ -103,11 +124,12 @@ def _bytes_of(document: Document, entry: Entry) -> bytes:
     return b"".join(document.data[start:end] for start, end in document.spans(entry))
 
 
-def _append_entries(archive: Path, entries: list[bytes]) -> None:
-    """Add entries to the archive, with a blank line after each."""
-    present = read_file(archive).data if archive.exists() else b""
+def _appending(entries: list[bytes], present: bytes) -> list[Edit]:
+    """Return the edit that adds entries to the archive, with a blank line after each."""
+    if not entries:
+        return []
     newline = line_end(present or entries[0])
     text = b"".join(entry.rstrip(b"\r\n") + newline * 2 for entry in entries)
     if not is_terminated(present):
         text = newline + text
-    append_durably(archive, text)
+    return [Edit(len(present), len(present), text)]

@@ -10,6 +10,7 @@ After a crash, the next pass finishes the change or takes it back, and keeps wha
 that matches neither version is left as it is, and its old text is reported as wiped.
 """
 
+import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -23,6 +24,7 @@ from memwatchd.base.messages import _
 from memwatchd.project.folders import signature
 from memwatchd.project.git import find_repository
 from memwatchd.project.listing import MemoryFile
+from memwatchd.project.names import ARCHIVE
 from memwatchd.project.project import Project
 from memwatchd.store import events, texts
 from memwatchd.store.database import Database, process_lock, transaction
@@ -32,6 +34,8 @@ from memwatchd.store.rewrite.held import Held, HoldPolicy, InPlace, Swap, progre
 from memwatchd.store.texts import JournalEntry
 from memwatchd.text.edits import Edit, Step, apply, is_terminated
 
+CREATED = "created"
+"""The kind of a step that brought its file into being."""
 RETRY_SECONDS = 0.2
 """How long a command pauses before it tries a busy file again."""
 PATIENCE_SECONDS = 5
@@ -77,31 +81,32 @@ def last_changed(path: Path) -> float:
 
 
 def rewrite(
-    target: Target,
-    kind: EventKind,
-    summary: str,
-    edits: Callable[[bytes], list[Edit]],
-    log: Callable[[], None] = lambda: None,
+    target: Target, kind: EventKind, summary: str, edits: Callable[[bytes], list[Edit]]
 ) -> int | None:
     """Edit a file as someone has asked, creating it if need be. Returns the change's id, if it changed.
 
-    `edits` is given the file's bytes, and `log` saves elsewhere what is about to leave the file. Like any
-    edit that someone makes on purpose, this does not wait for a merge or a rebase to end.
+    `edits` is given the file's bytes. Like any edit that someone makes on purpose, this does not wait for a
+    merge or a rebase to end.
     """
     path = target.path
+    step_kind = kind if os.path.exists(path) else CREATED
 
     def attempt(changer: Changer) -> int | None:
         data = read_file(path).data if path.exists() else b""
-        after, step = apply(data, kind, edits(data))
+        after, step = apply(data, step_kind, edits(data))
         if after == data:
             return None
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            open(path, "ab").close()
-        record = partial(target.record, kind, summary, [step])
-        return changer.change(data, after, record, log, wait_for_git=False)
+        create_if_missing(path)
+        return changer.change(data, after, partial(target.record, kind, summary, [step]), wait_for_git=False)
 
     return retry_while_busy(target, attempt)
+
+
+def create_if_missing(path: Path) -> None:
+    """Create an empty file. Only its owner can read an archive, whose text may come from a private file."""
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(mode=0o600 if path.name == ARCHIVE else 0o666)
 
 
 def retry_while_busy(target: Target, attempt: "Callable[[Changer], _Result]") -> _Result:

@@ -126,6 +126,8 @@ def reverse(data: bytes, traces: Iterable[Trace]) -> list[Edit]:
             edits.append(_reinsertion(data, trace, at))
         elif at is not None:
             edits.append(Edit(at, at + len(trace.new), trace.old))
+        elif trace.new.isspace() and not trace.sure:  # Removed lines left a blank one in their place.
+            edits.append(Edit(len(data), len(data), _as_own_lines(data, len(data), trace.old)))
         elif trace.new:
             lost_replacements.append(trace)
     if lost_replacements:

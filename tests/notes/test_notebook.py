@@ -183,8 +183,56 @@ def test_prune_archives_what_is_old_undoably(aged):
     assert [record.id for record in entries(aged)] == ["a2", "a3"]
     assert re.findall(r"#(a\d)\] [od]", aged.read("notes-archive.md")) == ["a1", "a4"]
     assert [hit["id"] for hit in aged.json("recall", "work")] == ["a3"]
-    aged.cli("undo")
-    assert aged.read("notes.md") == before
+    archived = aged.read("notes-archive.md")
+    change = []
+    for _round in range(2):
+        redo = aged.cli("undo", *change).split()[-1]
+        assert aged.read("notes.md") == before
+        assert not (aged.root / "memory/notes-archive.md").exists()
+        change = aged.cli("undo", redo).split()[-1:]
+        assert (aged.read("notes-archive.md"), len(entries(aged))) == (archived, 2)
+    assert aged.json("check") == []
+
+
+def test_the_archive_keeps_its_copy_if_the_text_cannot_go_back(aged):
+    aged.cli("prune")
+    (aged.root / "memory/notes.md").unlink()
+    assert "was not changed" in aged.cli("undo", expect=1)
+    assert "old work" in aged.read("notes-archive.md")
+
+
+def test_a_move_that_fails_leaves_no_copy(aged, monkeypatch):
+    change = notebook.Notebook.change
+
+    def edit_meanwhile(book, file, *arguments):
+        aged.write("notes.md", "- [2020-01-01 progress #a1] other work\n")
+        return change(book, file, *arguments)
+
+    aged.write("notes-archive.md", "- Mine")
+    monkeypatch.setattr(notebook.Notebook, "change", edit_meanwhile)
+    assert "was not changed" in aged.cli("prune", expect=2)
+    assert (aged.read("notes-archive.md"), "other work" in aged.read("notes.md")) == ("- Mine", True)
+
+
+def test_a_cut_that_left_a_blank_line_is_undone_even_in_a_rewritten_file(box):
+    box.write("notes.md", "- stays\n\nA paragraph.\n- [2020-01-01 progress] old work\n---\n")
+    box.cli("prune")
+    assert box.read("notes.md") == "- stays\n\nA paragraph.\n\n---\n"
+    box.write("notes.md", "- all\n- new\n")
+    box.cli("undo")
+    assert box.read("notes.md") == "- all\n- new\n- [2020-01-01 progress] old work\n"
+
+
+@pytest.mark.parametrize(("before", "since"), [(None, ""), ("", ""), (None, "- Mine\n")])
+def test_undo_deletes_only_a_file_that_the_change_created_and_that_is_empty(box, before, since):
+    path = box.root / "memory/notes.md"
+    box.write("MEMORY.md", "- A fact.\n")
+    if before is not None:
+        box.write("notes.md", before)
+    store(box, "We use tabs")
+    box.append("notes.md", since)
+    box.cli("undo")
+    assert (path.read_text() if path.exists() else None) == (since or before)
 
 
 def test_export_filters_and_only_ever_adds_to_a_weeks_file(aged):
