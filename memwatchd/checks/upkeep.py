@@ -12,10 +12,12 @@ from memwatchd.base.findings import Finding, key_of
 from memwatchd.base.messages import _
 from memwatchd.checks.check import Check, MoveToArchive
 from memwatchd.checks.finished import archiving_edits
+from memwatchd.memory.cutting import harmless_cuts
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import label_of, split_lessons
 from memwatchd.memory.outline import Outline, Section
 from memwatchd.project.roles import MAIN, SERIES
+from memwatchd.text.edits import apply
 from memwatchd.text.formatting import units
 from memwatchd.text.markdown import PROSE, Line
 
@@ -41,6 +43,7 @@ HANDOFF = Check(
 )
 
 _HANDOFF_ROOM = 9_000  # What is left of a briefing once its text is framed.
+_MOST_LEFT_BY_REMEDY = 0.8
 
 
 def _find_too_long(document: Document) -> Iterator[Finding]:
@@ -52,9 +55,16 @@ def _find_too_long(document: Document) -> Iterator[Finding]:
         doublings = (int(params["size"]) // int(params["limit"])).bit_length() - 1
         key = key_of("size", file.name, str(doublings)) if doublings > 0 else key_of("size", file.name)
         finding = Finding(file.name, 0, "size", code, params, key=key)
-        if code == "handoff" and archiving_edits(document):
+        if code == "handoff" and _is_worth_archiving(document, int(params["size"])):
             finding = finding._replace(code="archivable", remedy="")
         yield finding
+
+
+def _is_worth_archiving(document: Document, size: int) -> bool:
+    """Tell whether the remedy would make a handoff of this size fit, or at least a good deal shorter."""
+    cuts = harmless_cuts(document.text, archiving_edits(document))
+    left, _lines = _size_and_lines(apply(document.text, "", cuts)[0])
+    return left <= max(_HANDOFF_ROOM, size * _MOST_LEFT_BY_REMEDY)
 
 
 def _over_client_limit(document: Document) -> tuple[str, dict[str, str | int]] | None:
@@ -68,7 +78,7 @@ def _over_client_limit(document: Document) -> tuple[str, dict[str, str | int]] |
         return None
     if loaded.in_bytes and len(document.text) > limit:
         return "client-bytes", {"size": len(document.text), "client": loaded.client, "limit": limit}
-    size, lines = _size_and_lines(document)
+    size, lines = _size_and_lines(document.text)
     if loaded.lines and (lines > loaded.lines or size > limit):
         limits = {"line_limit": loaded.lines, "limit": limit}
         return "client", {"size": size, "lines": lines, "client": loaded.client, **limits}
@@ -80,14 +90,14 @@ def _over_briefing_room(document: Document) -> tuple[str, dict[str, str | int]] 
     file = document.file
     if not file.policy.holds_state or file.tier != MAIN or file.is_loaded_by_client:
         return None
-    size, _lines = _size_and_lines(document)
+    size, _lines = _size_and_lines(document.text)
     if size <= _HANDOFF_ROOM:
         return None
     return "handoff", {"size": size, "limit": _HANDOFF_ROOM}
 
 
-def _size_and_lines(document: Document) -> tuple[int, int]:
-    text = document.text.decode(errors="replace").replace("\r", "")
+def _size_and_lines(data: bytes) -> tuple[int, int]:
+    text = data.decode(errors="replace").replace("\r", "")
     return units(text), text.strip().count("\n") + 1
 
 
@@ -95,8 +105,8 @@ SIZE = Check(
     "size",
     {
         "handoff": _(
-            "has {size:,} characters, and the agent is given at most {limit:,} of them; move what is "
-            "finished to the diary"
+            "has {size:,} characters, and the agent is given at most {limit:,} of them; shorten it, or "
+            "move the detail to another file"
         ),
         "archivable": _(
             "has {size:,} characters, and the agent is given at most {limit:,} of them; its finished and "

@@ -57,6 +57,18 @@ def test_a_long_handoff_moves_its_older_blocks_to_the_archive_in_one_change(box)
     assert old.replace("\n", "\r\n") in box.read("notes-archive.md")
     box.cli("undo")
     assert box.read("HANDOFF.md") == before
+    box.cli("fix", "--accept", finding["id"])
+    assert box.read("notes-archive.md").count("2026-03-04") == 1
+
+
+@pytest.mark.parametrize(
+    ("open_size", "done_size", "is_offered"),
+    [(29_000, 100, False), (29_000, 12_000, True), (8_900, 200, True)],
+)
+def test_archiving_is_offered_only_if_it_helps(box, open_size, done_size, is_offered):
+    box.write("HANDOFF.md", f"# Handoff\n\n## Next\n- {'a' * open_size}\n\n## Done\n- {'b' * done_size}\n")
+    said = box.cli("check", expect=1)
+    assert ("has a remedy" in said, "diary" in said) == (is_offered, False)
 
 
 @pytest.mark.parametrize(
