@@ -2,14 +2,16 @@
 
 from codecs import BOM_UTF8
 from contextlib import suppress
+from itertools import pairwise
 
-from memwatchd.base.errors import Busy
+from memwatchd.base.errors import Busy, Error
+from memwatchd.base.messages import _
 from memwatchd.guard.audit import is_private
 from memwatchd.memory.document import Document
 from memwatchd.memory.entries import is_newest_first
 from memwatchd.memory.markers import find_marked
-from memwatchd.memory.marks import read_marks
-from memwatchd.memory.outline import Section, read_outline
+from memwatchd.memory.marks import Marks, read_marks
+from memwatchd.memory.outline import Outline, Section, read_outline
 from memwatchd.memory.selection import find_handoff, holds_notes, todays_note, would_be_private
 from memwatchd.memory.tags import NOTE_KINDS
 from memwatchd.memory.templates import FILE_NAMES
@@ -19,6 +21,8 @@ from memwatchd.project.roles import MAIN, SECONDARY
 from memwatchd.text.dates import find_date
 from memwatchd.text.edits import Edit, apply, is_terminated, line_end
 from memwatchd.text.markdown import CODE
+
+_PLACES_TRIED = 4  # Each takes a reading of the whole file.
 
 
 def notebook_for(book: Notebook, kind: str) -> Notebook:
@@ -92,68 +96,70 @@ def _new_file(book: Notebook, role: str) -> MemoryFile:
 
 
 def insertion(document: Document, kind: str, text: str, today: str) -> Edit:
-    """Return the edit that adds an entry: in its usual place, or above a mark that would hide it there."""
-    usual = _usual_insertion(document, kind, text, today)
-    for start in _places_above_mark(document.data, usual):
-        edit = _insert_at(document, start, f"{text}\n")
-        if not _places_above_mark(document.data, edit):
+    """Return the edit that adds an entry: in its usual place, or else above the mark that is in its way."""
+    at, text = _usual_place(document, kind, text, today)
+    usual = _insert_at(document, at, text)
+    outline = read_outline(document.data)
+    marks = read_marks(outline)
+    places = _places_above(outline, marks, usual.start, is_heading=text.startswith("#"))
+    others = [_insert_at(document, place, text.rstrip("\n") + "\n\n") for place in places]
+    for edit in (usual, *others):
+        if not any(_effects(marks, document.data, edit)):
             return edit
+    if all(_effects(marks, document.data, usual)):
+        message = _(
+            "The entry would take over a mark in {name}. Move that mark next to the text it is about."
+        )
+        raise Error(message.format(name=document.file.name))
     return usual
 
 
-def _places_above_mark(data: bytes, addition: Edit) -> list[int]:
-    """Return where else an addition could go if a mark would keep it from the agent, and otherwise nothing.
+def _effects(marks: Marks, data: bytes, addition: Edit) -> tuple[bool, bool]:
+    """Return whether a mark would hide an addition, and whether any other line would gain or lose one."""
+    after = read_marks(read_outline(apply(data, "", [addition])[0]))
+    size = len(addition.new)
+    end = addition.start + size
+    is_hidden = end - len(addition.new.lstrip()) in after.retired | after.resolved | after.never
+    return is_hidden, any(
+        {start if start < addition.start else start + size for start in old}
+        != {start for start in new if not addition.start <= start < end}
+        for old, new in zip(marks, after, strict=True)
+    )
 
-    The mark opens the hidden text or, as "Everything below is outdated" does, stands just above it.
-    """
-    outline = read_outline(apply(data, "", [addition])[0])
-    marks = read_marks(outline)
+
+def _places_above(outline: Outline, marks: Marks, at: int, *, is_heading: bool) -> list[int]:
+    """Return the nearest few offsets above `at` where an entry could go, except those amid hidden text."""
     hidden = marks.retired | marks.resolved | marks.never
-    end = addition.start + len(addition.new)
-    blocks = [block for block in outline.blocks if block.start < end and block.syntax != "front"]
-    if addition.new.lstrip().startswith(b"#"):  # Anywhere but above a heading, it would take in what follows.
-        blocks = [block for block in blocks if block.syntax == "heading"]
-    if not blocks or blocks[-1].start not in hidden:
-        return []
-    shown = [index for index, block in enumerate(blocks) if block.start not in hidden]
-    if shown:
-        return [min(blocks[index].start, addition.start) for index in (shown[-1] + 1, shown[-1])]
-    # A mark that opens the file would cover nothing if an entry stood above it.
-    return [min(blocks[0].start, addition.start)] if blocks[0].syntax == "heading" else []
+    blocks = [block for block in outline.blocks if block.syntax != "front"]
+    if is_heading:  # Anywhere but above a heading, or its comment, it would take in what follows.
+        comments = {block.start for block in blocks if block.lines[0].raw.startswith(b"<!--")}
+        leads = {block.start for block, below in pairwise(blocks) if below.syntax == "heading"} & comments
+        blocks = [block for block in blocks if block.syntax == "heading" or block.start in leads]
+    starts = [block.start for block in blocks if block.start < at]
+    places = [start for above, start in pairwise([-1, *starts]) if not {above, start} <= hidden]
+    return places[::-1][:_PLACES_TRIED]
 
 
-def _usual_insertion(document: Document, kind: str, text: str, today: str) -> Edit:
-    """Return the edit that adds an entry where its kind belongs.
+def _usual_place(document: Document, kind: str, text: str, today: str) -> tuple[int, str]:
+    """Return the offset where an entry's kind belongs, and the text to put there.
 
     That is on top in a handoff, and where a diary or a list of mistakes runs newest first. A diary's goes
     under today's heading. Any other goes at the end.
     """
     data = document.data
     if kind in NOTE_KINDS:
-        at = _end_of_current_text(data)
-        return _insert_at(document, at, text if at == len(data) else f"{text}\n")
+        return len(data), text
     if kind == "handoff" and not document.file.policy.holds_days:
-        return _insert_under_title(document, text)
+        return _place_under_title(document, text)
     days = _dated_sections(document)
     if kind != "mistake":
         end_of_today = _end_of_day(data, days, today)
         if end_of_today is not None:
-            return _insert_at(document, end_of_today, text)
+            return end_of_today, text
         text = _heading_for_today(document, days, today) + text
     if days and not document.file.date and is_newest_first(document.entries):
-        return _insert_at(document, days[0].start, f"{text}\n")
-    return _insert_at(document, len(data), text)
-
-
-def _end_of_current_text(data: bytes) -> int:
-    """Return the end of a file, above any last sections that are marked as retired or hidden."""
-    outline = read_outline(data)
-    marks = read_marks(outline)
-    at = len(data)
-    for section in reversed(outline.sections):
-        if section.end >= at and (marks.is_retired(section.title) or section.title.start in marks.never):
-            at = section.start
-    return at
+        return days[0].start, f"{text}\n"
+    return len(data), text
 
 
 def _dated_sections(document: Document) -> list[Section]:
@@ -185,8 +191,8 @@ def _heading_for_today(document: Document, days: list[Section], today: str) -> s
     return f"{'#' * level} {today}\n\n"
 
 
-def _insert_under_title(document: Document, text: str) -> Edit:
-    """Return the edit that adds an entry on top, which a briefing keeps even when it lacks room."""
+def _place_under_title(document: Document, text: str) -> tuple[int, str]:
+    """Return the offset and text of an entry on top, which a briefing keeps even when it lacks room."""
     data = document.data
     blocks = [block for block in read_outline(data).blocks if block.syntax != "front"]
     if blocks and blocks[0].lines[0].level == 1:
@@ -197,7 +203,7 @@ def _insert_under_title(document: Document, text: str) -> Edit:
     at = _above_marked_headings(document, blocks[0].start if blocks else len(data))
     if at < len(data) and not data.startswith(b"- ", at):
         text += "\n"
-    return _insert_at(document, at, text)
+    return at, text
 
 
 def _insert_at(document: Document, offset: int, text: str) -> Edit:

@@ -216,7 +216,7 @@ def _entry_text(note: Note, kind: str, form: str, tag: str) -> str:
             )
         )
     if kind == "mistake" and not all(fields):
-        raise Error(_("A mistake needs what went wrong, why, and what to do instead."))
+        raise Error(_("A mistake needs what went wrong, why (--why), and what to do instead (--instead)."))
     if not fields[0]:
         raise Error(_("There is no text to remember."))
     labels = _CHINESE_LABELS if in_chinese else _ENGLISH_LABELS

@@ -1,8 +1,11 @@
 """What `remember` takes for a repeat, and what its reply says."""
 
+from datetime import date
+
 import pytest
 
 from memwatchd.base.app_dirs import find_app_dirs
+from memwatchd.base.errors import Error
 from memwatchd.notes.briefing import brief
 from memwatchd.notes.remember import Note, describe_remembered, essential_words, store_note
 
@@ -93,14 +96,40 @@ def test_only_what_is_close_is_listed(box):
         "# Ours\n\n- stays\n\nEverything below is historical.\n\n## Earlier\n- gone\n",
         "- stays\n\n# Earlier (superseded)\n- gone\n",
         "- stays\n\n# Scratch\n<!-- memwatchd: never -->\n\n- gone\n",
+        "- stays\n\n<!-- memwatchd: never -->\n## Scratch\n- gone\n",
+        "- stays\n<!-- memwatchd: never -->\n## Scratch\n- gone\n",
+        "- stays\r\n\r\n<!-- memwatchd: never -->\r\n\r\n## Scratch\r\n- gone",
+        "## One\n- stays\n\n## Two\n- gone\n\n<!-- memwatchd: never -->\n",
+        "# Ours\n- stays\n- gone\n\n<!-- memwatchd: never -->\n",
     ],
-    ids=["all below", "a title", "a comment"],
 )
 def test_a_note_is_never_put_under_a_mark_that_hides_it(box, name, kind, text):
     box.write(name, text)
     remember(box, "It is fresh.", kind=kind, why="Haste", instead="Wait")
     briefing = brief(find_app_dirs(), box.load()).text
     assert [word in briefing for word in ("fresh", "stays", "gone")] == [True, True, False]
+
+
+@pytest.mark.parametrize("first", ["2020-01-03", date.today().isoformat()])
+def test_a_diary_entry_does_not_part_a_comment_from_its_day(box, first):
+    marked = "<!-- memwatchd: never -->\n## {}\n- gone\n\n"
+    days = marked.format(first) if first < "2021" else f"## {first}\n- a\n\n" + marked.format("2020-01-03")
+    box.write("diary.md", f"# Diary\n\n{days}## 2020-01-02\n- b\n\n## 2020-01-01\n- c\n")
+    remember(box, "It is fresh.", kind="diary")
+    above, comment, _below = box.read("diary.md").partition(marked.format("2020-01-03"))
+    assert (bool(comment), "fresh" in above, above.count(f"## {date.today()}")) == (True, True, 1)
+
+
+def test_a_mistake_with_no_place_but_under_a_dangling_comment_is_refused(box):
+    box.write("mistakes.md", text := "- a\n- private\n\n<!-- memwatchd: never -->\n")
+    with pytest.raises(Error, match="take over a mark"):
+        remember(box, "It is fresh.", kind="mistake", why="Haste", instead="Wait")
+    assert box.read("mistakes.md") == text
+
+
+def test_the_error_for_half_a_mistake_names_the_options(box):
+    said = box.cli("remember", "--kind", "mistake", "Broke the build", expect=2)
+    assert ("--why" in said, "--instead" in said) == (True, True)
 
 
 def test_a_mark_on_the_whole_file_stays_on_its_first_line(box):
