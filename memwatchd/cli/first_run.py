@@ -15,20 +15,20 @@ from typing import NamedTuple
 import click
 
 from memwatchd.base.app_dirs import AppDirs, find_app_dirs
-from memwatchd.base.daemon_status import seems_to_guard
+from memwatchd.base.daemon_status import is_running, seems_to_guard
 from memwatchd.base.desktop import NO_DESKTOP, has_desktop
 from memwatchd.base.errors import Error
 from memwatchd.base.findings import Finding
 from memwatchd.base.installation import require_lasting_environment
 from memwatchd.base.messages import _, join
-from memwatchd.checks import as_chores, check_of
 from memwatchd.cli import setup as steps
 from memwatchd.cli.context import briefing_for
 from memwatchd.cli.output import say, say_each, say_findings, translated
-from memwatchd.cli.status import some_names, with_tilde
+from memwatchd.cli.status import some_names, urgent_first, with_tilde
 from memwatchd.cli.targets import directories_argument, open_project
 from memwatchd.clients import NAMES, Setup
 from memwatchd.clients.connect import add_entries, all_setups, finish_connecting, is_installed
+from memwatchd.clients.settings_entries import is_connected
 from memwatchd.daemon import service
 from memwatchd.daemon.login_entries import login_entry
 from memwatchd.hooks.rulebook_compiler import rule_statuses
@@ -138,11 +138,23 @@ def _say_plan(dirs: AppDirs, plan: _Plan) -> None:
     say(_("memwatchd will:"))
     for project in plan.projects:
         _say_indented(_describe_project(project, templates=plan.templates))
+    in_place = []
     for agent in plan.agents:
-        line = _("Connect {title}: add hooks, and memory tools that it may use, in {folder}")
-        say("  " + line.format(title=agent.client.title, folder=with_tilde(agent.folder)))
-    say("  " + _("Start a daemon that repairs damaged notes; each change can be undone"))
-    if not plan.no_service:
+        if is_connected(agent):
+            in_place.append(agent.client.title)
+        else:
+            line = _("Connect {title}: add hooks, and memory tools that it may use, in {folder}")
+            say("  " + line.format(title=agent.client.title, folder=with_tilde(agent.folder)))
+    if is_running(dirs):
+        in_place.append(_("the daemon"))
+    if in_place:
+        say(
+            "  "
+            + _("Use, and update if need be, what is set up already: {names}", names=join(_(", "), in_place))
+        )
+    if not is_running(dirs):
+        say("  " + _("Start a daemon that repairs damaged notes; each change can be undone"))
+    if not plan.no_service and login_entry(dirs).installed() is None:
         say("  " + _("Start it at every login: {place}", place=with_tilde(Path(login_entry(dirs).place))))
     if plan.needs_download:
         line = _("Download a search model ({size} MB, from Hugging Face) in the background")
@@ -251,8 +263,7 @@ def _describe_gains(
 
 def _neediest(check: steps.FirstCheck) -> list[Finding]:
     """Return the findings that have no automatic repair, one for each cause, the urgent first."""
-    findings = as_chores(finding for finding in check.findings if not steps.is_repaired_unasked(finding))
-    return sorted(findings, key=lambda finding: not check_of(finding).is_urgent)
+    return urgent_first([finding for finding in check.findings if not steps.is_repaired_unasked(finding)])
 
 
 def _first_few(chores: list[Finding]) -> list[Finding]:

@@ -56,11 +56,13 @@ class ClaimReview:
             return True
         with open_notebook(self._dirs, self._project) as book:
             claims = Bench(book, by_agent=False).claims
-        for verdict in waiting:
+        say()
+        say(_("The agent's verdicts that wait for you: {count:,}", count=len(waiting)))
+        for number, verdict in enumerate(waiting, 1):
             if verdict.id not in claims:  # Its text has changed since.
                 drop_verdict(self._db, self._root, verdict.id)
                 continue
-            self._show(claims[verdict.id])
+            self._show(claims[verdict.id], f"[{number}/{len(waiting)}]")
             say_text(_PROPOSALS[verdict.action].format(text=verdict.text))
             action = self._read_action(["accept", "keep", "skip", "quit"])
             if action == "quit":
@@ -70,10 +72,13 @@ class ClaimReview:
         return True
 
     def _ask_about_doubts(self) -> None:
-        doubts = next_page(self._db, self._project, set()).doubts
-        for doubt in filter(_has_aged, doubts):
+        doubts = list(filter(_has_aged, next_page(self._db, self._project, set()).doubts))
+        if doubts:
+            say()
+            say(_("The most doubtful claims, which may have expired: {count:,}", count=len(doubts)))
+        for number, doubt in enumerate(doubts, 1):
             claim_id = doubt.claim.id
-            self._show(doubt.claim)
+            self._show(doubt.claim, f"[{number}/{len(doubts)}]")
             say(_("It was written on {day}, and may have expired.", day=doubt.age.day))
             for evidence in evidence_shown(doubt):
                 say(f"> {evidence}", "cyan")
@@ -87,10 +92,13 @@ class ClaimReview:
             elif action == "keep":
                 self._apply(Verdict(claim_id, "keep"))
 
-    def _show(self, claim: Claim) -> None:
+    def _show(self, claim: Claim, progress: str) -> None:
         self._asked.add(claim.id)
         say()
-        say(" / ".join([claim.place, *(section.name for section in claim.sections[-1:])]), "yellow")
+        say(
+            " / ".join([f"{progress} {claim.place}", *(section.name for section in claim.sections[-1:])]),
+            "yellow",
+        )
         for line in claim.text.split("\n"):
             say(f"| {line}")
 

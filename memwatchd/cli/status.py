@@ -15,7 +15,7 @@ from memwatchd.base.daemon_status import ProjectReport, is_running, is_stalled, 
 from memwatchd.base.errors import SettingsError
 from memwatchd.base.findings import Finding
 from memwatchd.base.messages import _, join
-from memwatchd.checks import check_of, describe_at_line, describe_at_place
+from memwatchd.checks import as_chores, check_of, describe_at_line, describe_at_place
 from memwatchd.checks.setting import find_in_settings
 from memwatchd.cli.history import describe_event, event_fields, event_file_name
 from memwatchd.cli.output import finding_fields, json_option, say, say_findings, say_json, translated
@@ -40,6 +40,7 @@ from memwatchd.text.formatting import plural, table
 
 _MAX_PROJECTS_IN_DETAIL = 3
 _MAX_EVENTS = 5
+_MAX_FINDINGS = 10
 _MAX_KINDS = 3
 _NAMES_WIDTH = 80
 _ROLE_COLUMN_WIDTH = 13
@@ -211,6 +212,11 @@ def neediest_first(projects: list[ProjectStatus]) -> list[ProjectStatus]:
         return not project.problems, not is_urgent, project.guarded, not project.findings, str(project.root)
 
     return sorted(projects, key=order)
+
+
+def urgent_first(findings: list[Finding]) -> list[Finding]:
+    """Return the findings, one for each cause, with the urgent ones first."""
+    return sorted(as_chores(findings), key=lambda finding: not check_of(finding).is_urgent)
 
 
 def describe_roles(listing: Listing) -> list[str]:
@@ -450,7 +456,10 @@ def _say_activity(project: ProjectStatus) -> None:
         say("  " + _("{name} is waiting: {reason}", name=name, reason=reason), "yellow")
     for problem in project.problems:
         say("  " + problem, "red")
-    say_findings(project.findings, indent="  ")
+    chores = urgent_first(project.findings)
+    say_findings(chores[:_MAX_FINDINGS], indent="  ")
+    if rest := chores[_MAX_FINDINGS:]:
+        say("  " + _("and {count:,} more, which `memwatchd check` lists", count=len(rest)), "yellow")
     just_said = {(finding.path, describe_at_line(finding)) for finding in project.findings}
     for event in project.latest_events:
         if (event_file_name(event), event.summary) not in just_said:

@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from memwatchd.project.project import Project
 
 _TRUST = _("Codex skips hooks until you trust them: start `codex`, enter `/hooks`, and trust memwatchd's.")
+_HOW_TO_TRUST = _("Start `codex`, enter `/hooks`, and trust memwatchd's.")
 _MATCHERS = {
     "SessionStart": None,
     "SubagentStart": None,
@@ -153,14 +154,14 @@ def _obstacles(inspection: Inspection) -> Iterator[Obstacle]:
     if not inspection.is_on_path:  # An editor's extension has its own copy, which we cannot ask.
         trusted = config.get("hooks", {}).get("state", ())
         if not any("hooks.json:" in key for key in trusted):
-            yield Obstacle(_("Codex skips the hooks, which are untrusted"), _TRUST)
+            yield Obstacle(_("Codex skips the hooks, which are untrusted"), _HOW_TO_TRUST)
     elif (skipped := _skipped_events(inspection)) is None:
         fix = _("Run `codex app-server` to see why, or look at `/hooks` in Codex.")
         yield Obstacle(_("Codex could not be asked whether it trusts the hooks"), fix)
     elif skipped:
         names = ", ".join(skipped)
         problem = _("Codex skips these hooks, which are untrusted or turned off: {names}", names=names)
-        yield Obstacle(problem, _TRUST)
+        yield Obstacle(problem, _HOW_TO_TRUST)
 
 
 def _skipped_events(inspection: Inspection) -> list[str] | None:

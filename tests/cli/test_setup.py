@@ -136,6 +136,15 @@ def test_it_ends_with_what_was_gained_and_the_next_step(box, home, run_setup):
     assert ending.splitlines()[-1].startswith("Next: start a new conversation in Codex.")
 
 
+def test_the_plan_does_not_promise_again_what_is_done(box, home, start):
+    create(home, {".qwen/settings.json": "{}", ".gemini/settings.json": "{}"})
+    box.cli("connect", "qwen")
+    start(box.root)
+    plan = box.cli("setup", "--dry-run")
+    assert [step in plan for step in ("Connect Gemini", "Connect Qwen", "Start a")] == [True, False, False]
+    assert "set up already: Qwen Code, the daemon" in plan
+
+
 def test_with_no_time_to_check_it_does_not_call_the_notes_sound(box, run_setup, monkeypatch):
     box.write("MEMORY.md", "- The database is Postgres.\n")
     assert "Nothing in the notes needs you." in run_setup()

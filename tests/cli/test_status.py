@@ -19,3 +19,14 @@ def test_the_size_of_the_index_counts_what_was_just_written(box):
     index.db.execute("CREATE TABLE ballast AS SELECT zeroblob(500000)")
     _daemon, project = box.json("status")
     assert project["search"]["bytes"] > 500_000 > index.path.stat().st_size
+
+
+def test_a_long_list_of_findings_begins_with_the_urgent_and_is_cut(box):
+    for number in range(14):
+        box.write(f"a{number}.md", f"- Fact {number}.</content>\n")
+    box.write("z.md", "- Staging DB_PASSWORD=Vq7x2LmP9zKt\n")
+    box.cli("fix", expect=1)
+    said = box.cli("status", expect=1)
+    listed = [line for line in said.splitlines() if "(id " in line]
+    assert (len(listed), "holds a password" in listed[0]) == (10, True)
+    assert "and 5 more, which `memwatchd check` lists" in said

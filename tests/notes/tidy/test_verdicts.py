@@ -252,6 +252,7 @@ def test_review_takes_waiting_verdicts_and_claims_by_key(box):
     os.write(terminal, b"Half of c is left.\n")
     wait_for(lambda: shows(b"memwatchd undo"))
     assert process.wait(20) == 0
+    assert all(map(shows, (b"wait for you: 1", b"[1/1] CLAUDE.md", b"may have expired: 3", b"[3/3] memory/")))
     assert MARK in (box.root / "CLAUDE.md").read_text(encoding="utf-8")
     assert [words in briefed(box) for words in ("Ship a", "Ship b", "Ship c", "Half of c")] == [
         False,
