@@ -5,6 +5,7 @@ The tests' environment has no login service, desktop or network, like a bare con
 
 import os
 import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
@@ -69,6 +70,8 @@ def in_a_terminal(box, keys, *options):
             except OSError:  # It has ended.
                 return process.wait(), shown.decode()
             if shown.endswith(b"[Y/n] "):
+                # Python does not notice a Ctrl-C that comes after the prompt but before the read.
+                wait_for(lambda: ") S " in Path(f"/proc/{process.pid}/stat").read_text())
                 terminal.write(keys)
 
 
