@@ -27,6 +27,8 @@ _SECTION_WEIGHT = 0.4  # Times the best score in its section: neighbours share a
 _ANSWER_WEIGHT = 0.6  # Times the lead of a question just before it: an answer rarely repeats its question.
 
 _CLOSE_SCORE = 0.73  # Unrelated notes have cosines of up to 0.7.
+_MIN_CLOSE_COSINE = 0.62  # Any long entry may have all of a short note's words.
+_MIN_SHARED_TERMS = 3
 _UNKNOWN_COSINE = 0.7  # For an entry with no vector yet, so that no unrelated one counts as closer.
 
 _DIMENSIONS = 384
@@ -59,7 +61,7 @@ class Scores(NamedTuple):
     """The share of the query's terms, weighted by rarity, that the entry or its heading has."""
     has_every_term: Flags
     has_most_terms: Flags
-    """It has at least half of them, however common they are."""
+    """It has at least half of them and at least three, however common they are."""
 
     @property
     def closeness(self) -> Floats:
@@ -70,7 +72,7 @@ class Scores(NamedTuple):
 
     def are_close(self) -> Flags:
         """Return whether each entry is about the same thing as the query, so that it may contradict it."""
-        by_meaning = self.closeness >= _CLOSE_SCORE
+        by_meaning = (self.closeness >= _CLOSE_SCORE) & (self.cosine >= _MIN_CLOSE_COSINE)
         close: Flags = np.where(self.cosine != 0, by_meaning, self.has_most_terms)
         return close
 
@@ -112,7 +114,7 @@ class Table:
         """Score every entry against a query, by keyword only if the query has no vector."""
         having = {term: self.having(term) for term in query_terms(query)}
         coverage, coverage_before = self._keyword_coverage(having)
-        has_most_terms = (2 * sum(having.values()) >= len(having)) & (coverage > 0)
+        has_most_terms = (sum(having.values()) >= max(len(having) / 2, _MIN_SHARED_TERMS)) & (coverage > 0)
         has_every_term = coverage > 0.999
         cosine = np.zeros_like(coverage)
         # An entry with no vector yet is taken to be as close in meaning as it is in words.

@@ -83,6 +83,11 @@ def test_the_reply_says_when_git_tracks_the_file(box):
     assert "git tracks memory/notes.md" in describe_remembered(remember(box, "We deploy on Fridays."))
 
 
+def test_a_word_or_two_in_common_make_nothing_close(box):
+    box.write("MEMORY.md", "- The settings page has three tabs, which use the router.\n- We use Postgres.\n")
+    assert box.json("remember", "Use tabs")[0]["closest"] == []
+
+
 def test_only_what_is_close_is_listed(box):
     box.write("MEMORY.md", "- The request timeout is 30 seconds.\n- Each pull request needs a review.\n")
     (reply,) = box.json("remember", "The request timeout is 60 seconds.")
