@@ -10,7 +10,6 @@ After a crash, the next pass finishes the change or takes it back, and keeps wha
 that matches neither version is left as it is, and its old text is reported as wiped.
 """
 
-import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -34,8 +33,6 @@ from memwatchd.store.rewrite.held import Held, HoldPolicy, InPlace, Swap, progre
 from memwatchd.store.texts import JournalEntry
 from memwatchd.text.edits import Edit, Step, apply, is_terminated
 
-CREATED = "created"
-"""The kind of a step that brought its file into being."""
 RETRY_SECONDS = 0.2
 """How long a command pauses before it tries a busy file again."""
 PATIENCE_SECONDS = 5
@@ -89,24 +86,18 @@ def rewrite(
     merge or a rebase to end.
     """
     path = target.path
-    step_kind = kind if os.path.exists(path) else CREATED
 
     def attempt(changer: Changer) -> int | None:
         data = read_file(path).data if path.exists() else b""
-        after, step = apply(data, step_kind, edits(data))
+        after, step = apply(data, kind, edits(data))
         if after == data:
             return None
-        create_if_missing(path)
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(mode=0o600 if path.name == ARCHIVE else 0o666)  # It may take a private file's text.
         return changer.change(data, after, partial(target.record, kind, summary, [step]), wait_for_git=False)
 
     return retry_while_busy(target, attempt)
-
-
-def create_if_missing(path: Path) -> None:
-    """Create an empty file. Only its owner can read an archive, whose text may come from a private file."""
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch(mode=0o600 if path.name == ARCHIVE else 0o666)
 
 
 def retry_while_busy(target: Target, attempt: "Callable[[Changer], _Result]") -> _Result:

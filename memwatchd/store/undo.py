@@ -1,7 +1,5 @@
 """Reverse a change or someone else's edit, or redo an encoding repair from the bytes that it saved."""
 
-import os
-from contextlib import suppress
 from pathlib import Path
 
 from memwatchd.base.errors import Error
@@ -10,11 +8,11 @@ from memwatchd.base.messages import _
 from memwatchd.memory.templates import note_lines
 from memwatchd.project.names import AUDIT_LOG
 from memwatchd.store import events, texts
-from memwatchd.store.changes import CREATED, Changer, Target, create_if_missing, retry_while_busy
+from memwatchd.store.changes import Changer, Target, retry_while_busy
 from memwatchd.store.database import Database
 from memwatchd.store.events import HistoryEvent
 from memwatchd.store.files import read
-from memwatchd.store.rewrite import has_writers, read_file
+from memwatchd.store.rewrite import read_file
 from memwatchd.text.edits import (
     Edit,
     Step,
@@ -55,26 +53,21 @@ def last_change(db: Database, root: Path) -> HistoryEvent | None:
 
 
 def undo(target: Target, event: HistoryEvent) -> int:
-    """Reverse `event`, keeping what was written since. Returns the id of the change that does it.
-
-    A file that `event` created is deleted, if nothing else is in it.
-    """
+    """Reverse `event`, keeping what was written since. Returns the id of the change that does it."""
     _require_undoable(target, event)
     db = target.db
-    done = events.steps_of(db, event.id)
-    to_spare = _repaired_texts(done)
-    creates = event.kind in (*_KEPT_TEXT_KINDS, "undo") and not os.path.exists(event.path)
+    to_spare = _repaired_texts(events.steps_of(db, event.id))
 
     def attempt(changer: Changer) -> int:
-        data = b"" if creates and not event.path.exists() else read_file(event.path).data
+        if event.kind in _KEPT_TEXT_KINDS and not event.path.exists():
+            event.path.parent.mkdir(parents=True, exist_ok=True)
+            event.path.touch()
+        data = read_file(event.path).data
         after, steps = undone(target, event, data)
         if after == data:
             raise Error(
                 _("The text of change {id} has been edited since. See `memwatchd history {id}`.", id=event.id)
             )
-        if creates:
-            create_if_missing(event.path)
-            steps[0] = steps[0]._replace(kind=CREATED)
 
         def record() -> int:
             # The change replaces the snapshot, which may hold lines that no pass has missed yet.
@@ -87,11 +80,7 @@ def undo(target: Target, event: HistoryEvent) -> int:
 
         return changer.change(data, after, record)
 
-    reversal = retry_while_busy(target, attempt)
-    with suppress(OSError):  # An empty file does no harm.
-        if done[0].kind == CREATED and not has_writers(event.path) and not event.path.stat().st_size:
-            event.path.unlink()
-    return reversal
+    return retry_while_busy(target, attempt)
 
 
 def undone(target: Target, event: HistoryEvent, data: bytes) -> tuple[bytes, list[Step]]:

@@ -188,7 +188,7 @@ def test_prune_archives_what_is_old_undoably(aged):
     for _round in range(2):
         redo = aged.cli("undo", *change).split()[-1]
         assert aged.read("notes.md") == before
-        assert not (aged.root / "memory/notes-archive.md").exists()
+        assert aged.read("notes-archive.md") == ""
         change = aged.cli("undo", redo).split()[-1:]
         assert (aged.read("notes-archive.md"), len(entries(aged))) == (archived, 2)
     assert aged.json("check") == []
@@ -221,18 +221,6 @@ def test_a_cut_that_left_a_blank_line_is_undone_even_in_a_rewritten_file(box):
     box.write("notes.md", "- all\n- new\n")
     box.cli("undo")
     assert box.read("notes.md") == "- all\n- new\n- [2020-01-01 progress] old work\n"
-
-
-@pytest.mark.parametrize(("before", "since"), [(None, ""), ("", ""), (None, "- Mine\n")])
-def test_undo_deletes_only_a_file_that_the_change_created_and_that_is_empty(box, before, since):
-    path = box.root / "memory/notes.md"
-    box.write("MEMORY.md", "- A fact.\n")
-    if before is not None:
-        box.write("notes.md", before)
-    store(box, "We use tabs")
-    box.append("notes.md", since)
-    box.cli("undo")
-    assert (path.read_text() if path.exists() else None) == (since or before)
 
 
 def test_export_filters_and_only_ever_adds_to_a_weeks_file(aged):
