@@ -72,7 +72,7 @@ _SCHEMA = f"""
 _CONTENT = "id, kind, importance, date, unspaced, asks, meaning, heading, title, text"
 _MAX_HEADING_CHARACTERS = 300
 # A line that only opens or closes a part of its file, such as `</tasks>` or `<task type="auto">`.
-_BARE_TAG = r'</?[A-Za-z][\w-]*+(?: [\w-]++="[\w,.-]{0,24}+")*+>'
+_BARE_TAG = r'</?[A-Za-z][\w-]*+(?: [\w-]++="[\w,.-]{0,24}+"|(?!))*+>'
 # A second write this soon after the first can leave the same size and timestamp.
 _RACY_SECONDS = 0.05
 _READ_AGAIN = ""  # A stamp that matches no file.

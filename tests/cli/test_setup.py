@@ -5,7 +5,6 @@ The tests' environment has no login service, desktop or network, like a bare con
 
 import os
 import subprocess
-from pathlib import Path
 
 import psutil
 import pytest
@@ -60,7 +59,9 @@ def in_a_terminal(box, keys, *options):
     """Run `setup` on a terminal of its own, and type `keys` at its question. Return its status and output."""
     ours, theirs = os.openpty()
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    process = subprocess.Popen(["setsid", "--ctty", *MEMWATCHD, "setup", *options], cwd=box.root, **streams)
+    # Tests that run in the background would pass on an order to ignore Ctrl-C.
+    command = ["env", "--default-signal=INT", "setsid", "--ctty", *MEMWATCHD, "setup", *options]
+    process = subprocess.Popen(command, cwd=box.root, **streams)
     os.close(theirs)
     shown = b""
     with open(ours, "r+b", buffering=0) as terminal:
@@ -71,7 +72,7 @@ def in_a_terminal(box, keys, *options):
                 return process.wait(), shown.decode()
             if shown.endswith(b"[Y/n] "):
                 # Python does not notice a Ctrl-C that comes after the prompt but before the read.
-                wait_for(lambda: ") S " in Path(f"/proc/{process.pid}/stat").read_text())
+                wait_for(lambda: psutil.Process(process.pid).status() == psutil.STATUS_SLEEPING)
                 terminal.write(keys)
 
 
