@@ -38,7 +38,7 @@ _VARYING = (
 # A checkbox, HTML, or a link's definition.
 _STRUCTURE = rb"\s*+(?:\S++\s++\[[ xX]\]|<|\[[^\]]*+\]: \S++\s*+$)"
 _CLOCK = rb"(?<![\d.:])(?:[01]?\d|2[0-3]):[0-5]\d(?!\d)"
-_LEADING_DATE = r"\W*+\d{2,4}[-/.:年]\d"
+_LEADING_DATE = r"\W*+(?!\d\d?/\d++ )\d{2,4}[-/.:年]\d"  # But "25/25 done" is a count.
 _DATE = rb"\d{4}(?:[-/.]|\xe5\xb9\xb4)\d\d?(?:[-/.]|\xe6\x9c\x88)\d"
 # Versions, hashes, issue numbers and names such as "V8" change in what people write, too.
 _UNIT = r" ?(?:%|(?i:m?s|sec(?:ond)?s?|min(?:ute)?s?|[kmgt]i?b)\b|[秒次条个])"

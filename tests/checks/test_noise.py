@@ -61,6 +61,7 @@ def test_no_marker_is_offered_that_would_take_a_note():
         "- [`{n}a2b3c4d5e`](https://example.com/{n}) deps: update V8 to 1{n}.2 for the runtime",
         '<a href="#v{n}">part {n} of the long guide</a>\n' * 5,
         "See section {n} of the language specification.",
+        "- 2{n}/2{n} requirements delivered, in {n} plans across 3 phases",
         "Run the tests before you commit anything.",
         "> 10:0{n} the monitor said that all is well",
         "- 2026-03-0{n} 10:00 talked about {topic} with the team",
