@@ -49,7 +49,7 @@ _CLASSES = {
 _WORDS = {word.replace("_", " "): name for name, words in _CLASSES.items() for word in words.split()}
 _PHRASES = sorted((word for word in _WORDS if " " in word or not word.isascii()), key=len, reverse=True)
 _WORD = rf"(?:{'|'.join(_PHRASES)})(?![a-z])|[a-z]++|[^\W\d_]"
-_MOST_UNKNOWN = 4  # English words count two and Chinese characters one, as in "rest of the billing notes"
+_MOST_UNKNOWN = 4  # By `_weight_of_unknown`, so that "rest of the billing notes" passes.
 
 
 def find_replacement_characters(lines: list[Line]) -> Iterator[Fault]:
@@ -102,7 +102,7 @@ def _is_elision(raw: bytes) -> bool:
         return False
     words = re.findall(_WORD, text)
     found = {_WORDS.get(word) for word in words}
-    unknown = sum(2 if word.isascii() else 1 for word in words if word not in _WORDS)
+    unknown = _weight_of_unknown(words)
     names_text = bool(found & {"text", "section"})
     if "other" in found or unknown > (_MOST_UNKNOWN if names_text else 0):
         return False
@@ -114,5 +114,10 @@ def _is_elision(raw: bytes) -> bool:
         return True
     if words[0] == "keep":  # It tells the next writer what to do.
         return False
-    is_unspoken = has_dots or "<!--" in text or "[" in text  # Round brackets may hold a remark.
+    is_unspoken = has_dots or re.search(r"<!--|\[", text) is not None  # Round brackets may hold a remark.
     return "section" in found or (is_unspoken and not unknown and (names_text or "same" in found))
+
+
+def _weight_of_unknown(words: list[str]) -> int:
+    """Weigh the words that are in no class: two for an English word, and one for a Chinese character."""
+    return sum(2 if word.isascii() else 1 for word in words if word not in _WORDS)

@@ -39,11 +39,7 @@ def read_sentences(present: Present) -> Sentences:
     always_stands = document.file.policy.holds_state and describes_present(document.file)
     if present.is_record and not always_stands:
         return Sentences([], [], [])
-    lines = [
-        line
-        for line in document.lines
-        if line.syntax not in (*CODE, "blank", "front") and len(line.raw) <= _LONGEST_LINE
-    ]
+    lines = list(filter(_can_hold_sentences, document.lines))
     about_git = git_claims_in(lines)
     last_days = last_day_of_note(document, lines) or last_days_in(lines)
     statements = statements_in(document, lines if always_stands else filter(present.by_its_place, lines))
@@ -52,14 +48,23 @@ def read_sentences(present: Present) -> Sentences:
 
     standing = [line for line in current if always_stands or present.by_titles(line)]
     standing_numbers = {line.number for line in standing}
-    undated_numbers = {line.number for line in current if present.by_titles_and_words(line)}
-    # The date in a tag says when a decision was stored, and makes no record of it.
-    undated_numbers.update(line.number for line in standing if read_tags(line.text).kind in _LASTING_KINDS)
+    undated_numbers = _undated_numbers(present, current, standing)
     return Sentences(
         [claim for claim in about_git if claim.line in standing_numbers],
         [last_day for last_day in last_days if last_day.line in standing_numbers],
         [statement for statement in statements if statement.line in undated_numbers],
     )
+
+
+def _can_hold_sentences(line: Line) -> bool:
+    return line.syntax not in (*CODE, "blank", "front") and len(line.raw) <= _LONGEST_LINE
+
+
+def _undated_numbers(present: Present, current: list[Line], standing: list[Line]) -> set[int]:
+    """Return the numbers of the lines that tell of no particular day."""
+    numbers = {line.number for line in current if present.by_titles_and_words(line)}
+    # The date in a tag says when a decision was stored, and makes no record of it.
+    return numbers | {line.number for line in standing if read_tags(line.text).kind in _LASTING_KINDS}
 
 
 def _current(document: Document, lines: list[Line]) -> list[Line]:

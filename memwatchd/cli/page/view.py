@@ -18,18 +18,18 @@ from memwatchd.cli.check import check_paths
 from memwatchd.cli.context import briefing_for
 from memwatchd.cli.diffs import lines_around, masked_lines
 from memwatchd.cli.output import current_language, say, translated
-from memwatchd.cli.page import default_page_path, require_safe_path, save_page
-from memwatchd.cli.page.entries import entry_rows, retired_rows
-from memwatchd.cli.page.html import command_line, render, visible
-from memwatchd.cli.page.timeline import timeline
-from memwatchd.cli.status import (
+from memwatchd.cli.overview import (
     DaemonState,
     ProjectStatus,
-    describe_other_version,
     neediest_first,
     project_status,
     read_daemon_state,
 )
+from memwatchd.cli.page import default_page_path, require_safe_path, save_page
+from memwatchd.cli.page.entries import entry_rows, retired_rows
+from memwatchd.cli.page.html import command_line, render, visible
+from memwatchd.cli.page.timeline import timeline
+from memwatchd.cli.status import describe_other_version
 from memwatchd.cli.targets import directory_argument, project_here, refuse_to_share_personal, require_project
 from memwatchd.clients import NAMES, Client
 from memwatchd.clients.connect import all_setups, find_obstacles, is_installed
