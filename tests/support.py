@@ -162,7 +162,11 @@ class Sandbox:
         """Write a file that has long been quiet, unless `modified` is None."""
         path = self.memory / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data.encode() if isinstance(data, str) else data)
+        try:
+            path.write_bytes(data.encode() if isinstance(data, str) else data)
+        except PermissionError:  # Wine, while the daemon holds the file.
+            time.sleep(0.05)
+            return self.write(name, data, modified)
         if modified:
             os.utime(path, (modified, modified))
         return path

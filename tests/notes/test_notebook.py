@@ -14,6 +14,7 @@ from memwatchd.base.errors import Error
 from memwatchd.notes import notebook
 from memwatchd.notes.model import FILES
 from memwatchd.notes.notebook import open_notebook
+from memwatchd.notes.prune import prune
 from memwatchd.notes.remember import Note, store_note
 
 TODAY = date.today()
@@ -210,7 +211,8 @@ def test_a_move_that_fails_leaves_no_copy(aged, monkeypatch):
 
     aged.write("notes-archive.md", "- Mine")
     monkeypatch.setattr(notebook.Notebook, "change", edit_meanwhile)
-    assert "was not changed" in aged.cli("prune", expect=2)
+    with open_notebook(find_app_dirs(), aged.load()) as book, pytest.raises(Error, match="was not changed"):
+        list(prune(book, "2021-01-01"))
     assert (aged.read("notes-archive.md"), "other work" in aged.read("notes.md")) == ("- Mine", True)
 
 

@@ -47,8 +47,11 @@ MUST_PASS = {
 }
 FOR_WINDOWS = ["--python-platform", "windows", "--python-version", "3.11", "--compile-bytecode"]
 # Wine 8 lacks a function that numpy 2 calls, and a library that the MCP SDK loads.
-REQUIREMENTS = ["pytest", "hypothesis", "psutil", "pytest-timeout", "numpy<2"]
-PYTEST = ["-m", "pytest", "-v", "--tb=short", "--timeout=900"]
+REQUIREMENTS = ["pytest", "hypothesis", "psutil", "pytest-timeout", "pytest-rerunfailures", "numpy<2"]
+# Wine grants no oplocks, so a test's own write is refused if it meets the daemon's, and now and then Wine
+# fails to start a process. Only those errors get a second try. A failed assertion never does.
+RETRY = ["--reruns=1", "--only-rerun=^PermissionError", "--only-rerun=^OSError"]
+PYTEST = ["-m", "pytest", "-v", "--tb=short", "--timeout=900", *RETRY]
 
 
 @pytest.mark.timeout(3000)
