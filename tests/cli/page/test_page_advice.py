@@ -148,7 +148,7 @@ def faulty(request, box, start):
     box.write("emptied.md", "")
     box.settings("gaet = true\n")
     if request.param == "daemon on":
-        start()
+        start().await_log("deleted.md")  # It first waits to see whether the file is only being saved.
     expected = {*FAULTS, *COMMITTED_FAULTS, *OTHER_FAULTS, ("dropped", "mistakes.md")}
     with contextlib.suppress(AssertionError):
         wait_for(lambda: cards(box).keys() == expected, 8)
